@@ -1,0 +1,129 @@
+#pragma once
+
+#include <collect/ids.h>
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace collect {
+
+/// One or more events in perf's syntax, as given to one `-e`.
+struct EventRequest {
+  std::string text;
+  /// A tracefs filter for the tracepoints that the last item of `text` names.
+  std::string filter{};
+  /// Leaves out the collector's own hits of those tracepoints.
+  bool exclude_collector = false;
+};
+
+struct CallGraph {
+  enum class Mode { none, frame_pointer, dwarf, lbr };
+  Mode mode = Mode::none;
+  /// How much user stack each sample copies in `dwarf` mode.
+  std::uint32_t stack_bytes = 8192;
+  /// The deepest chain; 0 leaves it to the kernel.
+  std::uint16_t max_frames = 0;
+};
+
+/// When to sample and what a sample holds. An event's own terms override these.
+struct Sampling {
+  /// With neither, tracepoints, probes and breakpoints record every hit and the rest run at 4 kHz.
+  std::optional<std::uint64_t> frequency_hz;
+  std::optional<std::uint64_t> period;
+  CallGraph call_graph;
+  /// PERF_SAMPLE_BRANCH_* bits; 0 records no branches.
+  std::uint64_t branch_filter = 0;
+  /// A `clockid_t` for timestamps, instead of the kernel's own perf clock.
+  std::optional<int> clock;
+  /// Whether samples hold their period; by default only where it can vary.
+  std::optional<bool> with_period;
+  bool with_data_address = false;
+  bool with_cpu = false;
+  bool with_raw = false;
+  bool with_weight = false;
+  bool user_only = false;
+  bool kernel_only = false;
+  bool context_switches = false;
+  bool namespaces = false;
+  bool bpf_symbols = true;
+};
+
+/// What to record: tasks if any are named, or else everything that runs on `cpus`.
+struct Target {
+  std::vector<Pid> processes;
+  /// Single threads, without the tasks that they start.
+  std::vector<Tid> threads;
+  /// All processes of this user that exist at the start.
+  std::optional<unsigned> user;
+  /// A child that waits to call exec. Recording begins at that exec.
+  std::optional<Pid> launched;
+  /// Empty means all CPUs. Not for task targets.
+  std::set<Cpu> cpus;
+  /// A cgroup for each event in turn, "" for none; a single name serves all. Not for task targets.
+  std::vector<std::string> cgroups;
+  /// Follows the threads and children that task targets start.
+  bool inherit = true;
+  /// One ring for each thread instead of each CPU, which rules out `inherit`.
+  bool per_thread = false;
+};
+
+/// Starts a new file on `Collector::snapshot()`, and at these limits where they are not 0.
+struct Rotation {
+  std::uint64_t bytes = 0;
+  std::chrono::milliseconds interval{0};
+  /// Older files of this run are deleted; 0 keeps all.
+  unsigned max_files = 0;
+  /// Events that cause a snapshot. They are not recorded.
+  std::vector<std::string> trigger_events;
+};
+
+struct Output {
+  /// A FIFO or device gets a stream, as `stream_fd` does.
+  std::string path = "perf.data";
+  /// Writes a stream to a copy of this descriptor instead of to `path`.
+  std::optional<int> stream_fd;
+  /// A zstd level; 0 does not compress.
+  int compression_level = 0;
+  std::optional<Rotation> rotation;
+  /// Keeps only the newest samples, in the rings, until a snapshot or the end.
+  bool flight_recorder = false;
+  /// Stored in the file as the command that made it.
+  std::vector<std::string> command_line;
+};
+
+/// Where a size is 0, it is chosen to suit the events and the machine.
+struct Resources {
+  /// Each ring's size, rounded up to a power of two of pages.
+  std::uint64_t ring_bytes = 0;
+  /// The bound on records that wait between the rings and the output.
+  std::uint64_t buffer_bytes = 0;
+  /// The SCHED_FIFO priority of the collector's threads. 0 leaves scheduling alone; unset takes the
+  /// best that is allowed.
+  std::optional<int> realtime_priority;
+  /// Where the collector's threads run; by default the caller's CPUs, less the isolated ones.
+  std::set<Cpu> reader_cpus;
+  /// Allows raising the process's soft limits on open files and locked memory.
+  bool raise_limits = false;
+};
+
+struct Options {
+  /// Empty means cycles, or cpu-clock on a machine without a PMU.
+  std::vector<EventRequest> events;
+  Sampling sampling;
+  Target target;
+  Output output;
+  Resources resources;
+  /// Takes no samples until `Collector::resume()`.
+  bool start_paused = false;
+  /// Takes no samples for this long after the start.
+  std::chrono::milliseconds delay{0};
+  /// The run ends by itself at these limits, where they are not 0.
+  std::chrono::milliseconds duration{0};
+  std::uint64_t max_bytes = 0;
+};
+
+}  // namespace collect

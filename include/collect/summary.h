@@ -1,0 +1,96 @@
+#pragma once
+
+#include <collect/error.h>
+#include <collect/ids.h>
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace collect {
+
+/// What became of the records that the kernel generated: each is recorded or lost, once.
+struct Counts {
+  std::uint64_t recorded = 0;
+  /// The ring was full: its reader fell behind.
+  std::uint64_t lost_in_ring = 0;
+  /// The buffer was full: the output fell behind.
+  std::uint64_t lost_in_buffer = 0;
+  /// The output had failed.
+  std::uint64_t lost_in_output = 0;
+  /// How often the kernel paused the event for firing too fast. It generates nothing meanwhile.
+  std::uint64_t throttles = 0;
+
+  [[nodiscard]] std::uint64_t lost() const {
+    return lost_in_ring + lost_in_buffer + lost_in_output;
+  }
+
+  Counts& operator+=(const Counts& other) {
+    recorded += other.recorded;
+    lost_in_ring += other.lost_in_ring;
+    lost_in_buffer += other.lost_in_buffer;
+    lost_in_output += other.lost_in_output;
+    throttles += other.throttles;
+    return *this;
+  }
+};
+
+struct EventSummary {
+  std::string name;
+  Counts samples{};
+  std::map<Cpu, Counts> by_cpu{};
+  /// Hits by the collector's own threads were left out.
+  bool excludes_collector = false;
+};
+
+enum class StopReason {
+  requested,
+  signal,
+  command_exited,
+  targets_exited,
+  duration,
+  max_size,
+  output_closed,
+  error,
+};
+
+/// How the collector's threads were scheduled, from the best protection against loss to none.
+enum class Scheduling { realtime, high_priority, short_slice, normal };
+
+/// How a run was set up on this machine.
+struct Setup {
+  Scheduling scheduling = Scheduling::normal;
+  unsigned readers = 0;
+  std::uint64_t ring_bytes = 0;
+  std::uint64_t buffer_bytes = 0;
+  bool io_uring = false;
+  bool direct_io = false;
+  bool registered_buffers = false;
+};
+
+/// A run's totals so far.
+struct Progress {
+  std::chrono::nanoseconds elapsed{0};
+  Counts samples;
+  std::uint64_t bytes = 0;
+};
+
+struct Summary {
+  StopReason stop_reason = StopReason::requested;
+  /// Set when the reason is `error`.
+  std::optional<Error> error;
+  Progress total;
+  std::vector<EventSummary> events;
+  /// COMM, MMAP, FORK, EXIT and the other records that are not samples.
+  Counts process_records;
+  /// The files that the run leaves, oldest first. A stream leaves none.
+  std::vector<std::string> files;
+  Setup setup;
+  /// All that was done otherwise than asked.
+  std::vector<std::string> notes;
+};
+
+}  // namespace collect

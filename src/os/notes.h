@@ -1,0 +1,44 @@
+#pragma once
+
+#include <algorithm>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "os/doorbell.h"
+
+namespace collect::os {
+
+/// What a run did otherwise than asked, each thing said once. Any thread may add to it.
+class Notes {
+ public:
+  void add(std::string note) {
+    const std::scoped_lock lock(mutex_);
+    if (std::find(notes_.begin(), notes_.end(), note) != notes_.end()) return;
+    notes_.push_back(std::move(note));
+    bell_.ring();
+  }
+
+  [[nodiscard]] std::vector<std::string> all() const {
+    const std::scoped_lock lock(mutex_);
+    return notes_;
+  }
+
+  /// Those added since the last call. Silences the bell.
+  std::vector<std::string> take_new() {
+    const std::scoped_lock lock(mutex_);
+    bell_.clear();
+    const auto first = static_cast<std::ptrdiff_t>(std::exchange(taken_, notes_.size()));
+    return {notes_.begin() + first, notes_.end()};
+  }
+
+  [[nodiscard]] const Doorbell& bell() const { return bell_; }
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<std::string> notes_;
+  std::size_t taken_ = 0;
+  Doorbell bell_;
+};
+
+}  // namespace collect::os

@@ -1,0 +1,83 @@
+#include "os/scheduling.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include <thread>
+
+#include "os/cgroup.h"
+#include "os/fd.h"
+#include "os/files.h"
+
+namespace collect::os {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The argument of sched_setattr(2), which older C libraries do not declare.
+struct SchedulingAttributes {
+  std::uint32_t size = sizeof(SchedulingAttributes);
+  std::uint32_t policy = SCHED_OTHER;
+  std::uint64_t flags = 0;
+  std::int32_t nice = 0;
+  std::uint32_t priority = 0;
+  std::uint64_t runtime_ns = 0;
+  std::uint64_t deadline_ns = 0;
+  std::uint64_t period_ns = 0;
+};
+
+bool set_realtime(int priority) {
+  const sched_param parameter{priority};
+  return ::sched_setscheduler(0, SCHED_FIFO, &parameter) == 0;
+}
+
+/// Returns whether the kernel took the slice; before 6.12 it accepts and ignores it.
+bool set_short_slice(int nice) {
+  constexpr std::uint64_t kSliceNs = 100'000;
+  SchedulingAttributes attributes{.nice = nice, .runtime_ns = kSliceNs};
+  if (::syscall(SYS_sched_setattr, 0, &attributes, 0) != 0) return false;
+  attributes = {};
+  ::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0);
+  return attributes.runtime_ns == kSliceNs;
+}
+
+}  // namespace
+
+Scheduling raise_priority(std::optional<int> realtime_priority) {
+  if (realtime_priority == 0) return Scheduling::normal;
+  const int policy = ::sched_getscheduler(0);
+  if (!realtime_priority && (policy == SCHED_FIFO || policy == SCHED_RR)) {
+    return Scheduling::realtime;
+  }
+  if (set_realtime(realtime_priority.value_or(1))) return Scheduling::realtime;
+  if (realtime_priority) {
+    throw_errno(fmt::format("cannot run at real-time priority {}", *realtime_priority),
+                "leave out -r to get the best scheduling allowed, or see `collect doctor`");
+  }
+  int nice = PRIO_MIN;
+  const int current = ::getpriority(PRIO_PROCESS, 0);
+  while (nice < current && ::setpriority(PRIO_PROCESS, 0, nice) != 0) ++nice;
+  const bool short_slice = set_short_slice(nice);
+  if (nice < 0) return Scheduling::high_priority;
+  return short_slice ? Scheduling::short_slice : Scheduling::normal;
+}
+
+Scheduling best_scheduling() {
+  Scheduling best = Scheduling::normal;
+  std::thread([&] { best = raise_priority(std::nullopt); }).join();
+  return best;
+}
+
+bool autogroup_helps() {
+  return read_integer("/proc/sys/kernel/sched_autogroup_enabled") == 1 && in_root_cpu_cgroup();
+}
+
+void Pacer::breathe() {
+  if (Clock::now() - since_ < 5ms) return;
+  std::this_thread::sleep_for(20us);
+  since_ = Clock::now();
+}
+
+}  // namespace collect::os

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <collect/ids.h>
+
+#include <atomic>
+#include <functional>
+#include <future>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "os/doorbell.h"
+
+namespace collect::os {
+
+/// A named thread that repeats one step, and between steps runs the jobs that others post.
+/// It inherits its creator's scheduling and CPUs, and leaves the process's signals to others.
+/// Declare it as its owner's last member, so that it ends before the state that it uses.
+class Worker {
+ public:
+  Worker() = default;
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() { join(); }
+
+  /// `step` must not throw, and must return soon after `bell()` rings.
+  void start(std::string name, std::function<void()> step);
+  /// Runs what has been posted, then ends the thread.
+  void join();
+
+  /// The future carries what the job throws.
+  std::future<void> post(std::function<void()> job);
+
+  [[nodiscard]] const Doorbell& bell() const { return bell_; }
+  [[nodiscard]] Tid tid() const { return tid_; }
+
+ private:
+  void run_jobs();
+
+  Doorbell bell_;
+  /// Spares the thread the lock while nobody posts.
+  std::atomic<bool> has_jobs_ = false;
+  std::mutex mutex_;
+  std::vector<std::packaged_task<void()>> jobs_;
+  bool ending_ = false;
+  Tid tid_{};
+  std::thread thread_;
+};
+
+}  // namespace collect::os
