@@ -1,0 +1,28 @@
+#pragma once
+
+#include "format/metadata.h"
+
+// The two shapes of a perf.data. A recording is written as a stream, which can be read wherever it
+// is cut. Appending a tail and replacing the first bytes then turns it into an ordinary file.
+namespace collect::format {
+
+/// All that comes before a stream's records. Its length is a multiple of 8.
+Buffer encode_stream_preamble(const Metadata& metadata);
+
+/// The records that say which CPU each id stands for.
+Buffer encode_id_index(const Metadata& metadata);
+
+/// One FINISHED_ROUND record.
+Bytes round_marker();
+
+struct FileEnds {
+  /// Goes directly after the data.
+  Buffer tail;
+  /// Goes at offset 0, last of all.
+  Buffer header;
+};
+
+FileEnds encode_file_ends(const Metadata& metadata, const BuildIds& build_ids,
+                          std::uint64_t data_start, std::uint64_t data_end);
+
+}  // namespace collect::format

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "format/metadata.h"
+
+namespace collect::format {
+
+enum class Feature : unsigned {
+  tracing_data = 1,
+  build_id = 2,
+  host_name = 3,
+  kernel_release = 4,
+  version = 5,
+  architecture = 6,
+  cpu_count = 7,
+  cpu_model = 8,
+  cpu_id = 9,
+  total_memory = 10,
+  command_line = 11,
+  events = 12,
+  branch_stack = 15,
+  pmu_types = 16,
+  groups = 17,
+  clock_resolution = 23,
+  compressed = 27,
+  clock_reference = 29,
+};
+
+/// The size of a stored attr. Readers refuse one that is longer than their own.
+inline constexpr std::uint32_t kStoredAttrBytes = 128;
+void encode_attr(Encoder& out, const perf_event_attr& attr);
+
+/// The body of each feature section that there is something to say in.
+std::map<Feature, Buffer> encode_features(const Metadata& metadata, const BuildIds& build_ids);
+
+}  // namespace collect::format

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <collect/ids.h>
+#include <linux/perf_event.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/bytes.h"
+
+namespace collect::format {
+
+struct EventDescription {
+  std::string name;
+  perf_event_attr attr{};
+  /// Every id that the event's records may carry, with the CPU that it stands for.
+  std::map<std::uint64_t, Cpu> ids{};
+};
+
+/// The members follow their leader among the events.
+struct GroupDescription {
+  std::string name;
+  std::size_t leader = 0;
+  std::size_t size = 0;
+};
+
+/// The tracefs files that a reader needs to decode tracepoint payloads.
+struct TracingData {
+  std::uint32_t page_size = 0;
+  std::string header_page;
+  std::string header_event;
+  /// Format files by subsystem.
+  std::map<std::string, std::vector<std::string>> formats;
+  std::string printk_formats;
+};
+
+/// One moment on the wall clock and on the clock of the timestamps.
+struct ClockReference {
+  int clock = 0;
+  std::uint64_t resolution_ns = 0;
+  std::uint64_t wall_ns = 0;
+  std::uint64_t clock_ns = 0;
+};
+
+struct BuildId {
+  std::string bytes;
+  bool kernel = false;
+};
+/// By the path that the maps give.
+using BuildIds = std::map<std::string, BuildId>;
+
+/// All that a perf.data holds besides its records.
+struct Metadata {
+  std::vector<EventDescription> events;
+  std::vector<GroupDescription> groups;
+  std::optional<TracingData> tracing;
+  std::optional<ClockReference> clock;
+  int compression_level = 0;
+
+  std::string host_name;
+  std::string kernel_release;
+  std::string architecture;
+  std::string cpu_model;
+  std::string cpu_id;
+  std::uint32_t cpus_available = 0;
+  std::uint32_t cpus_online = 0;
+  std::uint64_t memory_kib = 0;
+  std::map<std::string, std::uint32_t> pmu_types;
+
+  std::string writer_version;
+  std::vector<std::string> command_line;
+};
+
+}  // namespace collect::format

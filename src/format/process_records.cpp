@@ -1,0 +1,148 @@
+#include "format/process_records.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+
+namespace collect::format {
+namespace {
+
+/// PERF_RECORD_MISC_MMAP_BUILD_ID, which kernel headers before 5.12 lack.
+constexpr unsigned kMiscBuildId = 1U << 14;
+
+/// Takes fields off the front of a record's body, and remembers whether it ran out.
+class Fields {
+ public:
+  explicit Fields(Bytes body) : rest_(body) {}
+
+  template <class T>
+  T take() {
+    overrun_ = overrun_ || rest_.size() < sizeof(T);
+    if (overrun_) return T{};
+    const T value = load<T>(rest_.data());
+    rest_ = rest_.subspan(sizeof(T));
+    return value;
+  }
+
+  [[nodiscard]] std::string text() const {
+    const std::string_view all(reinterpret_cast<const char*>(rest_.data()), rest_.size());
+    return std::string(all.substr(0, all.find('\0')));
+  }
+
+  [[nodiscard]] bool overrun() const { return overrun_; }
+
+ private:
+  Bytes rest_;
+  bool overrun_ = false;
+};
+
+Mmap decode_mmap(Fields& fields, unsigned misc) {
+  Mmap mmap{fields.take<Pid>(), fields.take<Tid>(), fields.take<std::uint64_t>(),
+            fields.take<std::uint64_t>(), fields.take<std::uint64_t>()};
+  if (misc & kMiscBuildId) {
+    const std::size_t size = fields.take<std::array<std::uint8_t, 4>>()[0];
+    const auto id = fields.take<std::array<char, kMaxBuildIdBytes>>();
+    mmap.build_id.assign(id.data(), std::min(size, id.size()));
+  } else {
+    mmap.major = fields.take<std::uint32_t>();
+    mmap.minor = fields.take<std::uint32_t>();
+    mmap.inode = fields.take<std::uint64_t>();
+    fields.take<std::uint64_t>();  // The inode's generation.
+  }
+  mmap.protection = fields.take<std::uint32_t>();
+  mmap.flags = fields.take<std::uint32_t>();
+  mmap.path = fields.text();
+  mmap.kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+  return mmap;
+}
+
+std::optional<ProcessRecord> decode_body(const perf_event_header& header, Fields& fields) {
+  switch (header.type) {
+    case PERF_RECORD_COMM:
+      return Comm{fields.take<Pid>(), fields.take<Tid>(), fields.text(),
+                  (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0};
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT: {
+      const Fork task{fields.take<Pid>(), fields.take<Pid>(), fields.take<Tid>(),
+                      fields.take<Tid>()};
+      if (header.type == PERF_RECORD_FORK) return task;
+      return Exit{task.pid, task.tid};
+    }
+    case PERF_RECORD_MMAP2: return decode_mmap(fields, header.misc);
+    case PERF_RECORD_KSYMBOL:
+      return KernelSymbol{
+          fields.take<std::uint64_t>(), fields.take<std::uint32_t>(), fields.take<std::uint16_t>(),
+          (fields.take<std::uint16_t>() & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER) != 0,
+          fields.text()};
+    case PERF_RECORD_NAMESPACES: {
+      Namespaces namespaces{fields.take<Pid>(), fields.take<Tid>()};
+      fields.take<std::uint64_t>();  // How many links follow.
+      namespaces.links = fields.take<decltype(namespaces.links)>();
+      return namespaces;
+    }
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::optional<ProcessRecord> decode_process_record(Bytes record, const Layout& layout) {
+  const std::size_t framing = kHeaderBytes + layout.trailer_bytes();
+  if (record.size() < framing) return std::nullopt;
+  Fields fields(record.subspan(kHeaderBytes, record.size() - framing));
+  auto decoded = decode_body(header_of(record), fields);
+  if (fields.overrun()) decoded.reset();
+  return decoded;
+}
+
+void Description::append(std::uint32_t type, unsigned misc, std::uint64_t time, auto&& body) {
+  append_record(records_, type, misc, [&](Encoder& out) {
+    body(out);
+    std::array<std::byte, Layout::kMaxTrailerBytes> trailer{};
+    layout_.store_trailer(trailer.data(), {.time = time});
+    out.bytes(Bytes(trailer).first(layout_.trailer_bytes()));
+  });
+}
+
+void Description::add(const Comm& comm, std::uint64_t time) {
+  append(PERF_RECORD_COMM, comm.exec ? PERF_RECORD_MISC_COMM_EXEC : 0, time,
+         [&](Encoder& out) { out.raw(comm.pid).raw(comm.tid).text(comm.name, 8); });
+}
+
+void Description::add(const Fork& fork, std::uint64_t time) {
+  append(PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, time, [&](Encoder& out) {
+    out.raw(fork.pid).raw(fork.parent_pid).raw(fork.tid).raw(fork.parent_tid).u64(time);
+  });
+}
+
+void Description::add(const Mmap& mmap, std::uint64_t time) {
+  unsigned misc = mmap.kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+  if (!(mmap.protection & PROT_EXEC)) misc |= PERF_RECORD_MISC_MMAP_DATA;
+  if (!mmap.build_id.empty()) misc |= kMiscBuildId;
+  append(PERF_RECORD_MMAP2, misc, time, [&](Encoder& out) {
+    out.raw(mmap.pid).raw(mmap.tid).u64(mmap.start).u64(mmap.length).u64(mmap.offset);
+    if (mmap.build_id.empty()) {
+      out.u32(mmap.major).u32(mmap.minor).u64(mmap.inode).u64(0);
+    } else {
+      const std::string_view id = std::string_view(mmap.build_id).substr(0, kMaxBuildIdBytes);
+      out.u8(id.size()).zeros(3).bytes(bytes_of(id)).zeros(kMaxBuildIdBytes - id.size());
+    }
+    // A maps file can show a longer path than any that a reader has room for.
+    out.u32(mmap.protection).u32(mmap.flags).text(std::string_view(mmap.path).substr(0, 4095), 8);
+  });
+}
+
+void Description::add(const KernelSymbol& symbol, std::uint64_t time) {
+  append(PERF_RECORD_KSYMBOL, 0, time, [&](Encoder& out) {
+    out.u64(symbol.address).u32(symbol.length).u16(symbol.type);
+    out.u16(symbol.removed ? PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER : 0).text(symbol.name, 8);
+  });
+}
+
+void Description::add(const Namespaces& namespaces, std::uint64_t time) {
+  append(PERF_RECORD_NAMESPACES, 0, time, [&](Encoder& out) {
+    out.raw(namespaces.pid).raw(namespaces.tid).u64(namespaces.links.size()).raw(namespaces.links);
+  });
+}
+
+}  // namespace collect::format
