@@ -1,0 +1,192 @@
+#include "event/configure.h"
+
+#include <collect/error.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "format/record.h"
+
+namespace collect::event {
+namespace {
+
+using Mode = CallGraph::Mode;
+
+/// The user registers that an unwinder needs.
+#if defined(__x86_64__)
+constexpr std::uint64_t kUnwindRegisters = 0xff0fff;
+#elif defined(__i386__) || defined(__arm__)
+constexpr std::uint64_t kUnwindRegisters = 0xffff;
+#elif defined(__aarch64__)
+constexpr std::uint64_t kUnwindRegisters = (1ULL << 33) - 1;
+#elif defined(__riscv) || defined(__loongarch__)
+constexpr std::uint64_t kUnwindRegisters = (1ULL << 32) - 1;
+#elif defined(__powerpc64__)
+constexpr std::uint64_t kUnwindRegisters = (1ULL << 43) - 1;
+#elif defined(__s390x__)
+constexpr std::uint64_t kUnwindRegisters = (1ULL << 50) - 1;
+#else
+constexpr std::uint64_t kUnwindRegisters = 0;
+#endif
+
+void set_rate(Event& event, const Sampling& sampling) {
+  perf_event_attr& attr = event.attr;
+  const bool own = event.overrides.period || event.overrides.frequency_hz;
+  const auto period = own ? event.overrides.period : sampling.period;
+  const auto frequency = own ? event.overrides.frequency_hz : sampling.frequency_hz;
+  const bool every_hit = event.tracepoint || attr.type == PERF_TYPE_BREAKPOINT;
+  attr.freq = !period && (frequency || !every_hit);
+  attr.sample_period = attr.freq ? frequency.value_or(kDefaultFrequencyHz) : period.value_or(1);
+  // With this bit the kernel samples every hit of a tracepoint, whatever its period.
+  const bool usual = attr.freq || (event.tracepoint && attr.sample_period == 1);
+  if (sampling.with_period.value_or(usual)) attr.sample_type |= PERF_SAMPLE_PERIOD;
+}
+
+void set_call_graph(Event& event, const CallGraph& wanted) {
+  perf_event_attr& attr = event.attr;
+  const bool implied = event.overrides.max_frames && wanted.mode == Mode::none;
+  const Mode mode =
+      event.overrides.call_graph.value_or(implied ? Mode::frame_pointer : wanted.mode);
+  if (mode == Mode::none) return;
+  attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  attr.sample_max_stack = event.overrides.max_frames.value_or(wanted.max_frames);
+  if (mode == Mode::dwarf) {
+    if (kUnwindRegisters == 0) {
+      throw UsageError("DWARF call graphs are not supported on this architecture", "use -g");
+    }
+    attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
+    attr.sample_regs_user = kUnwindRegisters;
+    attr.sample_stack_user = event.overrides.stack_bytes.value_or(wanted.stack_bytes);
+    attr.exclude_callchain_user = 1;
+  } else if (mode == Mode::lbr) {
+    if (attr.branch_sample_type != 0) {
+      throw UsageError("LBR call graphs and branch sampling need the same hardware", "choose one");
+    }
+    attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+                              PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS |
+                              PERF_SAMPLE_BRANCH_HW_INDEX;
+  }
+}
+
+void set_contents(Event& event, const Sampling& sampling) {
+  perf_event_attr& attr = event.attr;
+  attr.branch_sample_type = event.overrides.branch_filter.value_or(sampling.branch_filter);
+  set_call_graph(event, sampling.call_graph);
+  if (attr.branch_sample_type != 0) attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+  if (event.tracepoint || sampling.with_raw) attr.sample_type |= PERF_SAMPLE_RAW;
+  if (sampling.with_data_address) attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
+  if (sampling.with_weight) attr.sample_type |= PERF_SAMPLE_WEIGHT;
+  if (sampling.user_only || sampling.kernel_only) {
+    attr.exclude_kernel = sampling.user_only;
+    attr.exclude_user = sampling.kernel_only;
+  }
+}
+
+/// With `:S`, the leader's samples carry the whole group's counts, and the members take none.
+void set_group_reads(std::span<Event> group) {
+  if (!group[0].overrides.reads_counts) return;
+  for (Event& event : group) {
+    event.attr.sample_type |= PERF_SAMPLE_READ | group[0].attr.sample_type;
+    if (group.size() > 1) event.attr.read_format |= PERF_FORMAT_GROUP;
+    event.attr.inherit = 0;
+    if (event.is_member) event.attr.sample_period = event.attr.freq = 0;
+  }
+}
+
+Event process_event(const Events& events, const Sampling& sampling, const KernelSupport& support) {
+  Event event{"dummy:u", dummy_attr(), Event::Role::process_records};
+  perf_event_attr& attr = event.attr;
+  attr.sample_period = 1;
+  attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+  attr.build_id = support.build_ids;
+  attr.ksymbol = sampling.bpf_symbols;
+  attr.namespaces = sampling.namespaces;
+  attr.context_switch = sampling.context_switches;
+  attr.mmap_data = std::any_of(events.begin(), events.end(), [](const Event& other) {
+    return (other.attr.sample_type & PERF_SAMPLE_ADDR) != 0;
+  });
+  // A CPU that goes offline stops this clock, which is the only sign that it gives.
+  attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+  return event;
+}
+
+}  // namespace
+
+perf_event_attr dummy_attr() {
+  perf_event_attr attr{};
+  attr.size = sizeof attr;
+  attr.type = PERF_TYPE_SOFTWARE;
+  attr.config = PERF_COUNT_SW_DUMMY;
+  attr.disabled = attr.exclude_kernel = attr.exclude_hv = 1;
+  return attr;
+}
+
+void configure(Events& events, const Sampling& sampling, const Attachment& attachment,
+               const KernelSupport& support) {
+  bool with_cpu = attachment.cpu_wide || sampling.with_cpu || sampling.with_raw;
+  std::size_t recorded = 0;
+  for (Event& event : events) {
+    if (event.role == Event::Role::snapshot_trigger) {
+      event.attr.sample_period = event.overrides.period.value_or(1);
+      event.attr.wakeup_events = 1;
+      continue;
+    }
+    ++recorded;
+    set_rate(event, sampling);
+    set_contents(event, sampling);
+    event.attr.write_backward = attachment.overwrite;
+    with_cpu = with_cpu || event.tracepoint;
+  }
+  Event tracking = process_event(events, sampling, support);
+  if (attachment.overwrite && tracking.attr.context_switch) {
+    // Switches belong with the samples that a dump keeps.
+    tracking.attr.context_switch = 0;
+    events[0].attr.context_switch = 1;
+  }
+  events.insert(events.begin() + static_cast<std::ptrdiff_t>(recorded), std::move(tracking));
+
+  for (Event& event : events) {
+    perf_event_attr& attr = event.attr;
+    const bool waits = attachment.paused && event.role == Event::Role::samples;
+    attr.size = sizeof attr;
+    attr.sample_id_all = 1;
+    attr.sample_type |= format::Layout::kAlwaysSampled;
+    if (with_cpu) attr.sample_type |= PERF_SAMPLE_CPU;
+    attr.read_format |= PERF_FORMAT_ID | (support.lost_counts ? format::kReadFormatLost : 0);
+    attr.disabled = !event.is_member;
+    attr.enable_on_exec = attachment.awaits_exec && !event.is_member && !waits;
+    attr.inherit = attachment.inherit && event.overrides.inherit.value_or(true);
+    attr.use_clockid = sampling.clock.has_value();
+    attr.clockid = sampling.clock.value_or(0);
+  }
+  for (std::size_t leader = 0; leader < events.size(); leader = group_end(events, leader)) {
+    set_group_reads(std::span(events).subspan(leader, group_end(events, leader) - leader));
+  }
+}
+
+std::uint64_t expected_bytes_per_second(const Events& events) {
+  // What one busy CPU can produce: hardware events, clock nanoseconds, or kernel hits.
+  constexpr std::uint64_t kCyclesPerSecond = 3'000'000'000;
+  constexpr std::uint64_t kHitsPerSecond = 2'000'000;
+  std::uint64_t total = 0;
+  for (const Event& event : events) {
+    const perf_event_attr& attr = event.attr;
+    if (attr.context_switch) total += kHitsPerSecond / 4 * 48;
+    if (event.role != Event::Role::samples || attr.sample_period == 0) continue;
+    const bool counted =
+        event.tracepoint || attr.type == PERF_TYPE_BREAKPOINT ||
+        (attr.type == PERF_TYPE_SOFTWARE && attr.config > PERF_COUNT_SW_TASK_CLOCK);
+    const std::uint64_t rate =
+        attr.freq ? attr.sample_freq
+                  : (counted ? kHitsPerSecond : kCyclesPerSecond) / attr.sample_period;
+    std::uint64_t bytes = 8U * (1U + static_cast<unsigned>(std::popcount(attr.sample_type)));
+    if (attr.sample_type & PERF_SAMPLE_RAW) bytes += 48;
+    if (attr.sample_type & PERF_SAMPLE_CALLCHAIN) bytes += 256;
+    if (attr.sample_type & PERF_SAMPLE_BRANCH_STACK) bytes += 768;
+    total += std::min(rate, kHitsPerSecond) * (bytes + attr.sample_stack_user);
+  }
+  return total;
+}
+
+}  // namespace collect::event

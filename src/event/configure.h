@@ -1,0 +1,44 @@
+#pragma once
+
+#include <collect/options.h>
+
+#include "event/event.h"
+
+// From options to perf_event_attr, without asking the kernel anything.
+namespace collect::event {
+
+/// What differs between the kernels and users that collect runs under.
+struct KernelSupport {
+  /// PERF_FORMAT_LOST, from 6.0.
+  bool lost_counts = true;
+  /// Build ids in MMAP2 records, from 5.12.
+  bool build_ids = true;
+  /// Whether this user may sample the kernel.
+  bool kernel_samples = true;
+};
+
+/// How a run's events are attached.
+struct Attachment {
+  bool cpu_wide = false;
+  bool inherit = true;
+  /// The target is about to exec, and the kernel is to start the events at that moment.
+  bool awaits_exec = false;
+  bool paused = false;
+  /// Samples go to rings that overwrite their oldest records.
+  bool overwrite = false;
+};
+
+inline constexpr std::uint64_t kDefaultFrequencyHz = 4000;
+
+/// Completes each event's attr, and inserts the event for process records after the last one that
+/// is recorded. Snapshot triggers must come last.
+void configure(Events& events, const Sampling& sampling, const Attachment& attachment,
+               const KernelSupport& support);
+
+/// A software event that never fires, and that any user may open.
+perf_event_attr dummy_attr();
+
+/// A guess at how fast the events fill a busy CPU's ring.
+std::uint64_t expected_bytes_per_second(const Events& events);
+
+}  // namespace collect::event

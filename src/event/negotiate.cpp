@@ -1,0 +1,163 @@
+#include "event/negotiate.h"
+
+#include <fmt/core.h>
+
+#include "event/advice.h"
+#include "event/open.h"
+#include "format/record.h"
+#include "os/limits.h"
+#include "os/text.h"
+
+namespace collect::event {
+namespace {
+
+void confine_to_user_space(Event& event, os::Notes& notes) {
+  perf_event_attr& attr = event.attr;
+  // Whoever asked for the kernel by a modifier or flag gets the kernel's refusal instead.
+  if (attr.exclude_kernel || attr.exclude_user || attr.exclude_hv) return;
+  // Other tracepoints would open, and then never fire.
+  if (event.tracepoint && event.tracepoint->system != "syscalls" && !event.user_probe) return;
+  attr.exclude_kernel = attr.exclude_hv = 1;
+  if (!event.overrides.named) {
+    const bool has_modifiers = !event.tracepoint && event.name.find(':') != std::string::npos;
+    event.name += has_modifiers || event.name.ends_with('/') ? "u" : ":u";
+  }
+  notes.add("recording user space only; to include the kernel, " + advice::paranoid(1));
+}
+
+void clamp_frequency(Event& event, os::Notes& notes) {
+  if (!event.attr.freq) return;
+  const std::uint64_t most = os::max_sample_rate_hz();
+  if (event.attr.sample_freq <= most) return;
+  notes.add(fmt::format("sampling at {} Hz, the kernel's limit, instead of {}; to lift it, {}",
+                        most, event.attr.sample_freq, advice::sample_rate(event.attr.sample_freq)));
+  event.attr.sample_freq = most;
+}
+
+void note_surprises(const Event& event, bool cpu_wide, os::Notes& notes) {
+  const perf_event_attr& attr = event.attr;
+  const bool counted = attr.type == PERF_TYPE_TRACEPOINT || attr.type == PERF_TYPE_BREAKPOINT ||
+                       (attr.type == PERF_TYPE_SOFTWARE && attr.config > PERF_COUNT_SW_TASK_CLOCK &&
+                        attr.config != PERF_COUNT_SW_DUMMY);
+  if (counted && !attr.freq && attr.sample_period > 1 && (attr.sample_type & PERF_SAMPLE_PERIOD)) {
+    notes.add(fmt::format("with -P the kernel samples every hit of {}, whatever its period",
+                          os::quote(event.name)));
+  }
+  if ((attr.sample_type & PERF_SAMPLE_READ) && !attr.inherit && !cpu_wide) {
+    notes.add("events with :S do not follow new threads and children; -a records those too");
+  }
+}
+
+/// Gives up one thing that perf would give up for this error. False if there is none left.
+bool settle_for_less(Event& event, int error, os::Notes& notes) {
+  perf_event_attr& attr = event.attr;
+  const bool refused = error == EINVAL || error == EOPNOTSUPP;
+  if (event.overrides.most_precise && attr.precise_ip > 0 && error != EMFILE) {
+    attr.precise_ip = (attr.precise_ip - 1U) & 3U;
+    return true;
+  }
+  if (error == EINVAL && attr.exclude_guest && attr.type >= PERF_TYPE_MAX && !attr.exclude_host) {
+    attr.exclude_guest = 0;  // Many PMUs cannot tell guests apart.
+    return true;
+  }
+  const bool cycles = attr.type == PERF_TYPE_HARDWARE && attr.config == PERF_COUNT_HW_CPU_CYCLES;
+  const bool missing = error == ENOENT || error == ENODEV || error == ENXIO;
+  if (cycles && (missing || error == EOPNOTSUPP) && attr.branch_sample_type == 0) {
+    attr.type = PERF_TYPE_SOFTWARE;
+    attr.config = PERF_COUNT_SW_CPU_CLOCK;
+    attr.precise_ip = 0;
+    if (!event.overrides.named) {
+      event.name.replace(0, event.name.find_first_of(":/"), "cpu-clock");
+    }
+    notes.add("this machine has no PMU that samples cycles, so recording cpu-clock instead");
+    return true;
+  }
+  if (refused && event.is_member && event.overrides.weak_group && attr.sample_period != 0) {
+    event.is_member = false;
+    attr.disabled = 1;
+    notes.add(os::quote(event.name) +
+              " does not fit in its weak group, and is recorded outside it");
+    return true;
+  }
+  return false;
+}
+
+Place trial_place(const Event& event, const std::optional<os::CpuSet>& cpus) {
+  if (!cpus) return {kOwnThread};
+  const os::CpuSet usable = event.cpus ? os::intersect(*cpus, *event.cpus) : *cpus;
+  // A kind of core that the target leaves out is still tried, on one of its own CPUs.
+  if (!usable.empty()) return {std::nullopt, *usable.begin()};
+  return {std::nullopt, event.cpus->empty() ? *cpus->begin() : *event.cpus->begin()};
+}
+
+os::Fd try_event(Event& event, Place place, int leader_fd, os::Notes& notes) {
+  if (event.overrides.most_precise) event.attr.precise_ip = 3;
+  for (;;) {
+    Event trial = event;
+    trial.attr.inherit = trial.attr.enable_on_exec = 0;
+    os::Fd fd = open_event(trial, place, event.is_member ? leader_fd : -1);
+    if (fd) return fd;
+    const int error = errno;
+    if (!settle_for_less(event, error, notes)) throw explain_open_failure(event, place, error);
+  }
+}
+
+}  // namespace
+
+KernelSupport detect_kernel_support() {
+  const auto accepts = [](auto&& change) {
+    perf_event_attr attr = dummy_attr();
+    change(attr);
+    // Opening the system's first task event waits for a grace period; a CPU's event does not.
+    return open_attr(attr, {std::nullopt, *os::online_cpus().begin()}) ||
+           open_attr(attr, {kOwnThread});
+  };
+  if (!accepts([](perf_event_attr&) {})) {
+    const int error = errno;
+    throw explain_open_failure({"", dummy_attr(), Event::Role::process_records}, {kOwnThread},
+                               error);
+  }
+  return {
+      .lost_counts = accepts([](auto& attr) { attr.read_format = format::kReadFormatLost; }),
+      .build_ids = accepts([](auto& attr) { attr.build_id = 1; }),
+      .kernel_samples = accepts([](auto& attr) { attr.exclude_kernel = 0; }),
+  };
+}
+
+std::vector<os::Fd> negotiate(Events& events, const std::optional<os::CpuSet>& cpus,
+                              const KernelSupport& support, os::Notes& notes) {
+  if (!support.lost_counts) {
+    notes.add(
+        "this kernel does not count loss for each event (Linux 6.0 does): a ring's loss is charged "
+        "to its first event, and loss at the very end may go uncounted");
+  }
+  if (!support.build_ids) {
+    notes.add("this kernel does not report build ids (Linux 5.12 does): they are read from files");
+  }
+  std::vector<os::Fd> held;
+  std::vector<os::Fd> group;
+  int leader_fd = -1;
+  Place place;
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    Event& event = events[i];
+    if (!event.is_member) {
+      group.clear();
+      place = trial_place(event, cpus);
+    }
+    if (!support.kernel_samples && !cpus) confine_to_user_space(event, notes);
+    clamp_frequency(event, notes);
+    note_surprises(event, cpus.has_value(), notes);
+    const bool was_member = event.is_member;
+    os::Fd fd = try_event(event, place, leader_fd, notes);
+    if (!event.is_member) leader_fd = fd.get();
+    if (was_member && !event.is_member) {
+      std::size_t leader = i - 1;
+      while (events[leader].is_member) --leader;
+      event.attr.enable_on_exec = events[leader].attr.enable_on_exec;
+    }
+    (event.tracepoint ? held : group).push_back(std::move(fd));
+  }
+  return held;
+}
+
+}  // namespace collect::event

@@ -1,0 +1,150 @@
+#include "event/open.h"
+
+#include <fmt/core.h>
+#include <linux/capability.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include <array>
+
+#include "event/advice.h"
+#include "event/configure.h"
+#include "format/record.h"
+#include "os/files.h"
+#include "os/limits.h"
+#include "os/text.h"
+
+namespace collect::event {
+namespace {
+
+struct Explanation {
+  std::string cause;
+  std::string fix{};
+};
+
+Explanation explain_denial(const Event& event, Place place) {
+  const bool privileged = os::has_capability(CAP_PERFMON) || os::has_capability(CAP_SYS_ADMIN);
+  const int level = privileged ? -1 : os::paranoid_level().value_or(2);
+  const auto needs = [&](int wanted, std::string_view what) -> Explanation {
+    return {fmt::format("kernel.perf_event_paranoid is {}, which forbids {}", level, what),
+            advice::paranoid(wanted)};
+  };
+  if (!open_attr(dummy_attr(), {kOwnThread})) {
+    if (level > 2) return needs(2, "all recording");
+    return {"perf_event_open is blocked for this process", advice::blocked_system_call()};
+  }
+  if (!place.thread && level > 0) return needs(0, "recording whole CPUs");
+  if (!event.attr.exclude_kernel && level > 1) return needs(1, "sampling the kernel");
+  if (event.attr.namespaces && !privileged)
+    return {"--namespaces needs CAP_PERFMON", "run as root"};
+  if (place.thread && !open_attr(dummy_attr(), {place.thread})) {
+    return {fmt::format("this user may not trace thread {}", number(*place.thread)),
+            "run as root, or as the user that owns it"};
+  }
+  if (event.tracepoint && level > -1) return needs(-1, "reading this tracepoint's data");
+  return {"the kernel or a security module does not permit it"};
+}
+
+Explanation explain_refusal(const Event& event, Place place, int error) {
+  const perf_event_attr& attr = event.attr;
+  if (attr.branch_sample_type != 0) {
+    return {"it cannot record branches on this machine",
+            "-b, -j and --call-graph lbr need a hardware event and a CPU with branch records"};
+  }
+  if (attr.precise_ip != 0) return {"it cannot be that precise", "use fewer :p, or :P"};
+  if (attr.type == PERF_TYPE_BREAKPOINT) {
+    return {"the CPU cannot watch that",
+            "align the address to a length of 1, 2, 4 or 8, and try rw"};
+  }
+  if (attr.use_clockid && attr.clockid != CLOCK_MONOTONIC && attr.clockid != CLOCK_MONOTONIC_RAW) {
+    return {"it cannot use that clock", "use -k monotonic or -k monotonic_raw"};
+  }
+  if (event.is_member) return {"it does not fit in its group", "split the group, or add :W to it"};
+  if (event.cpus && place.thread) return {"its PMU does not follow tasks", "record with -a"};
+  return {fmt::format("its PMU refuses to sample it this way ({})", os::error_text(error)),
+          "check its terms and modifiers; some events can only be counted"};
+}
+
+Explanation explain(const Event& event, Place place, int error) {
+  switch (error) {
+    case EACCES:
+    case EPERM: return explain_denial(event, place);
+    case ENOSYS: return {"this kernel has no perf events", advice::blocked_system_call()};
+    case ENOENT:
+    case ENODEV:
+    case ENXIO:
+      if (event.cgroup) return {"its cgroup is gone, or has no perf_event controller"};
+      return {"this machine has no counter for it", advice::no_pmu()};
+    case EMFILE: return {"too many open files", advice::open_files(2 * os::file_limit().hard)};
+    case ENOSPC: return {"the CPU's debug registers are all in use", "use fewer breakpoints"};
+    case EBUSY: return {"another user holds the PMU exclusively", "stop the other profiler"};
+    case EOVERFLOW:
+      return {
+          "its call chains are deeper than the kernel allows",
+          fmt::format("`sudo sysctl kernel.perf_event_max_stack={}`", event.attr.sample_max_stack)};
+    case EINVAL:
+    case EOPNOTSUPP: return explain_refusal(event, place, error);
+    default: return {os::error_text(error)};
+  }
+}
+
+}  // namespace
+
+os::Fd open_attr(const perf_event_attr& attr, Place place, int group_fd, int cgroup_fd) {
+  perf_event_attr copy = attr;  // The kernel may write its own size back.
+  const int target = place.thread ? number(*place.thread) : cgroup_fd;
+  const unsigned long flags = PERF_FLAG_FD_CLOEXEC | (cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0);
+  return os::Fd(static_cast<int>(
+      ::syscall(SYS_perf_event_open, &copy, target, number(place.cpu), group_fd, flags)));
+}
+
+os::Fd open_event(const Event& event, Place place, int group_fd) {
+  os::Fd fd = open_attr(event.attr, place, group_fd, event.cgroup ? event.cgroup->get() : -1);
+  if (fd && !event.filter.empty() &&
+      ::ioctl(fd.get(), PERF_EVENT_IOC_SET_FILTER, event.filter.c_str()) != 0) {
+    throw UsageError(
+        fmt::format("the kernel refuses the filter {} for {}: {}", os::quote(event.filter),
+                    os::quote(event.name), os::error_text(errno)),
+        "compare fields of the tracepoint's format file, as in 'fd == 1 && count > 9'");
+  }
+  return fd;
+}
+
+Error explain_open_failure(const Event& event, Place place, int error) {
+  auto [cause, fix] = explain(event, place, error);
+  if (event.role == Event::Role::process_records) return Error("cannot record: " + cause, fix);
+  return Error(fmt::format("cannot open {}: {}", os::quote(event.name), cause), fix);
+}
+
+std::uint64_t kernel_id(int fd) {
+  std::uint64_t id = 0;
+  if (::ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0) os::throw_errno("cannot read an event's id");
+  return id;
+}
+
+void set_enabled(int fd, bool enabled) {
+  // ENODEV: the PMU has been removed, and the event will hang up.
+  if (::ioctl(fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) != 0 &&
+      errno != ENODEV) {
+    os::throw_errno(enabled ? "cannot enable an event" : "cannot disable an event");
+  }
+}
+
+std::optional<Reading> read_event(int fd, std::uint64_t read_format, std::uint64_t id) {
+  // The kernel refuses a group whose values would take more than this.
+  std::array<std::byte, 16384> values;
+  if (::read(fd, values.data(), values.size()) <= 0) return std::nullopt;
+  const auto word = [&](std::size_t offset) {
+    return format::load<std::uint64_t>(&values[offset]);
+  };
+  const format::ReadLayout layout(read_format);
+  for (std::size_t i = 0; i < layout.entries(values.data()); ++i) {
+    const auto entry = layout.entry(i);
+    if (word(entry.id) != id) continue;
+    return Reading{entry.lost != 0 ? word(entry.lost) : 0,
+                   word(format::ReadLayout::kTimeEnabledOffset)};
+  }
+  return std::nullopt;
+}
+
+}  // namespace collect::event

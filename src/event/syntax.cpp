@@ -1,0 +1,209 @@
+#include "event/syntax.h"
+
+#include <collect/error.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "os/text.h"
+
+namespace collect::event {
+namespace {
+
+using Kind = EventSyntax::Kind;
+
+constexpr std::string_view kModifiers = "ukhIGHpPSDWe";
+constexpr std::size_t kLongestEvent = 4096;
+
+bool is_word_letter(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+         std::string_view("_-.*?[]!").find(c) != std::string_view::npos;
+}
+
+class Parser {
+ public:
+  explicit Parser(std::string_view text) : text_(text) {}
+
+  std::vector<ItemSyntax> list() {
+    std::vector<ItemSyntax> items{item()};
+    while (accept(',')) items.push_back(item());
+    if (at_ != text_.size()) fail("expected ',' or the end");
+    return items;
+  }
+
+ private:
+  [[nodiscard]] char peek(std::size_t ahead = 0) const {
+    return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0';
+  }
+
+  [[noreturn]] void fail(std::string_view problem, std::string fix = {}) const {
+    throw_at(text_, at_, problem, std::move(fix));
+  }
+
+  bool accept(char c) {
+    if (peek() != c) return false;
+    ++at_;
+    return true;
+  }
+
+  std::string take_while(auto&& wanted) {
+    const std::size_t start = at_;
+    while (peek() != '\0' && wanted(peek())) ++at_;
+    return std::string(text_.substr(start, at_ - start));
+  }
+
+  std::string take_until(std::string_view stops) {
+    return take_while([&](char c) { return stops.find(c) == std::string_view::npos; });
+  }
+
+  void skip_spaces() {
+    take_while([](char c) { return c == ' ' || c == '\t' || c == '\n'; });
+  }
+
+  [[nodiscard]] std::string required(std::string taken, std::string_view what) const {
+    if (taken.empty()) fail(fmt::format("expected {}", what));
+    return taken;
+  }
+
+  std::string word(std::string_view what) { return required(take_while(is_word_letter), what); }
+
+  ItemSyntax item() {
+    skip_spaces();
+    const std::size_t start = at_;
+    ItemSyntax item;
+    item.name = take_while(is_word_letter);
+    item.is_group = accept('{');
+    if (!item.is_group) {
+      at_ = start;
+      item.name.clear();
+    }
+    item.events.push_back(event());
+    if (item.is_group) {
+      while (accept(',')) item.events.push_back(event());
+      if (!accept('}')) fail("expected ',' or '}'");
+      if (accept(':')) item.modifiers = modifiers();
+      skip_spaces();
+    }
+    return item;
+  }
+
+  EventSyntax event() {
+    skip_spaces();
+    EventSyntax event;
+    event.offset = at_;
+    event.name = word("an event");
+    if (peek() == ':') qualified(event);
+    event.has_slashes = accept('/');
+    if (event.has_slashes) event.terms = terms();
+    if (accept(':') || (event.has_slashes && is_word_letter(peek()))) event.modifiers = modifiers();
+    event.text = text_.substr(event.offset, at_ - event.offset);
+    if (event.text.size() > kLongestEvent) throw_at(text_, event.offset, "the event is too long");
+    skip_spaces();
+    return event;
+  }
+
+  /// At the colon after an event's first word.
+  void qualified(EventSyntax& event) {
+    constexpr std::array<std::pair<std::string_view, Kind>, 5> kPrefixes = {{
+        {"mem", Kind::breakpoint},
+        {"uprobe", Kind::uprobe},
+        {"uretprobe", Kind::uretprobe},
+        {"kprobe", Kind::kprobe},
+        {"kretprobe", Kind::kretprobe},
+    }};
+    const std::size_t colon = at_++;
+    for (const auto& [prefix, kind] : kPrefixes) {
+      if (event.name != prefix) continue;
+      event.kind = kind;
+      return kind == Kind::breakpoint ? breakpoint(event) : probe(event);
+    }
+    std::string second = word("a tracepoint or modifiers");
+    const bool more_follows = peek() == ':' || peek() == '/';
+    if (!more_follows && second.find_first_not_of(kModifiers) == std::string::npos) {
+      at_ = colon;
+      return;
+    }
+    event.kind = Kind::tracepoint;
+    event.scope = std::exchange(event.name, std::move(second));
+  }
+
+  void breakpoint(EventSyntax& event) {
+    event.name = word("an address");
+    if (peek() == '/' && std::isdigit(static_cast<unsigned char>(peek(1))) != 0) {
+      ++at_;
+      event.length = word("a length");
+    }
+    const auto is_access = [](char c) { return c == 'r' || c == 'w' || c == 'x'; };
+    if (is_access(peek(1)) && accept(':')) event.scope = take_while(is_access);
+  }
+
+  void probe(EventSyntax& event) {
+    if (event.kind == Kind::uprobe || event.kind == Kind::uretprobe) {
+      event.scope = required(take_until(":"), "a path");
+      if (!accept(':')) fail("expected ':' and a symbol after the path");
+    }
+    event.name = required(take_until(":/,{} "), "a symbol");
+    while (peek() == ':' && peek(1) == ':') {
+      at_ += 2;
+      event.name += "::" + take_until(":/,{} ");
+    }
+  }
+
+  std::vector<Term> terms() {
+    std::vector<Term> terms;
+    while (!accept('/')) {
+      if (!terms.empty() && !accept(',')) fail("expected ',' or the closing '/'");
+      skip_spaces();
+      const std::size_t offset = at_;
+      terms.push_back({word("a term or the closing '/'"), std::nullopt, offset});
+      if (accept('=')) terms.back().value = value();
+    }
+    return terms;
+  }
+
+  std::string value() {
+    if (!accept('\'')) return required(take_until(",/{}"), "a value");
+    std::string quoted = required(take_until("'"), "a value");
+    if (!accept('\'')) fail("expected the closing quote");
+    return quoted;
+  }
+
+  std::string modifiers() {
+    const std::size_t start = at_;
+    std::string letters = word("modifiers");
+    for (std::size_t i = 0; i < letters.size(); ++i) {
+      if (kModifiers.find(letters[i]) == std::string_view::npos) {
+        throw_at(text_, start + i, fmt::format("unknown modifier '{}'", letters[i]),
+                 fmt::format("the modifiers are {}", kModifiers));
+      }
+      const auto earlier = std::count(letters.data(), letters.data() + i, letters[i]);
+      if (earlier >= (letters[i] == 'p' ? 3 : 1)) {
+        throw_at(text_, start + i, fmt::format("one '{}' too many", letters[i]));
+      }
+    }
+    return letters;
+  }
+
+  std::string_view text_;
+  std::size_t at_ = 0;
+};
+
+}  // namespace
+
+std::vector<ItemSyntax> parse_events(std::string_view text) { return Parser(text).list(); }
+
+void throw_at(std::string_view text, std::size_t offset, std::string_view problem,
+              std::string fix) {
+  constexpr std::size_t kShownAround = 100;
+  const std::size_t first = offset - std::min(offset, kShownAround);
+  const std::string before = os::printable(text.substr(first, offset - first));
+  const auto starts_character = [](char c) { return (c & 0xc0) != 0x80; };
+  const auto indent = std::count_if(before.begin(), before.end(), starts_character);
+  throw UsageError(fmt::format("{} at column {}\n  {}{}\n  {:>{}}", problem, offset + 1, before,
+                               os::printable(text.substr(offset, kShownAround)), '^', indent + 1),
+                   std::move(fix));
+}
+
+}  // namespace collect::event

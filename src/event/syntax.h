@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// perf's event syntax, parsed without looking at the machine.
+namespace collect::event {
+
+/// One `name` or `name=value` between an event's slashes.
+struct Term {
+  std::string name;
+  std::optional<std::string> value{};
+  std::size_t offset = 0;
+};
+
+struct EventSyntax {
+  enum class Kind { named, tracepoint, breakpoint, uprobe, uretprobe, kprobe, kretprobe };
+
+  Kind kind = Kind::named;
+  /// The event as typed, and where it starts in the whole text.
+  std::string text;
+  std::size_t offset = 0;
+  /// A tracepoint's subsystem, a uprobe's path, or a breakpoint's accesses.
+  std::string scope;
+  /// The event, PMU, tracepoint or symbol; or a breakpoint's address.
+  std::string name;
+  /// A breakpoint's length.
+  std::string length;
+  bool has_slashes = false;
+  std::vector<Term> terms;
+  std::string modifiers;
+};
+
+/// A `{group}`, or a single event.
+struct ItemSyntax {
+  bool is_group = false;
+  std::string name;
+  std::vector<EventSyntax> events;
+  std::string modifiers;
+};
+
+/// Throws a UsageError that points at the column where `text` goes wrong.
+std::vector<ItemSyntax> parse_events(std::string_view text);
+
+[[noreturn]] void throw_at(std::string_view text, std::size_t offset, std::string_view problem,
+                           std::string fix = {});
+
+}  // namespace collect::event
