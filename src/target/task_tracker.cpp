@@ -1,0 +1,39 @@
+#include "target/task_tracker.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace collect::target {
+
+void TaskTracker::add(format::Bytes records) {
+  format::for_each_record(records, [&](format::Bytes record) {
+    if (!format::is_process_record(format::header_of(record).type)) return;
+    const std::uint64_t time = layout_.stamp_of(record).time;
+    newest_ = std::max(newest_, time);
+    waiting_.push_back({time, {record.begin(), record.end()}});
+  });
+}
+
+void TaskTracker::end_round() {
+  const std::uint64_t settled = std::exchange(newest_before_last_round_, newest_);
+  std::stable_sort(waiting_.begin(), waiting_.end(),
+                   [](const Waiting& a, const Waiting& b) { return a.time < b.time; });
+  auto next = waiting_.begin();
+  for (; next != waiting_.end() && next->time <= settled; ++next) {
+    if (auto record = format::decode_process_record(next->record, layout_)) {
+      table_.apply(std::move(*record), next->time);
+    }
+  }
+  waiting_.erase(waiting_.begin(), next);
+}
+
+format::Description TaskTracker::describe() const {
+  format::Description out(layout_);
+  table_.describe(out);
+  for (const Waiting& each : waiting_) {
+    if (format::header_of(each.record).type != PERF_RECORD_EXIT) out.add_encoded(each.record);
+  }
+  return out;
+}
+
+}  // namespace collect::target

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "target/task_table.h"
+
+namespace collect::target {
+
+/// Feeds a task table from process records that come from several CPUs, and so out of time order.
+/// A record waits until the rounds prove that nothing older can follow.
+class TaskTracker {
+ public:
+  TaskTracker(format::Layout layout, bool keep_history) : layout_(layout), table_(keep_history) {}
+
+  /// Other kinds of record are passed over.
+  void add(format::Bytes records);
+  void end_round();
+
+  /// The table, and then the records that still wait, as they came.
+  [[nodiscard]] format::Description describe() const;
+  TaskTable& table() { return table_; }
+
+ private:
+  struct Waiting {
+    std::uint64_t time;
+    format::Buffer record;
+  };
+
+  format::Layout layout_;
+  TaskTable table_;
+  std::vector<Waiting> waiting_;
+  std::uint64_t newest_ = 0;
+  std::uint64_t newest_before_last_round_ = 0;
+};
+
+}  // namespace collect::target
