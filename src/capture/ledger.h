@@ -1,0 +1,56 @@
+#pragma once
+
+#include <collect/summary.h>
+
+#include <atomic>
+#include <span>
+#include <vector>
+
+#include "capture/batch.h"
+#include "format/stable_ids.h"
+
+namespace collect::capture {
+
+/// What became of every record, for each event and CPU. Any thread may read and add.
+class Ledger {
+ public:
+  struct Entry {
+    std::atomic<std::uint64_t> recorded = 0;
+    std::atomic<std::uint64_t> lost_in_ring = 0;
+    std::atomic<std::uint64_t> lost_in_buffer = 0;
+    std::atomic<std::uint64_t> lost_in_output = 0;
+    std::atomic<std::uint64_t> throttles = 0;
+  };
+
+  explicit Ledger(format::StableIds ids) : ids_(ids), entries_(ids.last()) {}
+
+  [[nodiscard]] const format::StableIds& ids() const { return ids_; }
+  Entry& operator[](std::uint64_t id) { return entries_[id - 1]; }
+
+  [[nodiscard]] Counts counts(std::uint64_t id) const {
+    const Entry& entry = entries_[id - 1];
+    return {entry.recorded, entry.lost_in_ring, entry.lost_in_buffer, entry.lost_in_output,
+            entry.throttles};
+  }
+
+  void record(std::span<const Tally> tallies) {
+    for (const Tally& tally : tallies) (*this)[tally.id].recorded += tally.count;
+  }
+
+  /// Takes back records that the output turned out not to hold.
+  void unrecord(const Tally& tally) {
+    (*this)[tally.id].recorded -= tally.count;
+    (*this)[tally.id].lost_in_output += tally.count;
+  }
+
+  /// Over all the run's files.
+  std::atomic<std::uint64_t>& output_bytes() { return output_bytes_; }
+  [[nodiscard]] std::uint64_t output_bytes() const { return output_bytes_; }
+
+ private:
+  format::StableIds ids_;
+  std::vector<Entry> entries_;
+  std::atomic<std::uint64_t> output_bytes_ = 0;
+};
+
+}  // namespace collect::capture

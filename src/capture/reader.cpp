@@ -1,0 +1,123 @@
+#include "capture/reader.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+namespace collect::capture {
+
+using namespace std::chrono_literals;
+
+Reader::Reader(Pipeline& pipeline, std::size_t index, Cpu home, int compression_level)
+    : pipeline_(pipeline),
+      index_(index),
+      home_(home),
+      packer_(pipeline, index, compression_level),
+      sieve_(pipeline, packer_),
+      sources_(pipeline, sieve_, worker_.bell()) {
+  worker_.start(fmt::format("collect/{}", number(home)), [this] { step(); });
+}
+
+void Reader::step() {
+  ++passes_;
+  if (stopped_) return worker_.bell().wait(kTick);
+  try {
+    sources_.wait(behind_ ? 2ms : next_tick_ - Clock::now());
+    if (Clock::now() >= next_tick_) {
+      next_tick_ = Clock::now() + kTick;
+      check_cpus();
+    }
+    pass(false);
+  } catch (const std::exception& error) {
+    stopped_ = true;
+    pipeline_.requests.fail(error);
+  }
+}
+
+void Reader::check_cpus() {
+  constexpr std::uint64_t kTicksPerRemoteCheck = 10;
+  sources_.check_cpus(++ticks_ % kTicksPerRemoteCheck == 0 ? std::nullopt : std::optional(home_));
+}
+
+void Reader::pass(bool must) {
+  const std::uint64_t round = pipeline_.round;
+  sources_.absorb();
+  behind_ = false;
+  // By index, since the list can grow meanwhile.
+  for (std::size_t i = 0; i < sources_.rings().size(); ++i) {
+    if (sources_.rings()[i]->backward()) continue;
+    const RingView ring = sources_.rings()[i]->view();
+    const std::uint64_t head = ring.head();
+    if (head == ring.tail()) continue;
+    // Whatever wrote before this head was handed over before it was enabled.
+    sources_.absorb();
+    if (!sieve_.drain(ring, head, must)) behind_ = true;
+  }
+  sources_.tidy();
+
+  if (Clock::now() >= next_loss_count_ && sieve_.take_loss_notice()) {
+    const auto start = Clock::now();
+    sources_.count_losses();
+    // Asking thousands of events is slow, and must not become a cause of loss itself.
+    next_loss_count_ = Clock::now() + std::max<Clock::duration>(kTick, 50 * (Clock::now() - start));
+  }
+  // A flight recorder has no file to tell them to, until its next snapshot.
+  if (!pipeline_.events.front().attr.write_backward) packer_.tell_losses();
+
+  if (must || !pipeline_.queues.congested()) {
+    packer_.flush();
+    if (!behind_ && round != completed_round_) {
+      pipeline_.queues.send({nullptr, index_});
+      completed_round_ = round;
+    }
+  }
+  if (packer_.take_sent()) pipeline_.writer_bell->ring();
+}
+
+void Reader::take_snapshot() {
+  sources_.absorb();
+  for (const auto& ring : sources_.rings()) {
+    if (ring->backward()) snapshot_.push_back(ring->take_snapshot());
+  }
+}
+
+void Reader::send_snapshot() {
+  packer_.set_patient(true);
+  for (format::Buffer& records : std::exchange(snapshot_, {})) {
+    // Dressed as a forward ring, the copy takes the same way as any other records.
+    const std::size_t head = records.size();
+    records.resize(std::bit_ceil(head));
+    perf_event_mmap_page control{};
+    sieve_.drain({control, records}, head, true);
+  }
+  sources_.count_losses();
+  packer_.tell_losses();
+  packer_.flush();
+  packer_.set_patient(false);
+}
+
+void Reader::find_sampled_threads(std::unordered_set<Tid>& threads) const {
+  for (const auto& ring : sources_.rings()) {
+    if (!ring->backward()) continue;
+    format::for_each_record(ring->peek(), [&](format::Bytes record) {
+      if (record.size() > pipeline_.layout.trailer_bytes()) {
+        threads.insert(pipeline_.layout.stamp_of(record).tid);
+      }
+    });
+  }
+}
+
+void Reader::disable() {
+  stopped_ = true;
+  sources_.set_enabled(false, true);
+}
+
+void Reader::finish() {
+  packer_.set_patient(true);
+  // The ring never reports what was lost after its last record.
+  sources_.count_losses();
+  pass(true);
+  packer_.set_patient(false);
+}
+
+}  // namespace collect::capture

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "capture/source_set.h"
+#include "os/worker.h"
+
+namespace collect::capture {
+
+/// The thread that drains one CPU's rings, and those of any CPU that has no reader of its own.
+class Reader {
+ public:
+  Reader(Pipeline& pipeline, std::size_t index, Cpu home, int compression_level);
+  /// The thread uses `sources_`, which in turn needs the worker's bell, so it is joined by hand.
+  ~Reader() { worker_.join(); }
+
+  [[nodiscard]] Cpu home() const { return home_; }
+  [[nodiscard]] Tid tid() const { return worker_.tid(); }
+  /// Rises at least once a tick while the thread gets to run.
+  [[nodiscard]] std::uint64_t passes() const { return passes_; }
+
+  /// For the thread that opens events. The reader watches them from its next pass.
+  void hand_over(Source source) { sources_.hand_over(std::move(source)); }
+
+  /// All that follows is for the reader's own thread, and so for a job given to this.
+  std::future<void> post(std::function<void()> job) { return worker_.post(std::move(job)); }
+
+  Sieve& sieve() { return sieve_; }
+  void set_sampling(bool on) { sources_.set_enabled(on, false); }
+  /// Sends the writer all that the forward rings hold, dropping samples if it must.
+  void flush() { pass(true); }
+
+  /// Copies the backward rings; `send_snapshot` then sends the copies, waiting for room.
+  void take_snapshot();
+  void send_snapshot();
+  /// Adds the threads whose samples the next snapshot would hold.
+  void find_sampled_threads(std::unordered_set<Tid>& threads) const;
+
+  /// The end of a run: switch every event off; then, once all readers have, send all that is left.
+  void disable();
+  void finish();
+
+ private:
+  void step();
+  /// Drains each forward ring once, up to where its head stood at the start.
+  void pass(bool must);
+  void check_cpus();
+
+  Pipeline& pipeline_;
+  std::size_t index_;
+  Cpu home_;
+  Packer packer_;
+  Sieve sieve_;
+  std::vector<format::Buffer> snapshot_;
+  std::uint64_t completed_round_ = 0;
+  /// Records are waiting in a ring for a batch to come free.
+  bool behind_ = false;
+  bool stopped_ = false;
+  Clock::time_point next_tick_;
+  std::uint64_t ticks_ = 0;
+  Clock::time_point next_loss_count_;
+  std::atomic<std::uint64_t> passes_ = 0;
+  os::Worker worker_;
+  SourceSet sources_;
+};
+
+}  // namespace collect::capture

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <collect/summary.h>
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "os/doorbell.h"
+
+namespace collect::capture {
+
+/// What any thread may ask of the one that controls the run.
+class Requests {
+ public:
+  explicit Requests(const os::Doorbell& bell) : bell_(bell) {}
+
+  /// The first reason stands, unless an error follows it.
+  void stop(StopReason reason) {
+    const std::scoped_lock lock(mutex_);
+    if (!reason_) reason_ = reason;
+    stopping_ = true;
+    bell_.ring();
+  }
+
+  void fail(const std::exception& cause) {
+    const std::scoped_lock lock(mutex_);
+    const auto* own = dynamic_cast<const Error*>(&cause);
+    if (!error_) error_ = own != nullptr ? *own : Error(cause.what());
+    reason_ = StopReason::error;
+    stopping_ = true;
+    bell_.ring();
+  }
+
+  void snapshot() {
+    if (!snapshot_.exchange(true)) bell_.ring();
+  }
+
+  [[nodiscard]] bool stopping() const { return stopping_; }
+  bool take_snapshot() { return snapshot_.exchange(false); }
+
+  void report(Summary& summary) const {
+    const std::scoped_lock lock(mutex_);
+    summary.stop_reason = reason_.value_or(StopReason::requested);
+    summary.error = error_;
+  }
+
+ private:
+  const os::Doorbell& bell_;
+  mutable std::mutex mutex_;
+  std::optional<StopReason> reason_;
+  std::optional<Error> error_;
+  std::atomic<bool> stopping_ = false;
+  std::atomic<bool> snapshot_ = false;
+};
+
+}  // namespace collect::capture

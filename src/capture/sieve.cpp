@@ -1,0 +1,197 @@
+#include "capture/sieve.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "format/process_records.h"
+
+namespace collect::capture {
+
+using format::load;
+using format::store;
+using Role = event::Event::Role;
+
+Sieve::Sieve(Pipeline& pipeline, Packer& packer)
+    : pipeline_(pipeline), packer_(packer), own_pid_{::getpid()}, scratch_(Packer::kChunkBytes) {}
+
+void Sieve::add_origin(CopyFilter::Source source, std::size_t event, Cpu cpu) {
+  const event::Event& known = pipeline_.events[event];
+  Account& account = packer_.account(event, cpu);
+  const bool reads = (known.attr.sample_type & PERF_SAMPLE_READ) != 0;
+  if (reads) totals_.try_emplace(account.id, 0);
+  const bool plain = known.role == Role::samples && !known.exclude_collector && !reads;
+  origins_[source.kernel_id] = {source, &known, &account, plain};
+  if (source.late && !copies_) copies_.emplace(pipeline_.endings);
+}
+
+bool Sieve::drain(RingView ring, std::uint64_t head, bool must) {
+  for (std::uint64_t tail = ring.tail(); tail != head;) {
+    const std::size_t first = ring.record_size(tail, head);
+    const std::int64_t allowed = pipeline_.bytes_left.load(std::memory_order_relaxed);
+    std::span<std::byte> chunk = scratch_;
+    Fate fate = Fate::past_the_end;
+    if (allowed > 0) {
+      const auto room = packer_.room(first);
+      if (room.empty() && !must && head - tail < ring.size() / 2) return false;
+      fate = room.empty() ? Fate::lose : Fate::keep;
+      const auto wanted = std::max<std::uint64_t>(first, static_cast<std::uint64_t>(allowed));
+      if (!room.empty()) chunk = room.first(std::min<std::uint64_t>(room.size(), wanted));
+    }
+    chunk = chunk.first(std::min<std::uint64_t>(chunk.size(), head - tail));
+    ring.copy(tail, chunk);
+    tail += sift(chunk, fate);
+    ring.release(tail);
+  }
+  return true;
+}
+
+std::size_t Sieve::sift(std::span<std::byte> chunk, Fate fate) {
+  const bool usual = fate == Fate::keep && !copies_;
+  std::byte* const start = chunk.data();
+  std::size_t at = 0;
+  std::size_t kept = 0;
+  Origin* origin = nullptr;
+  while (at < chunk.size()) {
+    std::byte* const record = start + at;
+    const auto header = load<perf_event_header>(record);
+    if (header.size < 2 * format::kHeaderBytes || header.size % 8 != 0) {
+      throw_bad_record_size(header.size);
+    }
+    if (header.size > chunk.size() - at) break;
+
+    std::byte* const id = record + format::Layout::id_offset(header);
+    if (origin == nullptr || origin->source.kernel_id != load<std::uint64_t>(id)) {
+      origin = &origin_of(load<std::uint64_t>(id));
+    }
+    store(id, origin->account->id);
+
+    bool keep = true;
+    if (header.type == PERF_RECORD_SAMPLE && origin->plain && usual) [[likely]] {
+      packer_.count(*origin->account);
+    } else {
+      keep = examine({record, header.size}, *origin, fate);
+    }
+    if (keep && kept != at) std::memmove(start + kept, record, header.size);
+    if (keep) kept += header.size;
+    at += header.size;
+  }
+  if (fate == Fate::keep) packer_.commit(kept);
+  return at;
+}
+
+bool Sieve::examine(std::span<std::byte> record, Origin& origin, Fate fate) {
+  const std::uint32_t type = format::header_of(record).type;
+  Account& account = *origin.account;
+  const auto field = [&](std::size_t index) { return &record[format::kHeaderBytes + 8 * index]; };
+  if (type == PERF_RECORD_LOST) {
+    // It counts the whole ring's loss under whichever event wrote next, so the events are asked.
+    loss_noticed_ = true;
+    if (!(origin.event->attr.read_format & format::kReadFormatLost)) {
+      add_ring_loss(0, account.cpu, load<std::uint64_t>(field(1)));
+    }
+    const auto& ids = pipeline_.ledger.ids();
+    const std::uint64_t id =
+        origin.event->role == Role::samples ? account.id : ids.id(0, account.cpu);
+    store(field(0), id);
+    store(&record[record.size() - 8], id);
+    return fate == Fate::keep;
+  }
+  if (copies_) {
+    format::Stamp stamp = pipeline_.layout.stamp_of(record);
+    stamp.id = account.id;
+    if (copies_->is_copy(stamp, origin.source)) {
+      dropped_copies_ = true;
+      return false;
+    }
+  }
+  if (origin.event->role == Role::snapshot_trigger) {
+    if (type == PERF_RECORD_SAMPLE && pipeline_.layout.stamp_of(record).pid != own_pid_) {
+      pipeline_.requests.snapshot();
+    }
+    return false;
+  }
+  if (format::is_process_record(type)) {
+    take_process_record(record, origin);
+    return false;
+  }
+  switch (type) {
+    case PERF_RECORD_SAMPLE: return examine_sample(record, origin, fate);
+    case PERF_RECORD_THROTTLE: ++pipeline_.ledger[account.id].throttles; [[fallthrough]];
+    case PERF_RECORD_UNTHROTTLE:
+      store(field(1), account.id);
+      store(field(2), account.id);
+      break;
+    case PERF_RECORD_LOST_SAMPLES:
+      // The hardware's own buffer overflowed, and this record already says so in the file.
+      pipeline_.ledger[account.id].lost_in_ring += load<std::uint64_t>(field(0));
+      if (fate == Fate::lose) packer_.add_loss(account, load<std::uint64_t>(field(0)));
+      break;
+    default:
+      if (origin.event->role == Role::process_records) return count_or_lose(origin, fate);
+  }
+  return fate == Fate::keep;
+}
+
+bool Sieve::examine_sample(std::span<std::byte> record, Origin& origin, Fate fate) {
+  if (origin.event->exclude_collector && pipeline_.layout.stamp_of(record).pid == own_pid_) {
+    return false;
+  }
+  if (origin.event->attr.sample_type & PERF_SAMPLE_READ) rewrite_counts(record, origin);
+  return count_or_lose(origin, fate);
+}
+
+bool Sieve::count_or_lose(const Origin& origin, Fate fate) {
+  if (fate == Fate::keep) packer_.count(*origin.account);
+  if (fate == Fate::lose) {
+    pipeline_.ledger[origin.account->id].lost_in_buffer.fetch_add(1, std::memory_order_relaxed);
+    if (origin.event->role == Role::samples) packer_.add_loss(*origin.account, 1);
+  }
+  return fate == Fate::keep;
+}
+
+void Sieve::take_process_record(format::Bytes record, const Origin& origin) {
+  const std::uint32_t type = format::header_of(record).type;
+  if (type == PERF_RECORD_EXIT) {
+    const format::Stamp stamp = pipeline_.layout.stamp_of(record);
+    pipeline_.endings.note(stamp.tid, stamp.time);
+  }
+  if (type == PERF_RECORD_FORK && watches_births_) {
+    const format::Stamp parent = pipeline_.layout.stamp_of(record);
+    births_.push_back({load<Pid>(&record[8]), load<Tid>(&record[16]), parent.tid, parent.time});
+  }
+  if (!packer_.add_process_record(record, *origin.account)) count_or_lose(origin, Fate::lose);
+}
+
+/// A reader takes the difference between one id's successive counts. Many kernel events stand
+/// behind a stable id, so it must show their sum.
+void Sieve::rewrite_counts(std::span<std::byte> record, const Origin& origin) {
+  const perf_event_attr& attr = origin.event->attr;
+  std::byte* const values = &record[format::ReadLayout::offset_in_sample(attr.sample_type)];
+  const format::ReadLayout layout(attr.read_format);
+  for (std::size_t i = 0; i < layout.entries(values); ++i) {
+    const auto entry = layout.entry(i);
+    Origin& member = origin_of(load<std::uint64_t>(values + entry.id));
+    const auto value = load<std::uint64_t>(values + entry.value);
+    std::uint64_t& total = totals_[member.account->id];
+    total += value - std::exchange(member.last_value, value);
+    store(values + entry.value, total);
+    store(values + entry.id, member.account->id);
+  }
+}
+
+void Sieve::add_ring_loss(std::size_t event, Cpu cpu, std::uint64_t records) {
+  Account& account = packer_.account(event, cpu);
+  pipeline_.ledger[account.id].lost_in_ring += records;
+  if (pipeline_.events[event].role == Role::samples) packer_.add_loss(account, records);
+}
+
+Sieve::Origin& Sieve::origin_of(std::uint64_t kernel_id) {
+  const auto found = origins_.find(kernel_id);
+  if (found == origins_.end()) {
+    throw Error(fmt::format("a ring holds a record of the unknown event {}", kernel_id));
+  }
+  return found->second;
+}
+
+}  // namespace collect::capture

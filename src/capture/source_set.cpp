@@ -1,0 +1,141 @@
+#include "capture/source_set.h"
+
+#include <concurrentqueue.h>
+
+#include <algorithm>
+
+namespace collect::capture {
+namespace {
+
+using namespace std::chrono_literals;
+using Role = event::Event::Role;
+
+// Each wakeup of a ring, and each thread's exit, makes epoll poll all of the ring's fds again. So a
+// crowded set is consulted only this often for each fd, which holds that cost to about 1% of a CPU.
+constexpr std::size_t kCrowd = 64;
+constexpr auto kCalmPerSource = 30us;
+
+}  // namespace
+
+struct SourceSet::Arrivals {
+  moodycamel::ConcurrentQueue<Source> queue;
+  moodycamel::ProducerToken producer{queue};
+};
+
+SourceSet::SourceSet(Pipeline& pipeline, Sieve& sieve, const os::Doorbell& bell)
+    : pipeline_(pipeline), sieve_(sieve), bell_(bell), arrivals_(std::make_unique<Arrivals>()) {
+  poll_set_.add(bell_.fd(), os::PollSet::Role::foreign);
+}
+
+SourceSet::~SourceSet() = default;
+
+void SourceSet::hand_over(Source source) {
+  pipeline_.hold_open();
+  if (!arrivals_->queue.enqueue(arrivals_->producer, std::move(source))) throw std::bad_alloc();
+}
+
+void SourceSet::absorb() {
+  for (Source source; arrivals_->queue.try_dequeue_from_producer(arrivals_->producer, source);) {
+    const int fd = source.fd->get();
+    const event::Event& event = pipeline_.events[source.event];
+    sieve_.add_origin(source.identity, source.event, source.ring->cpu());
+    if (std::find(rings_.rbegin(), rings_.rend(), source.ring) == rings_.rend()) {
+      rings_.push_back(source.ring);
+    }
+    if (source.cpu_wide && event.role == Role::process_records) sentinels_.push_back(fd);
+    sources_.emplace(fd, Held{std::exchange(source, {})});
+    poll_set_.add(fd, os::PollSet::Role::source);
+  }
+}
+
+void SourceSet::wait(Clock::duration timeout) {
+  const Clock::duration calm = calm_until_ - Clock::now();
+  if (calm > 0s) {
+    calm_fds_.assign(1, {bell_.fd(), POLLIN, 0});
+    for (const auto& ring : rings_) {
+      if (!ring->backward()) calm_fds_.push_back({ring->fd(), POLLIN, 0});
+    }
+    os::poll(calm_fds_, std::min(calm, timeout));
+    if (calm_fds_[0].revents != 0) bell_.clear();
+    return;
+  }
+  bool stirred = false;
+  for (const auto& [fd, hung_up] : poll_set_.wait(timeout)) {
+    if (hung_up) hung_up_.push_back(fd);
+    if (fd == bell_.fd()) bell_.clear();
+    stirred = stirred || fd != bell_.fd();
+  }
+  // One ring for each thread is no crowd, and such a ring's own fd hangs up with its thread.
+  if (stirred && size() > kCrowd && rings_.front()->cpu() != Cpu::any) {
+    const auto pause = kCalmPerSource * static_cast<std::int64_t>(size());
+    calm_until_ = Clock::now() + std::min<Clock::duration>(pause, kTick);
+  }
+}
+
+void SourceSet::tidy() {
+  for (const int fd : hung_up_) {
+    count_loss(sources_.at(fd));
+    sources_.erase(fd);
+    std::erase(sentinels_, fd);
+    pipeline_.let_go();
+  }
+  hung_up_.clear();
+  // A hang-up arrives while the last records are still in the ring.
+  std::erase_if(rings_, [](const std::shared_ptr<Ring>& ring) {
+    return ring.use_count() == 1 && !ring->backward() && ring->view().head() == ring->view().tail();
+  });
+}
+
+void SourceSet::set_enabled(bool enabled, bool all) {
+  absorb();
+  // Twice: a fork that overlaps the switch can copy the old state, and be missed by it.
+  for (const bool again : {false, true}) {
+    for (const auto& [fd, held] : sources_) {
+      const event::Event& event = pipeline_.events[held.source.event];
+      if (event.is_member || (event.role != Role::samples && !all)) continue;
+      if (!again || event.attr.inherit) event::set_enabled(fd, enabled);
+    }
+  }
+}
+
+void SourceSet::count_losses() {
+  for (auto& [fd, held] : sources_) count_loss(held);
+}
+
+void SourceSet::count_loss(Held& held) {
+  const Source& source = held.source;
+  const std::uint64_t format = pipeline_.events[source.event].attr.read_format;
+  if (!(format & format::kReadFormatLost)) return;
+  const auto reading = event::read_event(source.fd->get(), format, source.identity.kernel_id);
+  if (!reading || reading->lost == held.lost) return;
+  sieve_.add_ring_loss(source.event, source.ring->cpu(), reading->lost - held.lost);
+  held.lost = reading->lost;
+}
+
+void SourceSet::check_cpus(std::optional<Cpu> only) {
+  for (const int fd : sentinels_) {
+    Held& held = sources_.at(fd);
+    const Source& source = held.source;
+    if (only && source.ring->cpu() != *only) continue;
+    const auto reading = event::read_event(fd, pipeline_.events[source.event].attr.read_format,
+                                           source.identity.kernel_id);
+    const std::uint64_t time = reading ? reading->time_enabled_ns : 0;
+    if (time != 0 && time == held.time_enabled_ns) {
+      abandon(source.ring->cpu());
+      source.ring->abandoned() = true;
+    }
+    held.time_enabled_ns = time;
+  }
+}
+
+void SourceSet::abandon(Cpu cpu) {
+  for (const auto& [fd, held] : sources_) {
+    if (held.source.ring->cpu() != cpu || std::count(hung_up_.begin(), hung_up_.end(), fd) != 0) {
+      continue;
+    }
+    poll_set_.remove(fd, os::PollSet::Role::source);
+    hung_up_.push_back(fd);
+  }
+}
+
+}  // namespace collect::capture

@@ -1,0 +1,110 @@
+#include "capture/writer.h"
+
+namespace collect::capture {
+namespace {
+
+/// A reader on another CPU can see a ring between a record's timestamp and its publication. The
+/// pause between rounds leaves the writing CPU time to finish, even a virtual one.
+constexpr auto kPauseBetweenRounds = kTick / 2;
+
+bool has_samples(const BatchQueues::Message& message) {
+  return message.batch != nullptr && message.batch->kind == Batch::Kind::samples;
+}
+
+}  // namespace
+
+Writer::Writer(Pipeline& pipeline) : pipeline_(pipeline) {
+  pipeline_.writer_bell = &worker_.bell();
+  worker_.start("collect/writer", [this] { step(); });
+}
+
+void Writer::guarded(auto&& call) {
+  if (failed_) return;
+  try {
+    call();
+    return;
+  } catch (const OutputClosed&) {
+    pipeline_.requests.stop(StopReason::output_closed);
+  } catch (const std::exception& error) {
+    pipeline_.requests.fail(error);
+  }
+  failed_ = true;
+  sink_ = nullptr;
+}
+
+std::future<void> Writer::post(std::function<void()> job) {
+  return worker_.post([this, job = std::move(job)] {
+    // Readers may go on sending, so take only as much as can have been waiting.
+    consume(pipeline_.queues.capacity());
+    guarded(job);
+  });
+}
+
+void Writer::step() {
+  constexpr std::size_t kMostPerStep = 64;
+  const bool emptied = consume(kMostPerStep);
+  if (failed_) release_samples({});
+  if (next_round_ && Clock::now() >= *next_round_) {
+    next_round_.reset();
+    ++pipeline_.round;
+  }
+  if (!emptied) return;
+  if (sink_ != nullptr) guarded([&] { sink_->idle(); });
+  worker_.bell().wait(kTick);
+}
+
+bool Writer::consume(std::size_t most) {
+  for (; most > 0; --most) {
+    const auto message = pipeline_.queues.receive();
+    if (!message) return true;
+    if (holding_ && (message->batch == nullptr || has_samples(*message))) {
+      held_.push_back(*message);
+      continue;
+    }
+    if (make_room_) {
+      held_.push_back(*message);
+      release_samples(make_room_);
+      continue;
+    }
+    if (has_samples(*message) && sink_ != nullptr && sink_->full()) {
+      held_.push_back(*message);
+      holding_ = true;
+      pipeline_.requests.snapshot();
+      continue;
+    }
+    deliver(*message);
+  }
+  return false;
+}
+
+void Writer::release_samples(const std::function<void()>& make_room) {
+  for (; !held_.empty(); held_.pop_front()) {
+    if (sink_ != nullptr && has_samples(held_.front()) && sink_->full()) guarded(make_room);
+    deliver(held_.front());
+  }
+  holding_ = false;
+}
+
+void Writer::stop_holding(std::function<void()> make_room) {
+  make_room_ = std::move(make_room);
+  release_samples(make_room_);
+}
+
+void Writer::deliver(const BatchQueues::Message& message) {
+  if (Batch* batch = message.batch) {
+    pipeline_.ledger.record(batch->tallies);
+    if (sink_ != nullptr) {
+      guarded([&] { sink_->write(*batch); });
+    } else {
+      for (const Tally& tally : batch->tallies) pipeline_.ledger.unrecord(tally);
+    }
+    pipeline_.queues.release(*batch);
+  } else if (++readers_done_ == pipeline_.readers) {
+    // Every ring has had a drain that began after the last round ended, and it is all in the sink.
+    if (sink_ != nullptr) guarded([&] { sink_->end_round(); });
+    readers_done_ = 0;
+    next_round_ = Clock::now() + kPauseBetweenRounds;
+  }
+}
+
+}  // namespace collect::capture

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+
+#include "capture/pipeline.h"
+#include "capture/sink.h"
+#include "os/worker.h"
+
+namespace collect::capture {
+
+/// The thread that hands all readers' batches to the sink, and decides where rounds end.
+class Writer {
+ public:
+  explicit Writer(Pipeline& pipeline);
+
+  /// Runs `job` on the writer's thread, after every batch that has been sent so far. If the job
+  /// throws, the run fails as for a failed write; after a failure, jobs are not run.
+  std::future<void> post(std::function<void()> job);
+  /// The same, but it always runs, is waited for, and throws to the caller.
+  void call(std::function<void()> job) { worker_.post(std::move(job)).get(); }
+
+  /// All that follows is for the writer's own thread, and so for a job given to `post`.
+  void attach(Sink& sink) { sink_ = &sink; }
+  /// Until then no round ends, so that readers apply what has time 0 before anything else.
+  void begin_rounds() { pipeline_.round = 1; }
+  /// Keeps samples from the sink while process records still reach it.
+  void hold_samples() { holding_ = true; }
+  /// Lets them through again. `make_room` is called whenever the sink is full on the way.
+  void release_samples(const std::function<void()>& make_room);
+  /// For the end of a run: lets them through, and from now on makes room at once.
+  void stop_holding(std::function<void()> make_room);
+  /// The sink gets no more calls.
+  void detach() { sink_ = nullptr; }
+
+ private:
+  void step();
+  /// Takes up to `most` messages, and returns whether that was all.
+  bool consume(std::size_t most);
+  void deliver(const BatchQueues::Message& message);
+  /// Runs a call into the sink, and ends the run if it throws.
+  void guarded(auto&& call);
+
+  Pipeline& pipeline_;
+  Sink* sink_ = nullptr;
+  bool failed_ = false;
+  bool holding_ = false;
+  std::function<void()> make_room_;
+  std::deque<BatchQueues::Message> held_;
+  std::size_t readers_done_ = 0;
+  std::optional<Clock::time_point> next_round_;
+  os::Worker worker_;
+};
+
+}  // namespace collect::capture
