@@ -1,0 +1,13 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(liburing REQUIRED IMPORTED_TARGET liburing)
+pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(libelf REQUIRED IMPORTED_TARGET libelf)
+
+# Debian's package has no CMake configuration, and its releases differ in where the header is.
+find_path(CONCURRENTQUEUE_INCLUDE_DIR concurrentqueue.h REQUIRED
+  PATH_SUFFIXES concurrentqueue concurrentqueue/moodycamel moodycamel)

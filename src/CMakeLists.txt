@@ -1,0 +1,17 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(collect ${sources})
+add_library(collect::collect ALIAS collect)
+
+target_compile_features(collect PUBLIC cxx_std_20)
+target_compile_definitions(collect PRIVATE COLLECT_VERSION="${PROJECT_VERSION}")
+target_include_directories(collect
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(collect SYSTEM PRIVATE ${CONCURRENTQUEUE_INCLUDE_DIR})
+target_link_libraries(collect PRIVATE
+  Threads::Threads fmt::fmt PkgConfig::liburing PkgConfig::libzstd PkgConfig::libelf)
+
+# The library with its inner headers, for the command and the tests.
+add_library(collect_internal INTERFACE)
+target_include_directories(collect_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(collect_internal INTERFACE collect fmt::fmt Threads::Threads)

@@ -1,0 +1,133 @@
+#include <collect/collector.h>
+
+#include "collector/run.h"
+#include "collector/validate.h"
+
+namespace collect {
+
+/// The control thread. It sets the run up, attends to it, and ends it when anything asks for that.
+class Collector::Controller {
+ public:
+  explicit Controller(Options options) {
+    collector::validate(options);
+    worker_.start("collect/control", [this] { step(); });
+    try {
+      call([&] { run_.emplace(std::move(options), requests_, notes_); });
+    } catch (...) {
+      worker_.join();
+      throw;
+    }
+  }
+
+  Controller(const Controller&) = delete;
+  Controller& operator=(const Controller&) = delete;
+
+  ~Controller() {
+    requests_.stop(StopReason::requested);
+    if (state_ != State::idle) done_.wait();
+    worker_.post([this] { run_.reset(); });
+    worker_.join();
+  }
+
+  void start(const std::function<void()>& launch) {
+    if (std::exchange(started_, true)) throw UsageError("a collector can be started only once");
+    call([this] { run_->arm(); });
+    if (launch) launch();
+    call([this] {
+      run_->begin();
+      state_ = State::recording;
+    });
+  }
+
+  /// Does nothing unless the run is recording. A failure ends the run.
+  void while_recording(const std::function<void(collector::Run&)>& job) {
+    if (requests_.stopping()) return;
+    call([&] { guarded([&] { job(*run_); }); });
+  }
+
+  Summary wait() {
+    if (state_ == State::idle) throw UsageError("the collector has not been started");
+    return done_.get();
+  }
+
+  [[nodiscard]] Progress progress() const {
+    if (state_ == State::finished) return done_.get().total;
+    return state_ == State::idle ? Progress{} : run_->progress();
+  }
+
+  [[nodiscard]] bool finished() const { return state_ == State::finished; }
+  capture::Requests& requests() { return requests_; }
+  os::Notes& notes() { return notes_; }
+
+ private:
+  enum class State { idle, recording, finished };
+
+  void call(std::function<void()> job) { worker_.post(std::move(job)).get(); }
+
+  void guarded(const std::function<void()>& job) {
+    try {
+      if (state_ == State::recording) job();
+    } catch (const std::exception& error) {
+      requests_.fail(error);
+    }
+  }
+
+  void step() {
+    Clock::duration pause = std::chrono::hours(1);
+    if (!requests_.stopping()) guarded([&] { pause = run_->attend(); });
+    if (state_ == State::recording && requests_.stopping()) {
+      summary_.set_value(run_->finish());
+      state_ = State::finished;
+      notes_.bell().ring();
+    }
+    worker_.bell().wait(pause);
+  }
+
+  os::Notes notes_;
+  os::Worker worker_;
+  capture::Requests requests_{worker_.bell()};
+  std::optional<collector::Run> run_;
+  std::promise<Summary> summary_;
+  std::shared_future<Summary> done_ = summary_.get_future();
+  bool started_ = false;
+  std::atomic<State> state_ = State::idle;
+};
+
+std::string_view version() { return COLLECT_VERSION; }
+
+Collector::Collector(Options options)
+    : controller_(std::make_unique<Controller>(std::move(options))) {}
+
+Collector::~Collector() = default;
+
+void Collector::start(const std::function<void()>& launch) { controller_->start(launch); }
+
+void Collector::pause() {
+  controller_->while_recording([](collector::Run& run) { run.set_sampling(false); });
+}
+
+void Collector::resume() {
+  controller_->while_recording([](collector::Run& run) { run.set_sampling(true); });
+}
+
+void Collector::snapshot() {
+  controller_->while_recording([](collector::Run& run) { run.snapshot(); });
+}
+
+void Collector::stop(StopReason reason) { controller_->requests().stop(reason); }
+
+int Collector::fd() const { return controller_->notes().bell().fd(); }
+
+std::vector<std::string> Collector::take_notes() {
+  auto notes = controller_->notes().take_new();
+  if (finished()) controller_->notes().bell().ring();
+  return notes;
+}
+
+Progress Collector::progress() const { return controller_->progress(); }
+
+bool Collector::finished() const { return controller_->finished(); }
+
+Summary Collector::wait() { return controller_->wait(); }
+
+}  // namespace collect

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "collector/coverage.h"
+#include "collector/opener.h"
+
+namespace collect::collector {
+
+/// Records whole CPUs, and opens a CPU's events again when it comes online.
+class CpuCoverage final : public Coverage {
+ public:
+  CpuCoverage(const Options& options, const EventSet& events, Opener& opener, Scheduling scheduling,
+              os::Notes& notes);
+
+  void begin(format::Description& description) override;
+  void follow() override;
+  [[nodiscard]] bool may_return() const override { return true; }
+  [[nodiscard]] std::uint64_t ring_bytes() const override { return factory_.ring_bytes(); }
+
+ private:
+  bool open(Cpu cpu, Opener::Which which);
+
+  const Options& options_;
+  const EventSet& events_;
+  Opener& opener_;
+  os::Notes& notes_;
+  /// The others still report process records: a task maps its code on any CPU.
+  os::CpuSet sampled_;
+  os::CpuSet possible_;
+  RingFactory factory_;
+  std::map<Cpu, RingPair> rings_;
+  os::CpuSet open_;
+};
+
+}  // namespace collect::collector

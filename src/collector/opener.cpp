@@ -1,0 +1,94 @@
+#include "collector/opener.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "event/advice.h"
+#include "os/limits.h"
+
+namespace collect::collector {
+
+using Role = event::Event::Role;
+
+Opener::Opener(const Options& options, const EventSet& events, ReaderCrew& crew)
+    : options_(options),
+      events_(events),
+      crew_(crew),
+      sampling_(!options.start_paused && options.delay.count() == 0) {}
+
+void Opener::reserve(std::size_t sites) const {
+  constexpr std::uint64_t kSpare = 32;
+  const std::size_t per_site = events_.events().size() + (options_.target.per_thread ? 2 : 0);
+  const std::uint64_t needed = os::open_file_count() + sites * per_site + kSpare;
+  const os::FileLimit limit = os::file_limit();
+  if (needed > limit.soft) {
+    throw Error(
+        fmt::format("this target needs {} open files, but the limit is {}", needed, limit.soft),
+        event::advice::open_files(needed + needed / 4) + ", or record whole CPUs with -a");
+  }
+  if (sites * per_site > kSpare) os::reserve_descriptors(needed);
+}
+
+bool Opener::open(std::span<const Site> sites, Which which, bool inherit, bool late) {
+  // A group cannot be joined while the kernel has lent its context to a child, which soon ends.
+  constexpr int kTries = 20;
+  std::vector<capture::Source> opened;
+  for (int attempt = 1;; ++attempt) {
+    opened.clear();
+    const int error = try_open(sites, which, inherit, opened, attempt == kTries);
+    if (error == 0) break;
+    if (error != EINVAL) return false;
+  }
+
+  // Process records first, so that any child which inherits a working event is also reported.
+  const event::Events& events = events_.events();
+  std::stable_partition(opened.begin(), opened.end(), [&](const capture::Source& source) {
+    return events[source.event].role == Role::process_records;
+  });
+  for (capture::Source& source : opened) {
+    source.identity.late = late;
+    crew_.reader_for({sites[0].place.thread, source.ring->cpu()}).hand_over(source);
+  }
+  if (options_.target.launched) return true;
+  for (const capture::Source& source : opened) {
+    const event::Event& event = events[source.event];
+    if (!event.is_member && (sampling_ || event.role != Role::samples)) {
+      event::set_enabled(source.fd->get(), true);
+    }
+  }
+  return true;
+}
+
+int Opener::try_open(std::span<const Site> sites, Which which, bool inherit,
+                     std::vector<capture::Source>& opened, bool last_try) {
+  const event::Events& events = events_.events();
+  for (const auto& [place, rings] : sites) {
+    int leader_fd = -1;
+    for (std::size_t i = 0; i < events.size(); ++i) {
+      const bool tracks = events[i].role == Role::process_records;
+      if (!events[i].is_member) leader_fd = -1;
+      if (which != Which::all && tracks != (which == Which::process_records)) continue;
+      if (!events[i].runs_on(place.cpu) || (events[i].is_member && leader_fd < 0)) continue;
+
+      event::Event event = events[i];
+      event.attr.inherit = event.attr.inherit && inherit;
+      auto fd = std::make_shared<os::Fd>(event::open_event(event, place, leader_fd));
+      if (!*fd) {
+        const int error = errno;
+        const bool gone = error == (place.thread ? ESRCH : ENODEV);
+        // One of a user's processes may be set-uid or undumpable; perf passes over those too.
+        const bool private_task = options_.target.user && (error == EACCES || error == EPERM);
+        if (gone || private_task || (error == EINVAL && event.is_member && !last_try)) return error;
+        throw event::explain_open_failure(event, place, error);
+      }
+      if (!event.is_member) leader_fd = fd->get();
+      const auto& ring = event.attr.write_backward ? rings.backward : rings.forward;
+      ring->redirect(fd->get());
+      opened.push_back({fd, ring, i, {event::kernel_id(fd->get())}, !place.thread});
+    }
+  }
+  return 0;
+}
+
+}  // namespace collect::collector

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+
+#include "collector/event_set.h"
+#include "collector/reader_crew.h"
+#include "collector/ring_factory.h"
+
+namespace collect::collector {
+
+/// Opens a run's events on threads or CPUs, connects them to their rings, and gives them to the
+/// readers. Only the control thread uses this.
+class Opener {
+ public:
+  /// One place to open events at.
+  struct Site {
+    event::Place place;
+    RingPair rings;
+  };
+
+  enum class Which { all, process_records, others };
+
+  Opener(const Options& options, const EventSet& events, ReaderCrew& crew);
+
+  /// Opens the events at every site, and only then enables them. Returns false, having opened
+  /// nothing, if the thread or CPU has gone. `late` is as for `CopyFilter::Source`.
+  bool open(std::span<const Site> sites, Which which, bool inherit, bool late);
+
+  /// Makes sure that the events can be opened at this many more sites, or says what that takes.
+  void reserve(std::size_t sites) const;
+
+  /// Whether events that take samples are to start enabled.
+  void set_sampling(bool on) { sampling_ = on; }
+
+ private:
+  /// Returns 0, or the errno of the open that failed if that is worth another try.
+  int try_open(std::span<const Site> sites, Which which, bool inherit,
+               std::vector<capture::Source>& opened, bool last_try);
+
+  const Options& options_;
+  const EventSet& events_;
+  ReaderCrew& crew_;
+  bool sampling_;
+};
+
+}  // namespace collect::collector

@@ -1,0 +1,233 @@
+#include "collector/run.h"
+
+#include <fmt/core.h>
+
+#include "collector/cpu_coverage.h"
+#include "collector/host.h"
+#include "collector/sizing.h"
+#include "collector/task_coverage.h"
+#include "event/advice.h"
+#include "os/limits.h"
+#include "os/text.h"
+#include "target/describe_kernel.h"
+
+namespace collect::collector {
+namespace {
+
+Scheduling claim_resources(const Resources& resources) {
+  if (resources.raise_limits) {
+    os::raise_file_limit();
+    os::raise_locked_memory_limit();
+  }
+  return os::raise_priority(resources.realtime_priority);
+}
+
+std::uint64_t choose_pool_bytes(std::uint64_t wanted, std::size_t readers) {
+  const std::uint64_t memory = os::usable_memory_bytes();
+  if (wanted == 0) return default_pool_bytes(readers, memory);
+  const std::uint64_t least = capture::BatchQueues::smallest_pool_bytes(readers);
+  if (wanted < least || wanted > memory) {
+    throw UsageError(
+        fmt::format("a buffer of {} is too {} here", os::format_bytes(wanted),
+                    wanted < least ? "small" : "large"),
+        fmt::format("give --buffer-size from {}K to {}M", least / kKiB, memory / kMiB));
+  }
+  return wanted;
+}
+
+bool due(std::optional<Clock::time_point>& moment) {
+  if (!moment || Clock::now() < *moment) return false;
+  moment.reset();
+  return true;
+}
+
+std::optional<Clock::time_point> after(std::chrono::milliseconds time) {
+  if (time.count() <= 0) return std::nullopt;
+  return Clock::now() + time;
+}
+
+}  // namespace
+
+Run::Run(Options options, capture::Requests& requests, os::Notes& notes)
+    : options_(std::move(options)),
+      requests_(requests),
+      notes_(notes),
+      scheduling_(claim_resources(options_.resources)),
+      cpus_(claim_cpus(options_.resources.reader_cpus, notes)),
+      pool_bytes_(choose_pool_bytes(options_.resources.buffer_bytes, cpus_.size())),
+      events_(options_, notes),
+      pipeline_(events_.events(), events_.ids(), pool_bytes_, cpus_.size(), requests),
+      writer_(pipeline_),
+      crew_(pipeline_, cpus_, options_.output.compression_level, notes),
+      opener_(options_, events_, crew_) {}
+
+Run::~Run() {
+  writer_.call([this] {
+    writer_.detach();
+    sink_.reset();
+  });
+}
+
+void Run::arm() {
+  format::Metadata metadata = describe_host(options_);
+  events_.describe(metadata, options_.target.per_thread);
+  // io_uring first: once rings have used up the allowance of locked memory, it cannot be set up.
+  // Under a limit its buffer stays unpinned, since the rings make better use of the pages.
+  writer_.call([&] {
+    sink_ = std::make_unique<output::FileSink>(options_.output, std::move(metadata),
+                                               pipeline_.ledger, !os::lockable_bytes(), notes_);
+    writer_.attach(*sink_);
+  });
+  snapshots_.emplace(crew_, writer_, *sink_);
+
+  if (target::names_tasks(options_.target)) {
+    coverage_ =
+        std::make_unique<TaskCoverage>(options_, events_, opener_, crew_, scheduling_, notes_);
+  } else {
+    coverage_ = std::make_unique<CpuCoverage>(options_, events_, opener_, scheduling_, notes_);
+  }
+  if (options_.max_bytes != 0) pipeline_.bytes_left = static_cast<std::int64_t>(options_.max_bytes);
+  auto description = std::make_shared<format::Description>(pipeline_.layout);
+  describe_kernel(*description);
+  coverage_->begin(*description);
+  // Each reader now watches its events, from a CPU on which it gets to run.
+  crew_.on_each([](capture::Reader& reader) { reader.flush(); });
+  pipeline_.spend(description->records().size());
+  writer_.post([this, description] {
+    sink_->describe(description->records());
+    writer_.begin_rounds();
+  });
+}
+
+void Run::describe_kernel(format::Description& description) {
+  if (!events_.samples_kernel()) return;
+  if (!target::describe_kernel(description)) {
+    notes_.add("the kernel's addresses are hidden, so its functions will have no names; " +
+               event::advice::kernel_addresses());
+  }
+  if (options_.sampling.bpf_symbols) target::describe_bpf_programs(description);
+}
+
+void Run::begin() {
+  began_ = Clock::now();
+  if (!options_.start_paused) resume_at_ = after(options_.delay);
+  stop_at_ = after(options_.duration);
+  if (options_.output.rotation) snapshot_at_ = after(options_.output.rotation->interval);
+  // A stream has no name to give, and may be stalled already.
+  if (!sink_->is_stream()) writer_.call([this] { sink_->publish(); });
+  if (!coverage_->may_return()) pipeline_.let_go();
+  next_tick_ = Clock::now() + capture::kTick;
+}
+
+Clock::duration Run::attend() {
+  if (due(stop_at_)) requests_.stop(StopReason::duration);
+  if (due(resume_at_)) set_sampling(true);
+  const bool timed = due(snapshot_at_);
+  if (timed) snapshot_at_ = after(options_.output.rotation->interval);
+  if ((requests_.take_snapshot() || timed) && !requests_.stopping()) snapshot();
+  if (Clock::now() >= next_tick_) {
+    crew_.watch();
+    coverage_->follow();
+    if (options_.output.flight_recorder) snapshots_->trim_history();
+    next_tick_ = Clock::now() + capture::kTick;
+  }
+  Clock::time_point next = next_tick_;
+  for (const auto& moment : {resume_at_, snapshot_at_, stop_at_}) {
+    next = std::min(next, moment.value_or(next));
+  }
+  return next - Clock::now();
+}
+
+void Run::set_sampling(bool on) {
+  resume_at_.reset();
+  opener_.set_sampling(on);
+  crew_.on_each([on](capture::Reader& reader) { reader.set_sampling(on); });
+}
+
+void Run::snapshot() {
+  if (options_.output.flight_recorder && sink_->is_stream()) {
+    notes_.add("a stream takes only one dump, at the end; for more, give -o a file's name");
+  } else if (options_.output.flight_recorder) {
+    snapshots_->dump(false);
+  } else if (options_.output.rotation) {
+    snapshots_->rotate();
+  }
+}
+
+Summary Run::finish() {
+  // Each step is worth taking even if the one before has failed.
+  const auto attempt = [&](const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      requests_.fail(error);
+    }
+  };
+  attempt([&] { crew_.on_each([](capture::Reader& reader) { reader.disable(); }); });
+  const auto elapsed = Clock::now() - began_;
+  attempt([&] { drain_and_close(); });
+  writer_.post([this] { sink_->finish(); }).get();
+  Summary summary = summarize();
+  summary.total.elapsed = elapsed;
+  return summary;
+}
+
+void Run::drain_and_close() {
+  if (options_.output.flight_recorder) snapshots_->dump(true);
+  // Readers now wait for batches rather than drop records, so none may stay held back.
+  writer_.post([this] { writer_.stop_holding([this] { sink_->rotate(); }); });
+  crew_.on_each([](capture::Reader& reader) { reader.finish(); });
+}
+
+Progress Run::progress() const {
+  Progress progress{Clock::now() - began_, {}, pipeline_.ledger.output_bytes()};
+  const format::StableIds ids = events_.ids();
+  for (std::uint64_t id = 1; ids.event_of(id) < events_.process_event(); ++id) {
+    progress.samples += pipeline_.ledger.counts(id);
+  }
+  return progress;
+}
+
+Summary Run::summarize() {
+  Summary summary;
+  requests_.report(summary);
+  summary.total = progress();
+  summary.setup = {scheduling_, static_cast<unsigned>(cpus_.size()), coverage_->ring_bytes(),
+                   pool_bytes_};
+  writer_.call([&] { sink_->report(summary); });
+
+  const Target& target = options_.target;
+  const os::CpuSet expected = target.per_thread     ? os::CpuSet{}
+                              : target.cpus.empty() ? os::online_cpus()
+                                                    : target.cpus;
+  const format::StableIds ids = events_.ids();
+  for (std::uint64_t id = 1; id <= ids.last() && ids.event_of(id) <= events_.process_event();
+       ++id) {
+    const Counts counts = pipeline_.ledger.counts(id);
+    const event::Event& event = events_.events()[ids.event_of(id)];
+    if (event.role == event::Event::Role::process_records) {
+      summary.process_records += counts;
+      continue;
+    }
+    if (summary.events.size() == ids.event_of(id)) {
+      summary.events.push_back({.name = event.name, .excludes_collector = event.exclude_collector});
+    }
+    summary.events.back().samples += counts;
+    const Cpu cpu = ids.cpu_of(id);
+    if (counts.recorded + counts.lost() != 0 || (expected.contains(cpu) && event.runs_on(cpu))) {
+      summary.events.back().by_cpu[cpu] = counts;
+    }
+  }
+
+  std::atomic<bool> copies = false;
+  crew_.on_each([&](capture::Reader& reader) {
+    if (reader.sieve().has_dropped_copies()) copies = true;
+  });
+  if (copies && summary.total.samples.lost_in_ring != 0) {
+    notes_.add("threads born during the attach count their loss twice, so it is an upper bound");
+  }
+  summary.notes = notes_.all();
+  return summary;
+}
+
+}  // namespace collect::collector

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+
+#include "collector/coverage.h"
+#include "collector/opener.h"
+#include "collector/snapshots.h"
+
+namespace collect::collector {
+
+/// One recording: its events, readers, writer and output. It lives on the control thread, whose
+/// scheduling and CPUs the other threads inherit.
+class Run {
+ public:
+  Run(Options options, capture::Requests& requests, os::Notes& notes);
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  ~Run();
+
+  /// Opens the output and the events. A launched command may exec after this.
+  void arm();
+  /// Makes the output visible and starts the clocks.
+  void begin();
+
+  /// Does what is due, and returns how long nothing more will be.
+  Clock::duration attend();
+  void set_sampling(bool on);
+  void snapshot();
+  /// Finishes the output, also after a failure. The events stay open.
+  Summary finish();
+
+  /// Any thread may call this after `begin`.
+  [[nodiscard]] Progress progress() const;
+
+ private:
+  void describe_kernel(format::Description& description);
+  void drain_and_close();
+  [[nodiscard]] Summary summarize();
+
+  const Options options_;
+  capture::Requests& requests_;
+  os::Notes& notes_;
+  Scheduling scheduling_;
+  os::CpuSet cpus_;
+  std::uint64_t pool_bytes_;
+  EventSet events_;
+  capture::Pipeline pipeline_;
+  /// Made, used and destroyed on the writer's thread.
+  std::unique_ptr<output::FileSink> sink_;
+  capture::Writer writer_;
+  ReaderCrew crew_;
+  Opener opener_;
+  std::unique_ptr<Coverage> coverage_;
+  std::optional<Snapshots> snapshots_;
+
+  Clock::time_point began_;
+  Clock::time_point next_tick_;
+  std::optional<Clock::time_point> resume_at_;
+  std::optional<Clock::time_point> snapshot_at_;
+  std::optional<Clock::time_point> stop_at_;
+};
+
+}  // namespace collect::collector

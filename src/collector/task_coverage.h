@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+
+#include "collector/coverage.h"
+#include "collector/lineage.h"
+#include "collector/opener.h"
+#include "os/scheduling.h"
+#include "target/tasks.h"
+
+namespace collect::collector {
+
+/// Records a launched command or running tasks. Each running thread needs events of its own, while
+/// new ones inherit them; one that is born in between is opened too, and its copies are dropped.
+class TaskCoverage final : public Coverage {
+ public:
+  TaskCoverage(const Options& options, const EventSet& events, Opener& opener, ReaderCrew& crew,
+               Scheduling scheduling, os::Notes& notes);
+
+  void begin(format::Description& description) override;
+  void follow() override;
+  [[nodiscard]] bool may_return() const override { return false; }
+  [[nodiscard]] std::uint64_t ring_bytes() const override { return factory_.ring_bytes(); }
+
+ private:
+  void attach();
+  /// Lists the processes' threads and opens the new ones, until there are none.
+  void cover_newcomers();
+  void open_threads(const std::vector<Tid>& threads, bool inherit, bool late);
+  /// Returns whether a thread was born that may lack events.
+  bool gather_births(const std::vector<Tid>& at_rest = {});
+  /// The doubtful threads that are asleep, gone, or have been in user mode since the last look.
+  std::vector<Tid> threads_at_rest();
+  void stop_following();
+
+  const Options& options_;
+  const EventSet& events_;
+  Opener& opener_;
+  ReaderCrew& crew_;
+  os::Notes& notes_;
+  target::Tasks tasks_;
+  std::vector<Tid> first_threads_;
+  os::CpuSet cpus_;
+  RingFactory factory_;
+  /// Held only while more events may be opened.
+  std::map<Cpu, RingPair> rings_;
+  /// Set while births are watched.
+  std::optional<Lineage> lineage_;
+  std::unordered_map<Tid, std::uint64_t> user_ticks_;
+  std::size_t opened_ = 0;
+  std::uint64_t ticks_ = 0;
+  os::Pacer pacer_;
+};
+
+}  // namespace collect::collector

@@ -1,0 +1,16 @@
+file(GLOB sources CONFIGURE_DEPENDS collect/*.cpp)
+add_executable(collect_command ${sources})
+set_target_properties(collect_command PROPERTIES OUTPUT_NAME collect)
+target_link_libraries(collect_command PRIVATE collect_internal CLI11::CLI11 nlohmann_json::nlohmann_json)
+install(TARGETS collect_command)
+
+# A sanitizer's runtime would add events of its own, so those builds use a plain build's workloads.
+if(NOT COLLECT_SANITIZE)
+  add_library(stress_main OBJECT stress/main.cpp)
+  target_link_libraries(stress_main PUBLIC CLI11::CLI11 fmt::fmt Threads::Threads)
+
+  add_executable(collect-stress stress/workloads.cpp)
+  target_compile_options(collect-stress PRIVATE -fno-omit-frame-pointer)
+  target_link_libraries(collect-stress PRIVATE stress_main)
+  install(TARGETS collect-stress)
+endif()

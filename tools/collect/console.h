@@ -1,0 +1,41 @@
+#pragma once
+
+#include <collect/error.h>
+
+#include <string>
+#include <string_view>
+
+namespace collect::tool {
+
+inline constexpr int kExitUsage = 2;
+inline constexpr int kExitFailure = 125;
+
+/// What collect says on standard error.
+class Console {
+ public:
+  explicit Console(bool quiet = false);
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console() { clear_status(); }
+
+  /// Whether there is a terminal to show a status on.
+  [[nodiscard]] bool live() const { return live_; }
+  /// One line, which the next one replaces.
+  void status(std::string_view line);
+  void note(std::string_view text);
+  void print(std::string_view text);
+  /// Even when quiet.
+  void error(const Error& error);
+
+ private:
+  void clear_status();
+
+  bool quiet_;
+  bool live_;
+  bool status_shown_ = false;
+};
+
+/// With commas between the thousands.
+std::string format_count(std::uint64_t count);
+
+}  // namespace collect::tool

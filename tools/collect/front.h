@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+
+#include "target/command.h"
+
+namespace collect::tool {
+
+/// Splits the process in two, so that the engine can have a session, and with it a share of the
+/// CPUs, of its own. The front stays behind with the terminal and the command, and relays signals.
+///
+/// Returns nothing in the engine, and the engine's exit status in the front. Block the recording
+/// signals first.
+std::optional<int> fork_engine(const target::Command* command);
+
+}  // namespace collect::tool

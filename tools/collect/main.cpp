@@ -1,0 +1,81 @@
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdio>
+
+#include "console.h"
+#include "os/text.h"
+#include "subcommands.h"
+#include "target/command.h"
+
+namespace collect::tool {
+namespace {
+
+struct Subcommand {
+  std::string_view name;
+  int (*run)(const Words&);
+  std::string_view purpose;
+};
+
+constexpr std::array kSubcommands = {
+    Subcommand{"record", record, "Record perf events into a perf.data file"},
+    Subcommand{"list", list, "List this machine's events"},
+    Subcommand{"doctor", doctor, "Show what this user can record here"},
+    Subcommand{"version", show_version, "Print the version"},
+};
+
+void print_usage(std::FILE* to) {
+  fmt::print(to, "Usage: collect COMMAND [OPTIONS]\n\n");
+  for (const Subcommand& each : kSubcommands)
+    fmt::print(to, "  {:<10}{}\n", each.name, each.purpose);
+  fmt::print(to, "\n`collect COMMAND --help` lists its options.\n");
+}
+
+/// A closed standard descriptor would be given to the next file that we open, such as the output.
+void fill_standard_descriptors() {
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDONLY | O_CLOEXEC);
+  }
+}
+
+int dispatch(Words words) {
+  if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
+  if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+    print_usage(words.empty() ? stderr : stdout);
+    return words.empty() ? kExitUsage : 0;
+  }
+  if (words[0] == "--version" || words[0] == "-v") words[0] = "version";
+  Words names;
+  for (const Subcommand& each : kSubcommands) {
+    if (each.name == words[0]) return each.run({words.begin() + 1, words.end()});
+    names.emplace_back(each.name);
+  }
+  const std::string near = os::suggest(words[0], names);
+  throw UsageError("unknown command " + os::quote(words[0]),
+                   near.empty() ? "the commands are " + os::join(names, ", ") : near);
+}
+
+int run(Words words) {
+  try {
+    fill_standard_descriptors();
+    const int status = dispatch(std::move(words));
+    if (std::fflush(stdout) != 0) os::throw_errno("cannot write to standard output");
+    return status;
+  } catch (const target::LaunchError& error) {
+    Console().error(error);
+    return error.exit_status();
+  } catch (const UsageError& error) {
+    Console().error(error);
+    return kExitUsage;
+  } catch (const Error& error) {
+    Console().error(error);
+  } catch (const std::exception& error) {
+    Console().error(Error(error.what()));
+  }
+  return kExitFailure;
+}
+
+}  // namespace
+}  // namespace collect::tool
+
+int main(int argc, char** argv) { return collect::tool::run({argv + 1, argv + argc}); }

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "flags.h"
+
+// Each takes the words after its name, returns the exit status, and throws Error to fail.
+namespace collect::tool {
+
+int record(const Words& words);
+int list(const Words& words);
+int doctor(const Words& words);
+int show_version(const Words& words);
+
+}  // namespace collect::tool

@@ -1,0 +1,138 @@
+#include "supervisor.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <thread>
+
+#include "os/poll_set.h"
+#include "os/text.h"
+#include "summary_text.h"
+
+namespace collect::tool {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kRefresh = 250ms;
+/// How long a command gets to end before SIGTERM and SIGKILL.
+constexpr auto kBeforeTerminate = 3s;
+constexpr auto kBeforeKill = 8s;
+/// How long the output may take nothing, after a stop signal, before it is given up.
+constexpr auto kStallPatience = 5s;
+
+}  // namespace
+
+bool Supervisor::run_until_finished() {
+  Collector& collector = parts_.collector;
+  Progress shown;
+  Progress seen;
+  Clock::time_point moved_at = Clock::now();
+  for (;;) {
+    const bool finished = collector.finished();
+    for (const std::string& note : collector.take_notes()) parts_.console.note(note);
+    if (finished) break;
+    const bool was_stopping = stop_signal_ != 0;
+    wait(parts_.console.live() || was_stopping ? kRefresh : Clock::duration(1h), true);
+    const Progress now = collector.progress();
+    if (parts_.console.live() && now.elapsed - shown.elapsed >= kRefresh) {
+      parts_.console.status(status_line(now, shown));
+      shown = now;
+    }
+    if (!was_stopping || now.bytes != seen.bytes) moved_at = Clock::now();
+    seen = now;
+    if (Clock::now() - moved_at > kStallPatience) return false;
+  }
+  if (acknowledge_stop_) parts_.control->acknowledge();
+  return true;
+}
+
+int Supervisor::conclude(StopReason reason) {
+  if (parts_.command == nullptr) return 0;
+  // A target's events also end at a set-uid exec, and then the command is still at work.
+  const bool ends_by_itself = parts_.command_is_target && reason == StopReason::targets_exited;
+  wait({}, false);
+  if (!ends_by_itself) end_command(SIGTERM);
+  while (!status_) wait(kRefresh, false);
+  const bool own_doing = !ending_since_ || (parts_.command_is_target && stop_signal_ != 0);
+  return own_doing ? target::shell_status(*status_) : 0;
+}
+
+void Supervisor::wait(Clock::duration timeout, bool recording) {
+  const bool listens = recording && parts_.control != nullptr;
+  std::array<pollfd, 3> fds = {{{parts_.signals.fd(), POLLIN, 0},
+                                {recording ? parts_.collector.fd() : -1, POLLIN, 0},
+                                {listens ? parts_.control->fd() : -1, POLLIN, 0}}};
+  os::poll(fds, timeout);
+  while (const auto signal = parts_.signals.next()) on_signal(*signal);
+  if (listens && fds[2].revents != 0) {
+    for (const std::string& command : parts_.control->read_commands()) on_control(command);
+  }
+  press_command();
+}
+
+void Supervisor::on_signal(const signalfd_siginfo& signal) {
+  const auto number = static_cast<int>(signal.ssi_signo);
+  if (number == SIGINT || number == SIGTERM || number == SIGHUP) return on_stop_signal(signal);
+  if (number == SIGUSR2) return parts_.collector.snapshot();
+  if (parts_.command == nullptr || status_) return;
+  if (number == SIGCHLD) status_ = parts_.command->poll_status();
+  if (number == command_exit_signal()) status_ = signal.ssi_int;
+  if (status_) parts_.collector.stop(StopReason::command_exited);
+}
+
+void Supervisor::on_stop_signal(const signalfd_siginfo& signal) {
+  parts_.collector.stop(StopReason::signal);
+  if (stop_signal_ != 0) return;
+  stop_signal_ = static_cast<int>(signal.ssi_signo);
+  if (parts_.command == nullptr) return;
+  // We may have interrupted the sender on its way through the group. timeout(1) even signals us
+  // first and the group second.
+  const auto reached = [&] { return parts_.witness->reached(parts_.command->pid(), signal); };
+  for (int look = 0; look < 10 && !reached(); ++look) std::this_thread::sleep_for(2ms);
+  end_command(reached() ? 0 : stop_signal_);
+  last_signal_sent_ = stop_signal_;
+}
+
+void Supervisor::on_control(const std::string& command) {
+  Collector& collector = parts_.collector;
+  if (command == "enable") {
+    collector.resume();
+  } else if (command == "disable") {
+    collector.pause();
+  } else if (command == "snapshot") {
+    collector.snapshot();
+  } else if (command == "stop") {
+    collector.stop();
+    acknowledge_stop_ = true;
+    return;
+  } else if (command != "ping") {
+    parts_.console.note("ignoring the control command " + os::quote(command.substr(0, 80)) +
+                        "; the commands are enable, disable, snapshot, stop and ping");
+    return;
+  }
+  parts_.control->acknowledge();
+}
+
+void Supervisor::end_command(int signal) {
+  if (status_ || ending_since_) return;
+  ending_since_ = Clock::now();
+  last_signal_sent_ = signal;
+  if (signal != 0) parts_.command->signal(signal);
+  // A stopped process acts on no other signal.
+  parts_.command->signal(SIGCONT);
+}
+
+void Supervisor::press_command() {
+  if (status_ || !ending_since_ || last_signal_sent_ == SIGKILL) return;
+  const auto waited = Clock::now() - *ending_since_;
+  const int signal = waited >= kBeforeKill ? SIGKILL : SIGTERM;
+  if (waited < kBeforeTerminate || signal == last_signal_sent_) return;
+  parts_.console.note(fmt::format("{} is still running, so sending it {}",
+                                  os::quote(parts_.command->name()),
+                                  signal == SIGKILL ? "SIGKILL" : "SIGTERM"));
+  parts_.command->signal(signal);
+  last_signal_sent_ = signal;
+}
+
+}  // namespace collect::tool

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <collect/options.h>
+
+#include <string>
+
+// The values of options. Each of these throws UsageError for text that is not one.
+namespace collect::tool {
+
+std::int64_t parse_integer(const std::string& text, std::int64_t least, std::int64_t most);
+/// A number of bytes above 0, such as 4096, 64K or 1.5G.
+std::uint64_t parse_size(const std::string& text);
+/// Above 0, such as 1.5, 200ms, 10s, 5m, 2h or 1d. A bare number is seconds.
+std::chrono::milliseconds parse_duration(const std::string& text);
+/// A number of pages, or a size with a unit.
+std::uint64_t parse_ring_size(const std::string& text);
+std::set<Cpu> parse_cpus(const std::string& text);
+/// A list of process or thread ids.
+std::vector<int> parse_ids(const std::string& text);
+unsigned parse_user(const std::string& text);
+int parse_clock(const std::string& text);
+/// "fp[,FRAMES]", "dwarf[,BYTES]" or "lbr".
+CallGraph parse_call_graph(const std::string& text);
+/// Adds "signal", a size or a time.
+void parse_rotation(const std::string& text, Rotation& rotation);
+
+}  // namespace collect::tool

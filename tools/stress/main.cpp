@@ -1,0 +1,67 @@
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <array>
+#include <chrono>
+
+#include "workloads.h"
+
+namespace collect::stress {
+namespace {
+
+struct Workload {
+  const char* name;
+  std::uint64_t (*run)(const Load&);
+  const char* purpose;
+};
+
+constexpr std::array kWorkloads = {
+    Workload{"syscalls", syscalls, "The threads share the events and make them flat out"},
+    Workload{"busy", busy, "The same, but the threads are already runnable at the gate"},
+    Workload{"grow", growing, "Threads start over --ms; then each makes its share on every CPU"},
+    Workload{"threads", thread_churn, "One short-lived thread after another"},
+    Workload{"forks", fork_churn, "One short-lived child after another; --threads counts them"},
+    Workload{"stagger", staggered_exits, "The threads exit one by one over --ms"},
+    Workload{"faults", page_faults, "The events are page faults in stress_touch_page"},
+    Workload{"spin", spin, "The threads run stress_hot_function for --ms"},
+    Workload{"calls", calls, "The threads call stress_probe_target; then as many children do"},
+};
+
+int run(int argc, char** argv) {
+  CLI::App app("Workloads with a known number of events, by default getppid system calls.");
+  Load load;
+  bool report = false;
+  app.add_option("-n,--events", load.events, "Events in all")->capture_default_str();
+  app.add_option("-t,--threads", load.threads, "Threads")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+  app.add_option("--ms", load.milliseconds, "Milliseconds")->capture_default_str();
+  app.add_flag("--gate", load.gate, "Print 'ready' and wait for a line of input before the events");
+  app.add_flag("--report", report, "Print the number of events, and the seconds taken");
+  app.require_subcommand(1)->fallthrough();
+  for (const Workload& workload : kWorkloads) {
+    app.add_subcommand(workload.name, workload.purpose)->callback([&, run = workload.run] {
+      const auto start = std::chrono::steady_clock::now();
+      const std::uint64_t events = run(load);
+      const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+      if (report) fmt::print("{} events in {:.4f} s\n", events, time.count());
+    });
+  }
+  CLI11_PARSE(app, argc, argv);
+  return 0;
+}
+
+}  // namespace
+}  // namespace collect::stress
+
+int main(int argc, char** argv) {
+  try {
+    return collect::stress::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fputs(error.what(), stderr);
+    std::fputc('\n', stderr);
+    return 1;
+  }
+}

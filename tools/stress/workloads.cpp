@@ -1,0 +1,196 @@
+#include "workloads.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <functional>
+#include <future>
+#include <latch>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+// These have plain names and stay out of line, for probes and profiles to find.
+extern "C" {
+
+[[gnu::noinline]] std::uint64_t stress_hot_function(std::uint64_t value) {
+  for (int i = 0; i < 100'000; ++i) {
+    value = value * 6364136223846793005U + 1;
+    asm volatile("" : "+r"(value));
+  }
+  return value;
+}
+
+[[gnu::noinline]] std::uint64_t stress_hot_caller(std::uint64_t value) {
+  return stress_hot_function(value) + 1;
+}
+
+[[gnu::noinline]] void stress_probe_target() { asm volatile("nop"); }
+
+[[gnu::noinline]] void stress_touch_page(volatile char* page) { *page = 1; }
+}
+
+namespace collect::stress {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+void emit(std::uint64_t events) {
+  for (; events > 0; --events) ::syscall(SYS_getppid);
+}
+
+std::uint64_t share(const Load& load, std::uint64_t thread) {
+  return load.events / load.threads + (thread < load.events % load.threads ? 1 : 0);
+}
+
+void announce(const char* word) {
+  std::puts(word);
+  std::fflush(stdout);
+}
+
+void await_line() {
+  for (int c = 0; c != '\n' && c != EOF;) c = std::getchar();
+}
+
+void pass_gate(const Load& load) {
+  if (!load.gate) return;
+  announce("ready");
+  await_line();
+}
+
+/// Starts the threads, and lets them all into `body` at the gate.
+void run_threads(const Load& load, const std::function<void(std::uint64_t)>& body,
+                 const std::function<void()>& after_each_start = {}) {
+  std::promise<void> opened;
+  const std::shared_future<void> gate = opened.get_future();
+  std::vector<std::jthread> threads;
+  for (std::uint64_t i = 0; i < load.threads; ++i) {
+    threads.emplace_back([&body, gate, i] {
+      gate.wait();
+      body(i);
+    });
+    if (after_each_start) after_each_start();
+  }
+  pass_gate(load);
+  opened.set_value();
+}
+
+void in_child(const std::function<void()>& body) {
+  const pid_t child = ::fork();
+  if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
+  if (child == 0) {
+    body();
+    ::_exit(0);
+  }
+  ::waitpid(child, nullptr, 0);
+}
+
+}  // namespace
+
+std::uint64_t syscalls(const Load& load) {
+  run_threads(load, [&](std::uint64_t thread) { emit(share(load, thread)); });
+  return load.events;
+}
+
+std::uint64_t busy(const Load& load) {
+  std::atomic<bool> go = false;
+  std::latch started(static_cast<std::ptrdiff_t>(load.threads) + 1);
+  std::vector<std::jthread> threads;
+  for (std::uint64_t i = 0; i < load.threads; ++i) {
+    threads.emplace_back([&, i] {
+      started.arrive_and_wait();
+      // Always runnable, yet the main thread still gets its turn to open the gate.
+      while (!go) ::sched_yield();
+      emit(share(load, i));
+    });
+  }
+  started.arrive_and_wait();
+  pass_gate(load);
+  go = true;
+  return load.events;
+}
+
+std::uint64_t growing(const Load& load) {
+  cpu_set_t allowed;
+  ::sched_getaffinity(0, sizeof allowed, &allowed);
+  if (load.gate) {
+    announce("waiting");
+    await_line();
+  }
+  const auto pause = std::chrono::microseconds(load.milliseconds * 1000 / load.threads);
+  const auto visit_each_cpu = [&](std::uint64_t thread) {
+    for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+      if (!CPU_ISSET(cpu, &allowed)) continue;
+      cpu_set_t one;
+      CPU_ZERO(&one);
+      CPU_SET(cpu, &one);
+      ::sched_setaffinity(0, sizeof one, &one);
+      emit(share(load, thread));
+    }
+  };
+  run_threads(load, visit_each_cpu, [&] { std::this_thread::sleep_for(pause); });
+  return load.events * static_cast<std::uint64_t>(CPU_COUNT(&allowed));
+}
+
+std::uint64_t thread_churn(const Load& load) {
+  pass_gate(load);
+  for (std::uint64_t i = 0; i < load.threads; ++i) std::thread(emit, share(load, i)).join();
+  return load.events;
+}
+
+std::uint64_t fork_churn(const Load& load) {
+  pass_gate(load);
+  for (std::uint64_t i = 0; i < load.threads; ++i) in_child([&] { emit(share(load, i)); });
+  return load.events;
+}
+
+std::uint64_t staggered_exits(const Load& load) {
+  run_threads(load, [&](std::uint64_t thread) {
+    std::this_thread::sleep_for(
+        std::chrono::microseconds(load.milliseconds * 1000 * thread / load.threads));
+    emit(share(load, thread));
+  });
+  return load.events;
+}
+
+std::uint64_t page_faults(const Load& load) {
+  const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  run_threads(load, [&](std::uint64_t thread) {
+    void* memory =
+        ::mmap(nullptr, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (std::uint64_t i = share(load, thread); i > 0; --i) {
+      stress_touch_page(static_cast<char*>(memory));
+      ::madvise(memory, page, MADV_DONTNEED);
+    }
+    ::munmap(memory, page);
+  });
+  return load.events;
+}
+
+std::uint64_t spin(const Load& load) {
+  // One deadline for all, from when the first thread runs.
+  std::once_flag once;
+  Clock::time_point deadline;
+  run_threads(load, [&](std::uint64_t value) {
+    std::call_once(once,
+                   [&] { deadline = Clock::now() + std::chrono::milliseconds(load.milliseconds); });
+    while (Clock::now() < deadline) value = stress_hot_caller(value);
+  });
+  return 0;
+}
+
+std::uint64_t calls(const Load& load) {
+  const auto call = [&](std::uint64_t thread) {
+    for (std::uint64_t i = share(load, thread); i > 0; --i) stress_probe_target();
+  };
+  run_threads(load, call);
+  for (std::uint64_t i = 0; i < load.threads; ++i) in_child([&] { call(i); });
+  return 2 * load.events;
+}
+
+}  // namespace collect::stress

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+// Workloads whose numbers of events are known. The event is the getppid system call, which nothing
+// else in this program or its libraries makes.
+namespace collect::stress {
+
+struct Load {
+  std::uint64_t events = 1'000'000;
+  std::uint64_t threads = 1;
+  std::uint64_t milliseconds = 1000;
+  /// Stop at a gate once the threads exist: print "ready", then wait for a line of input.
+  bool gate = false;
+};
+
+/// Each returns the number of events that it made.
+std::uint64_t syscalls(const Load& load);
+std::uint64_t busy(const Load& load);
+std::uint64_t growing(const Load& load);
+std::uint64_t thread_churn(const Load& load);
+std::uint64_t fork_churn(const Load& load);
+std::uint64_t staggered_exits(const Load& load);
+std::uint64_t page_faults(const Load& load);
+std::uint64_t spin(const Load& load);
+std::uint64_t calls(const Load& load);
+
+}  // namespace collect::stress
