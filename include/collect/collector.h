@@ -16,7 +16,7 @@ std::string_view version();
 
 /// Records perf events into a perf.data file or stream, on threads of its own.
 ///
-/// Call `start()` once, then anything else, and `wait()` last; all from one thread at a time.
+/// Call `start()` once; `wait()` only after it has returned. Any thread may make any other call.
 /// It prints nothing and installs no signal handler.
 class Collector {
  public:

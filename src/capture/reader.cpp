@@ -64,12 +64,12 @@ void Reader::pass(bool must) {
   // A flight recorder has no file to tell them to, until its next snapshot.
   if (!pipeline_.events.front().attr.write_backward) packer_.tell_losses();
 
-  if (must || !pipeline_.queues.congested()) {
-    packer_.flush();
-    if (!behind_ && round != completed_round_) {
-      pipeline_.queues.send({nullptr, index_});
-      completed_round_ = round;
-    }
+  // Under congestion, part-filled batches would waste the pool; so they go only once a round.
+  const bool completes_round = !behind_ && round != completed_round_;
+  if (must || completes_round || !pipeline_.queues.congested()) packer_.flush();
+  if (completes_round) {
+    pipeline_.queues.send({nullptr, index_});
+    completed_round_ = round;
   }
   if (packer_.take_sent()) pipeline_.writer_bell->ring();
 }

@@ -19,7 +19,7 @@ class Reader {
   /// Rises at least once a tick while the thread gets to run.
   [[nodiscard]] std::uint64_t passes() const { return passes_; }
 
-  /// For the thread that opens events. The reader watches them from its next pass.
+  /// For the thread that opens events.
   void hand_over(Source source) { sources_.hand_over(std::move(source)); }
 
   /// All that follows is for the reader's own thread, and so for a job given to this.

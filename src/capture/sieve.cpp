@@ -35,7 +35,8 @@ bool Sieve::drain(RingView ring, std::uint64_t head, bool must) {
       const auto room = packer_.room(first);
       if (room.empty() && !must && head - tail < ring.size() / 2) return false;
       fate = room.empty() ? Fate::lose : Fate::keep;
-      const auto wanted = std::max<std::uint64_t>(first, static_cast<std::uint64_t>(allowed));
+      const auto wanted =
+          std::max<std::uint64_t>(first, static_cast<std::uint64_t>(allowed) / 8 * 8);
       if (!room.empty()) chunk = room.first(std::min<std::uint64_t>(room.size(), wanted));
     }
     chunk = chunk.first(std::min<std::uint64_t>(chunk.size(), head - tail));

@@ -20,6 +20,7 @@ constexpr auto kCalmPerSource = 30us;
 struct SourceSet::Arrivals {
   moodycamel::ConcurrentQueue<Source> queue;
   moodycamel::ProducerToken producer{queue};
+  const Ring* last_ring = nullptr;
 };
 
 SourceSet::SourceSet(Pipeline& pipeline, Sieve& sieve, const os::Doorbell& bell)
@@ -31,7 +32,10 @@ SourceSet::~SourceSet() = default;
 
 void SourceSet::hand_over(Source source) {
   pipeline_.hold_open();
+  const Ring* ring = source.ring.get();
   if (!arrivals_->queue.enqueue(arrivals_->producer, std::move(source))) throw std::bad_alloc();
+  // A ring must be watched from its first event on; the others can wait for the next pass.
+  if (std::exchange(arrivals_->last_ring, ring) != ring) bell_.ring();
 }
 
 void SourceSet::absorb() {

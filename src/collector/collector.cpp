@@ -47,11 +47,11 @@ class Collector::Controller {
 
   Summary wait() {
     if (state_ == State::idle) throw UsageError("the collector has not been started");
-    return done_.get();
+    return std::shared_future(done_).get();
   }
 
   [[nodiscard]] Progress progress() const {
-    if (state_ == State::finished) return done_.get().total;
+    if (state_ == State::finished) return std::shared_future(done_).get().total;
     return state_ == State::idle ? Progress{} : run_->progress();
   }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "collector/cpu_coverage.h"
 #include "collector/host.h"
 #include "collector/sizing.h"
@@ -77,12 +79,18 @@ void Run::arm() {
     sink_ = std::make_unique<output::FileSink>(options_.output, std::move(metadata),
                                                pipeline_.ledger, !os::lockable_bytes(), notes_);
     writer_.attach(*sink_);
+    if (sink_->tasks() != nullptr && target::names_tasks(options_.target)) {
+      sink_->tasks()->ignore_children([&target = options_.target](Tid parent) {
+        return !target.inherit || target.per_thread ||
+               std::count(target.threads.begin(), target.threads.end(), parent) != 0;
+      });
+    }
   });
   snapshots_.emplace(crew_, writer_, *sink_);
 
   if (target::names_tasks(options_.target)) {
-    coverage_ =
-        std::make_unique<TaskCoverage>(options_, events_, opener_, crew_, scheduling_, notes_);
+    coverage_ = std::make_unique<TaskCoverage>(options_, events_, opener_, crew_, requests_,
+                                               scheduling_, notes_);
   } else {
     coverage_ = std::make_unique<CpuCoverage>(options_, events_, opener_, scheduling_, notes_);
   }

@@ -29,7 +29,7 @@ void Snapshots::dump(bool last) {
 
 void Snapshots::trim_history() {
   std::size_t ended = 0;
-  writer_.post([&] { ended = sink_.tasks()->history_size(); }).get();
+  writer_.post([&] { ended = sink_.tasks()->table().history_size(); }).get();
   if (ended < history_limit_) return;
   std::mutex mutex;
   std::unordered_set<Tid> sampled;
@@ -41,8 +41,8 @@ void Snapshots::trim_history() {
   });
   writer_
       .post([&] {
-        sink_.tasks()->forget_history(ended, sampled);
-        history_limit_ = kUsualHistory + sink_.tasks()->history_size() * 5 / 4;
+        sink_.tasks()->table().forget_history(ended, sampled);
+        history_limit_ = kUsualHistory + sink_.tasks()->table().history_size() * 5 / 4;
       })
       .get();
 }

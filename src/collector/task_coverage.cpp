@@ -26,11 +26,13 @@ std::vector<Tid> threads_of(const std::set<Pid>& processes) {
 }  // namespace
 
 TaskCoverage::TaskCoverage(const Options& options, const EventSet& events, Opener& opener,
-                           ReaderCrew& crew, Scheduling scheduling, os::Notes& notes)
+                           ReaderCrew& crew, const capture::Requests& requests,
+                           Scheduling scheduling, os::Notes& notes)
     : options_(options),
       events_(events),
       opener_(opener),
       crew_(crew),
+      requests_(requests),
       notes_(notes),
       tasks_(target::find_tasks(options.target)),
       first_threads_(options.target.launched ? std::vector{main_thread(*options.target.launched)}
@@ -68,23 +70,23 @@ void TaskCoverage::attach() {
     crew_.on_each([](capture::Reader& reader) { reader.sieve().watch_births(true); });
   }
   open_threads(first_threads_, true, false);
+  if (lineage_ && !cover_newcomers()) stop_following();
+  follow();
   if (!lineage_) return;
-  cover_newcomers();
   // Give a fork that we have just interrupted the time to end.
-  for (int look = 0; look < 2 && !lineage_->doubtful().empty(); ++look) {
-    if (look > 0) std::this_thread::sleep_for(1ms);
-    if (gather_births(look == 0 ? threads_at_rest() : std::vector<Tid>{})) cover_newcomers();
-  }
-  if (lineage_->doubtful().empty()) stop_following();
+  std::this_thread::sleep_for(1ms);
+  follow();
 }
 
 void TaskCoverage::follow() {
   // Among thousands of busy threads, one that was interrupted in a fork can wait for seconds.
   constexpr std::uint64_t kMostTicks = 100;
   if (!lineage_) return;
-  const bool looks = std::has_single_bit(++ticks_);
-  if (gather_births(looks ? threads_at_rest() : std::vector<Tid>{})) cover_newcomers();
-  if (ticks_ == kMostTicks || lineage_->doubtful().empty()) stop_following();
+  // Each look reads a file for every doubtful thread, so they grow ever rarer.
+  const bool looks = std::has_single_bit(++ticks_) && ticks_ != 2;
+  const bool gave_up =
+      gather_births(looks ? threads_at_rest() : std::vector<Tid>{}) && !cover_newcomers();
+  if (gave_up || ticks_ == kMostTicks || lineage_->doubtful().empty()) stop_following();
 }
 
 void TaskCoverage::stop_following() {
@@ -94,26 +96,26 @@ void TaskCoverage::stop_following() {
   rings_.clear();
 }
 
-void TaskCoverage::cover_newcomers() {
+bool TaskCoverage::cover_newcomers() {
   constexpr auto kPatience = 5s;
   const auto deadline = Clock::now() + kPatience;
   // Twice, since a listing can pass over a thread while others exit.
-  for (int clean_listings = 0; clean_listings < 2;) {
+  for (int clean_listings = 0; clean_listings < 2 && !requests_.stopping();) {
     std::vector<Tid> threads = threads_of(tasks_.processes);
     const bool more_processes = gather_births();
     std::erase_if(threads, [&](Tid tid) { return lineage_->covers(tid); });
     clean_listings = threads.empty() && !more_processes ? clean_listings + 1 : 0;
-    if (threads.empty()) continue;
-    if (Clock::now() > deadline) {
-      notes_.add(
-          "the target starts threads faster than they can be attached, so some may be missed");
-      return;
+    if (clean_listings == 0 && Clock::now() > deadline) {
+      notes_.add("the target starts tasks faster than they can be attached, so some may be missed");
+      return false;
     }
+    if (threads.empty()) continue;
     // The newest are the likeliest to start yet more.
     std::reverse(threads.begin(), threads.end());
     opener_.reserve(threads.size() * cpus_.size());
     open_threads(threads, true, true);
   }
+  return true;
 }
 
 void TaskCoverage::open_threads(const std::vector<Tid>& threads, bool inherit, bool late) {
@@ -121,6 +123,7 @@ void TaskCoverage::open_threads(const std::vector<Tid>& threads, bool inherit, b
   std::vector<Opener::Site> sites;
   for (std::size_t i = 0; i < threads.size(); ++i) {
     const Tid tid = threads[i];
+    if (requests_.stopping() && opened_ > 0) return;
     if (lineage_ && lineage_->covers(tid)) continue;
     sites.clear();
     for (const auto& [cpu, rings] : rings_) sites.push_back({{tid, cpu}, rings});

@@ -15,7 +15,7 @@ namespace collect::collector {
 class TaskCoverage final : public Coverage {
  public:
   TaskCoverage(const Options& options, const EventSet& events, Opener& opener, ReaderCrew& crew,
-               Scheduling scheduling, os::Notes& notes);
+               const capture::Requests& requests, Scheduling scheduling, os::Notes& notes);
 
   void begin(format::Description& description) override;
   void follow() override;
@@ -24,8 +24,9 @@ class TaskCoverage final : public Coverage {
 
  private:
   void attach();
-  /// Lists the processes' threads and opens the new ones, until there are none.
-  void cover_newcomers();
+  /// Lists the processes' threads and opens the new ones, until there are none. False if it gave
+  /// up.
+  bool cover_newcomers();
   void open_threads(const std::vector<Tid>& threads, bool inherit, bool late);
   /// Returns whether a thread was born that may lack events.
   bool gather_births(const std::vector<Tid>& at_rest = {});
@@ -37,6 +38,7 @@ class TaskCoverage final : public Coverage {
   const EventSet& events_;
   Opener& opener_;
   ReaderCrew& crew_;
+  const capture::Requests& requests_;
   os::Notes& notes_;
   target::Tasks tasks_;
   std::vector<Tid> first_threads_;

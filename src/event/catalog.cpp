@@ -1,5 +1,7 @@
 #include "event/catalog.h"
 
+#include <algorithm>
+
 #include "event/configure.h"
 #include "event/names.h"
 #include "event/open.h"
@@ -25,6 +27,7 @@ std::vector<CatalogEntry> list_events(const std::vector<Pmu>& pmus, Tracefs& tra
       entries.push_back({pmu.name() + "/" + alias + "/", "", "pmu"});
     }
   }
+  const auto first_tracepoint = std::ssize(entries);
   try {
     for (const auto& [system, name] : tracefs.find("*", "*")) {
       if (system != "ftrace") entries.push_back({system + ":" + name, "", "tracepoint"});
@@ -32,6 +35,8 @@ std::vector<CatalogEntry> list_events(const std::vector<Pmu>& pmus, Tracefs& tra
   } catch (const Error& error) {
     notes.add(std::string(error.what()) + "; to list them, " + error.fix());
   }
+  std::sort(entries.begin() + first_tracepoint, entries.end(),
+            [](const auto& a, const auto& b) { return a.name < b.name; });
   return entries;
 }
 

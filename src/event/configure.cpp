@@ -87,7 +87,7 @@ void set_contents(Event& event, const Sampling& sampling) {
 void set_group_reads(std::span<Event> group) {
   if (!group[0].overrides.reads_counts) return;
   for (Event& event : group) {
-    event.attr.sample_type |= PERF_SAMPLE_READ | group[0].attr.sample_type;
+    event.attr.sample_type = PERF_SAMPLE_READ | group[0].attr.sample_type;
     if (group.size() > 1) event.attr.read_format |= PERF_FORMAT_GROUP;
     event.attr.inherit = 0;
     if (event.is_member) event.attr.sample_period = event.attr.freq = 0;

@@ -65,7 +65,7 @@ bool settle_for_less(Event& event, int error, os::Notes& notes) {
   if (cycles && (missing || error == EOPNOTSUPP) && attr.branch_sample_type == 0) {
     attr.type = PERF_TYPE_SOFTWARE;
     attr.config = PERF_COUNT_SW_CPU_CLOCK;
-    attr.precise_ip = 0;
+    if (event.overrides.most_precise) attr.precise_ip = 3;
     if (!event.overrides.named) {
       event.name.replace(0, event.name.find_first_of(":/"), "cpu-clock");
     }

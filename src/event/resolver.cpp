@@ -234,14 +234,12 @@ Events Resolver::tracepoints(const EventSyntax& syntax) {
     throw_at(text_, syntax.offset + syntax.scope.size() + 1,
              "unknown modifier in " + os::quote(syntax.name), "the modifiers are ukhIGHpPSDWe");
   }
-  const std::string suffix = syntax.text.substr(syntax.scope.size() + 1 + syntax.name.size());
   Events events;
   for (const Tracepoint& tracepoint : tracefs_.find(syntax.scope, syntax.name)) {
     // The tracer's own events cannot be sampled, so a wildcard passes over them.
     if (tracepoint.system == "ftrace" && syntax.scope != "ftrace") continue;
-    Event& event =
-        events.emplace_back(make_event(tracepoint.system + ":" + tracepoint.name + suffix,
-                                       PERF_TYPE_TRACEPOINT, tracefs_.id(tracepoint)));
+    Event& event = events.emplace_back(make_event(tracepoint.system + ":" + tracepoint.name,
+                                                  PERF_TYPE_TRACEPOINT, tracefs_.id(tracepoint)));
     event.tracepoint = tracepoint;
     apply_terms(event, syntax);
   }

@@ -13,6 +13,8 @@ struct Term {
   std::string name;
   std::optional<std::string> value{};
   std::size_t offset = 0;
+
+  bool operator==(const Term&) const = default;
 };
 
 struct EventSyntax {
@@ -31,6 +33,8 @@ struct EventSyntax {
   bool has_slashes = false;
   std::vector<Term> terms;
   std::string modifiers;
+
+  bool operator==(const EventSyntax&) const = default;
 };
 
 /// A `{group}`, or a single event.
@@ -39,6 +43,8 @@ struct ItemSyntax {
   std::string name;
   std::vector<EventSyntax> events;
   std::string modifiers;
+
+  bool operator==(const ItemSyntax&) const = default;
 };
 
 /// Throws a UsageError that points at the column where `text` goes wrong.

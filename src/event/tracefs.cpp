@@ -33,7 +33,6 @@ std::vector<std::string> matching(const std::string& glob, const std::string& pa
   if (glob.find_first_of("*?[") == std::string::npos) return {glob};
   auto names = os::list_directory(path, root);
   std::erase_if(names, [&](const std::string& name) { return !os::matches_glob(glob, name); });
-  std::sort(names.begin(), names.end());
   return names;
 }
 

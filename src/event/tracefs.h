@@ -17,7 +17,7 @@ class Tracefs {
   /// For a tree that stands elsewhere.
   explicit Tracefs(os::Fd root) : root_(std::move(root)) {}
 
-  /// The tracepoints that match two globs, sorted.
+  /// The tracepoints that match two globs, in the kernel's order.
   std::vector<Tracepoint> find(const std::string& system, const std::string& name);
   std::uint64_t id(const Tracepoint& tracepoint);
   /// The text that describes its payload; empty if there is no such tracepoint.

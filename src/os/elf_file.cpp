@@ -48,7 +48,7 @@ ElfFile::ElfFile(Fd fd)
 
 std::optional<ElfFile> ElfFile::open(const std::string& path, std::optional<std::uint64_t> inode) {
   // Look before opening: the path may name a device, and opening one can have effects.
-  struct stat status{};
+  struct stat status {};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   if (inode && status.st_ino != *inode) return std::nullopt;
   [[maybe_unused]] static const unsigned version = ::elf_version(EV_CURRENT);

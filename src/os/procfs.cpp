@@ -70,13 +70,17 @@ std::optional<TaskStatus> task_status(Tid tid) {
 }
 
 std::optional<Activity> thread_activity(Tid tid) {
+  constexpr std::size_t kGroupField = 2;
+  constexpr std::size_t kForegroundField = 5;
   constexpr std::size_t kUserTimeField = 11;
   // Under task/, since the file above it sums over the whole process.
   const auto text = read_file(fmt::format("/proc/{0}/task/{0}/stat", number(tid)));
   if (!text) return std::nullopt;
   const auto fields = split(trim(std::string_view(*text).substr(text->rfind(')') + 1)), ' ');
   if (fields.size() <= kUserTimeField) return std::nullopt;
-  return Activity{fields[0][0], first_number<std::uint64_t>(fields[kUserTimeField])};
+  return Activity{
+      fields[0][0], first_number<std::uint64_t>(fields[kUserTimeField]),
+      fields[kForegroundField] != "-1" && fields[kForegroundField] != fields[kGroupField]};
 }
 
 std::optional<std::string> thread_name(Pid pid, Tid tid) {

@@ -31,6 +31,8 @@ struct Activity {
   /// As ps shows it: R if runnable, S if asleep, and so on.
   char state = 0;
   std::uint64_t user_ticks = 0;
+  /// Another job has its terminal.
+  bool in_background = false;
 };
 std::optional<Activity> thread_activity(Tid tid);
 

@@ -26,7 +26,7 @@ Destination::Destination(int fd)
 }
 
 Destination::Destination(std::string path) : path_(std::move(path)) {
-  struct stat status{};
+  struct stat status {};
   if (::stat(path_.c_str(), &status) != 0) {
     if (errno != ENOENT) throw_unwritable(path_);
   } else if (!S_ISREG(status.st_mode)) {

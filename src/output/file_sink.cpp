@@ -87,7 +87,12 @@ void FileSink::finish() {
   main_has_data_ = false;
 }
 
-void FileSink::report(Summary& summary) const {
+void FileSink::report(Summary& summary) {
+  try {
+    if (dump_ && file_) series_.add_with_timestamp(*dump_);
+  } catch (const Error&) {
+    // The failure that cut the dump short is the one to report.
+  }
   summary.files = series_.paths();
   if (main_has_data_ && !is_stream()) summary.files.push_back(main_->path());
   appender_.report(summary.setup);

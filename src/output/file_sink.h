@@ -37,10 +37,11 @@ class FileSink final : public capture::Sink {
   void finish();
 
   /// Null unless there is more than one file to describe the tasks to.
-  target::TaskTable* tasks() { return tracker_ ? &tracker_->table() : nullptr; }
+  target::TaskTracker* tasks() { return tracker_ ? &*tracker_ : nullptr; }
   [[nodiscard]] bool is_stream() const { return main_->is_stream(); }
-  /// Fills in the files and how they were written. It may follow a failure.
-  void report(Summary& summary) const;
+  /// Fills in the files and how they were written. It may follow a failure, and then keeps what
+  /// there is of a dump.
+  void report(Summary& summary);
 
  private:
   void open(Destination& destination);

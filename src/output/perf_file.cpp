@@ -74,9 +74,9 @@ void PerfFile::finish() {
   const auto ends =
       format::encode_file_ends(metadata_, build_ids_.build_ids(), data_start_, whole_end_);
   int error = os::write_all(destination_.fd(), ends.tail, whole_end_);
-  if (error == 0) error = os::write_all(destination_.fd(), ends.header, 0);
   // Network file systems report a failed write when a descriptor is closed.
   if (error == 0 && ::close(::dup(destination_.fd())) != 0 && errno != EBADF) error = errno;
+  if (error == 0) error = os::write_all(destination_.fd(), ends.header, 0);
   if (error != 0) fail(error);
   ledger_.output_bytes() += ends.tail.size();
 }

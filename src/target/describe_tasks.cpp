@@ -49,7 +49,7 @@ void TaskDescriber::describe_thread(Pid pid, Tid tid, Pid parent) {
   format::Namespaces namespaces{pid, tid};
   auto* link = namespaces.links.begin();
   for (const char* kind : {"net", "uts", "ipc", "pid", "user", "mnt", "cgroup"}) {
-    struct stat file{};
+    struct stat file {};
     ::stat(fmt::format("/proc/{}/ns/{}", number(tid), kind).c_str(), &file);
     *link++ = {file.st_dev, file.st_ino};
   }

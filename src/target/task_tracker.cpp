@@ -7,10 +7,13 @@ namespace collect::target {
 
 void TaskTracker::add(format::Bytes records) {
   format::for_each_record(records, [&](format::Bytes record) {
-    if (!format::is_process_record(format::header_of(record).type)) return;
-    const std::uint64_t time = layout_.stamp_of(record).time;
-    newest_ = std::max(newest_, time);
-    waiting_.push_back({time, {record.begin(), record.end()}});
+    const std::uint32_t type = format::header_of(record).type;
+    if (!format::is_process_record(type)) return;
+    const format::Stamp stamp = layout_.stamp_of(record);
+    if (type == PERF_RECORD_FORK && stamp.time != 0 && unfollowed_ && unfollowed_(stamp.tid))
+      return;
+    newest_ = std::max(newest_, stamp.time);
+    waiting_.push_back({stamp.time, {record.begin(), record.end()}});
   });
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "target/task_table.h"
 
 namespace collect::target {
@@ -9,6 +11,12 @@ namespace collect::target {
 class TaskTracker {
  public:
   TaskTracker(format::Layout layout, bool keep_history) : layout_(layout), table_(keep_history) {}
+
+  /// The kernel reports the birth of a child that inherits no events, but never its exit. So the
+  /// children of threads for which `unfollowed` holds are left out.
+  void ignore_children(std::function<bool(Tid parent)> unfollowed) {
+    unfollowed_ = std::move(unfollowed);
+  }
 
   /// Other kinds of record are passed over.
   void add(format::Bytes records);
@@ -26,6 +34,7 @@ class TaskTracker {
 
   format::Layout layout_;
   TaskTable table_;
+  std::function<bool(Tid)> unfollowed_;
   std::vector<Waiting> waiting_;
   std::uint64_t newest_ = 0;
   std::uint64_t newest_before_last_round_ = 0;

@@ -8,6 +8,7 @@
 
 #include "format/bytes.h"
 #include "os/files.h"
+#include "os/procfs.h"
 
 namespace collect::tool {
 namespace {
@@ -24,12 +25,12 @@ bool has_capable_terminal() {
 
 }  // namespace
 
-Console::Console(bool quiet) : quiet_(quiet), live_(!quiet && has_capable_terminal()) {}
+Console::Console(bool quiet)
+    : quiet_(quiet), live_(!quiet && has_capable_terminal()), job_{::getpid()} {}
 
 void Console::status(std::string_view line) {
   // A job in the background must not write over what is being typed.
-  const pid_t foreground = ::tcgetpgrp(STDERR_FILENO);
-  if (!live_ || (foreground >= 0 && foreground != ::getpgrp())) return;
+  if (!live_ || os::thread_activity(job_).value_or(os::Activity{}).in_background) return;
   winsize window{};
   if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0) {
     line = line.substr(0, window.ws_col - 1U);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <collect/error.h>
+#include <collect/ids.h>
 
 #include <string>
 #include <string_view>
@@ -32,6 +33,8 @@ class Console {
 
   bool quiet_;
   bool live_;
+  /// The process that made this, which keeps the terminal if an engine is forked from it.
+  Tid job_;
   bool status_shown_ = false;
 };
 

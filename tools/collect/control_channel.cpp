@@ -16,7 +16,7 @@ os::Fd open_end(bool fifo, const std::string& name, int unusable_mode) {
   if (fifo) {
     // For writing too, so that it neither waits for a peer nor ends when one leaves.
     os::Fd fd = os::Fd::open(name, O_RDWR | O_NONBLOCK);
-    struct stat status{};
+    struct stat status {};
     if (!fd || ::fstat(fd.get(), &status) != 0) {
       os::throw_errno("cannot open the control FIFO " + os::quote(name), "create it with mkfifo");
     }

@@ -43,11 +43,15 @@ int relay(pid_t engine, const target::Command* command) {
 
 }  // namespace
 
-std::optional<int> fork_engine(const target::Command* command) {
+std::optional<int> fork_engine(const target::Command* command,
+                               const std::function<void()>& let_go) {
   const pid_t front = ::getpid();
   const pid_t engine = ::fork();
   if (engine < 0) os::throw_errno("cannot start the engine's process");
-  if (engine > 0) return relay(engine, command);
+  if (engine > 0) {
+    let_go();
+    return relay(engine, command);
+  }
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != front) ::_exit(kExitFailure);
   ::setsid();

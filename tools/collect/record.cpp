@@ -16,7 +16,7 @@ namespace {
 
 /// Opening a FIFO waits for its reader, so do that while a signal can still end us.
 os::Fd open_if_fifo(Output& output) {
-  struct stat status{};
+  struct stat status {};
   if (output.stream_fd || ::stat(output.path.c_str(), &status) != 0 || !S_ISFIFO(status.st_mode)) {
     return {};
   }
@@ -52,6 +52,12 @@ int record(const Words& words) {
   if (!request->control.empty()) control.emplace(request->control);
   const bool streams_to_stdout = options.output.stream_fd.has_value();
   os::Fd fifo = open_if_fifo(options.output);
+  // A stream's reader sees the end only when every process has closed it.
+  const auto close_stream = [&] {
+    fifo.reset();
+    if (streams_to_stdout) ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  };
+  Console console(request->quiet);
 
   // The command comes first, and so inherits nothing of what follows.
   std::optional<target::Command> command;
@@ -69,16 +75,12 @@ int record(const Words& words) {
   outcome.autogroup = scheduling != Scheduling::realtime && !options.resources.realtime_priority &&
                       os::autogroup_helps();
   if (outcome.autogroup) {
-    if (const auto status = fork_engine(command ? &*command : nullptr)) return *status;
+    if (const auto status = fork_engine(command ? &*command : nullptr, close_stream))
+      return *status;
   }
 
-  Console console(request->quiet);
   for (const std::string& note : request->notes) console.note(note);
   Collector collector(options);
-  collector.start([&] {
-    for (const std::string& note : collector.take_notes()) console.note(note);
-    if (command) command->launch();
-  });
   Supervisor supervisor({collector, console, signals, command ? &*command : nullptr,
                          witness ? &*witness : nullptr, control ? &*control : nullptr,
                          request->command_is_target});
@@ -90,9 +92,7 @@ int record(const Words& words) {
     std::_Exit(kExitFailure);
   }
 
-  // Its reader gets the end of the stream now, not after the command and the tracepoints.
-  fifo.reset();
-  if (streams_to_stdout) ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  close_stream();
   outcome.summary = collector.wait();
   StopReason& reason = outcome.summary.stop_reason;
   int status = supervisor.conclude(reason);

@@ -33,7 +33,7 @@ sigset_t recording_signals() {
        {SIGINT, SIGTERM, SIGUSR2, SIGCHLD, SIGPIPE, SIGXFSZ, command_exit_signal()}) {
     sigaddset(&signals, number);
   }
-  struct sigaction hangup{};
+  struct sigaction hangup {};
   ::sigaction(SIGHUP, nullptr, &hangup);
   if (hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
   return signals;
@@ -44,7 +44,7 @@ SignalQueue::SignalQueue(const sigset_t& signals)
   if (!fd_) os::throw_errno("cannot watch for signals");
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   // If our parent ignored it, children would be reaped before we could see their status.
-  const struct sigaction by_default{};
+  const struct sigaction by_default {};
   ::sigaction(SIGCHLD, &by_default, nullptr);
 }
 
@@ -84,7 +84,7 @@ bool GroupWitness::reached(Pid process, const signalfd_siginfo& signal) const {
 }
 
 void install_realtime_watchdog() {
-  struct sigaction action{};
+  struct sigaction action {};
   action.sa_flags = SA_RESTART;
   action.sa_handler = [](int) {
     const int saved = errno;

@@ -85,7 +85,7 @@ Json to_json(const Outcome& outcome, int exit_status) {
 
 SummaryFile::SummaryFile(std::string path) : path_(std::move(path)) {
   if (path_ == "-") return;
-  struct stat status{};
+  struct stat status {};
   const bool exists = ::stat(path_.c_str(), &status) == 0;
   errno = EISDIR;
   const std::string decisive = exists ? path_ : path_.substr(0, path_.rfind('/') + 1) + ".";

@@ -39,7 +39,7 @@ std::string ending(const Outcome& outcome) {
 }
 
 std::string place(const std::vector<std::string>& files) {
-  if (files.empty()) return "the output stream";
+  if (files.empty()) return "the output";
   if (files.size() == 1) return os::printable(files[0]);
   return fmt::format("{} files, the last {}", files.size(), os::printable(files.back()));
 }

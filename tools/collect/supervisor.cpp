@@ -23,17 +23,32 @@ constexpr auto kStallPatience = 5s;
 
 }  // namespace
 
+Supervisor::Supervisor(const Parts& parts) : parts_(parts) {
+  caller_.start("collect/caller", [this] { caller_.bell().wait(1h); });
+}
+
+void Supervisor::start() {
+  parts_.collector.start([this] {
+    if (stopping_ && parts_.command_is_target)
+      throw Error("stopped before the command could start");
+    if (!stopping_ && parts_.command != nullptr) parts_.command->launch();
+  });
+}
+
 bool Supervisor::run_until_finished() {
   Collector& collector = parts_.collector;
+  std::future<void> starting = caller_.post([this] { start(); });
+  caller_.post([this] { start_returned_.ring(); });
   Progress shown;
   Progress seen;
   Clock::time_point moved_at = Clock::now();
   for (;;) {
     const bool finished = collector.finished();
     for (const std::string& note : collector.take_notes()) parts_.console.note(note);
-    if (finished) break;
+    if (finished) return true;
     const bool was_stopping = stop_signal_ != 0;
     wait(parts_.console.live() || was_stopping ? kRefresh : Clock::duration(1h), true);
+    if (starting.valid() && starting.wait_for(0s) == std::future_status::ready) starting.get();
     const Progress now = collector.progress();
     if (parts_.console.live() && now.elapsed - shown.elapsed >= kRefresh) {
       parts_.console.status(status_line(now, shown));
@@ -43,8 +58,6 @@ bool Supervisor::run_until_finished() {
     seen = now;
     if (Clock::now() - moved_at > kStallPatience) return false;
   }
-  if (acknowledge_stop_) parts_.control->acknowledge();
-  return true;
 }
 
 int Supervisor::conclude(StopReason reason) {
@@ -60,10 +73,12 @@ int Supervisor::conclude(StopReason reason) {
 
 void Supervisor::wait(Clock::duration timeout, bool recording) {
   const bool listens = recording && parts_.control != nullptr;
-  std::array<pollfd, 3> fds = {{{parts_.signals.fd(), POLLIN, 0},
+  std::array<pollfd, 4> fds = {{{parts_.signals.fd(), POLLIN, 0},
                                 {recording ? parts_.collector.fd() : -1, POLLIN, 0},
-                                {listens ? parts_.control->fd() : -1, POLLIN, 0}}};
+                                {listens ? parts_.control->fd() : -1, POLLIN, 0},
+                                {start_returned_.fd(), POLLIN, 0}}};
   os::poll(fds, timeout);
+  if (fds[3].revents != 0) start_returned_.clear();
   while (const auto signal = parts_.signals.next()) on_signal(*signal);
   if (listens && fds[2].revents != 0) {
     for (const std::string& command : parts_.control->read_commands()) on_control(command);
@@ -74,7 +89,7 @@ void Supervisor::wait(Clock::duration timeout, bool recording) {
 void Supervisor::on_signal(const signalfd_siginfo& signal) {
   const auto number = static_cast<int>(signal.ssi_signo);
   if (number == SIGINT || number == SIGTERM || number == SIGHUP) return on_stop_signal(signal);
-  if (number == SIGUSR2) return parts_.collector.snapshot();
+  if (number == SIGUSR2) caller_.post([this] { parts_.collector.snapshot(); });
   if (parts_.command == nullptr || status_) return;
   if (number == SIGCHLD) status_ = parts_.command->poll_status();
   if (number == command_exit_signal()) status_ = signal.ssi_int;
@@ -82,6 +97,7 @@ void Supervisor::on_signal(const signalfd_siginfo& signal) {
 }
 
 void Supervisor::on_stop_signal(const signalfd_siginfo& signal) {
+  stopping_ = true;
   parts_.collector.stop(StopReason::signal);
   if (stop_signal_ != 0) return;
   stop_signal_ = static_cast<int>(signal.ssi_signo);
@@ -95,23 +111,27 @@ void Supervisor::on_stop_signal(const signalfd_siginfo& signal) {
 }
 
 void Supervisor::on_control(const std::string& command) {
-  Collector& collector = parts_.collector;
-  if (command == "enable") {
-    collector.resume();
-  } else if (command == "disable") {
-    collector.pause();
-  } else if (command == "snapshot") {
-    collector.snapshot();
-  } else if (command == "stop") {
-    collector.stop();
-    acknowledge_stop_ = true;
-    return;
-  } else if (command != "ping") {
-    parts_.console.note("ignoring the control command " + os::quote(command.substr(0, 80)) +
-                        "; the commands are enable, disable, snapshot, stop and ping");
+  constexpr std::array<std::pair<std::string_view, void (*)(Collector&)>, 5> kCommands = {{
+      {"enable", [](Collector& collector) { collector.resume(); }},
+      {"disable", [](Collector& collector) { collector.pause(); }},
+      {"snapshot", [](Collector& collector) { collector.snapshot(); }},
+      {"ping", [](Collector&) {}},
+      {"stop",
+       [](Collector& collector) {
+         collector.stop();
+         collector.wait();
+       }},
+  }};
+  for (const auto& [name, action] : kCommands) {
+    if (name != command) continue;
+    caller_.post([this, action = action] {
+      action(parts_.collector);
+      parts_.control->acknowledge();
+    });
     return;
   }
-  parts_.control->acknowledge();
+  parts_.console.note("ignoring the control command " + os::quote(command.substr(0, 80)) +
+                      "; the commands are enable, disable, snapshot, stop and ping");
 }
 
 void Supervisor::end_command(int signal) {

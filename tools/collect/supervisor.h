@@ -5,6 +5,7 @@
 #include "console.h"
 #include "control_channel.h"
 #include "os/units.h"
+#include "os/worker.h"
 #include "signals.h"
 #include "target/command.h"
 
@@ -19,15 +20,16 @@ class Supervisor {
     Collector& collector;
     Console& console;
     const SignalQueue& signals;
-    const target::Command* command;
+    target::Command* command;
     const GroupWitness* witness;
     ControlChannel* control;
     bool command_is_target;
   };
 
-  explicit Supervisor(const Parts& parts) : parts_(parts) {}
+  explicit Supervisor(const Parts& parts);
 
-  /// Returns true when the output is finished, and false if it has stalled after a stop signal.
+  /// Starts the collector and the command, and throws if that fails. Returns true when the output
+  /// is finished, and false if it has stalled after a stop signal.
   bool run_until_finished();
   /// Waits for the command, ending it if the run did not end with it. Returns our exit status.
   int conclude(StopReason reason);
@@ -35,6 +37,7 @@ class Supervisor {
   [[nodiscard]] int stop_signal() const { return stop_signal_; }
 
  private:
+  void start();
   void wait(Clock::duration timeout, bool recording);
   void on_signal(const signalfd_siginfo& signal);
   void on_stop_signal(const signalfd_siginfo& signal);
@@ -49,7 +52,10 @@ class Supervisor {
   std::optional<int> status_;
   std::optional<Clock::time_point> ending_since_;
   int last_signal_sent_ = 0;
-  bool acknowledge_stop_ = false;
+  std::atomic<bool> stopping_ = false;
+  os::Doorbell start_returned_;
+  /// Makes the calls that can block on the output, so that a signal is always answered.
+  os::Worker caller_;
 };
 
 }  // namespace collect::tool

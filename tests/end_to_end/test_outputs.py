@@ -1,0 +1,171 @@
+"""Compression, pipes, rotation, the flight recorder, and control commands."""
+
+import os
+import re
+import signal
+
+import pytest
+
+import viewers
+from harness import EVENT, Control, scale, wait_for
+
+EVENTS = scale(400_000, 5_000_000)
+
+
+def stamped(lab):
+    return sorted(lab.dir.glob("perf.data.2*"))
+
+
+@pytest.mark.parametrize("count", [8, pytest.param(1000, marks=pytest.mark.plain_build)])
+@pytest.mark.parametrize("flags", [
+    "-z", "-o -", "-z -o -", "--switch-output=8M", "--switch-output=50ms",
+    "-z --switch-output=300K",
+])
+def test_exact_counts(lab, flags, count):
+    recorder = lab.launch("-e", EVENT, *flags.split(), "--",
+                          lab.stress, "syscalls", "-n", EVENTS, "-t", count, "--report")
+    out = recorder.stdout.read()
+    summary = recorder.finish()
+    if "-o" in flags.split():
+        assert "events in" in recorder.messages
+        lab.data.write_bytes(out)
+    files = sorted(lab.dir.glob("perf.data*"))
+    assert viewers.distinct(*files) == EVENTS
+    if "switch" in flags:
+        assert [path.name for path in files] == summary["files"] and len(files) > 1
+        assert all(re.fullmatch(r"perf\.data\.\d{16}", name) for name in summary["files"])
+    if flags == "-z":
+        assert lab.data.stat().st_size <= 4.8 * EVENTS
+
+
+def test_a_pipe_into_perf_script(lab):
+    out, _ = lab.run("sh", "-c", f"{lab.collect} record -o - -e {EVENT} {lab.stress} syscalls "
+                     "-n 5000 --report | perf script -i - -F comm,event")
+    assert [row.split() for row in out.splitlines()] == [["collect-stress", EVENT + ":"]] * 5000
+
+
+def test_a_fifo_gets_a_stream(lab):
+    os.mkfifo(lab.dir / "fifo")
+    recorder = lab.launch("-e", EVENT, "-o", "fifo", lab.stress, "syscalls", "-n", 5000)
+    lab.data.write_bytes((lab.dir / "fifo").read_bytes())
+    recorder.finish()
+    assert viewers.distinct(lab.data) == 5000
+
+
+def test_samples_that_do_not_shrink_or_fill_a_frame(lab):
+    summary = lab.record("-z", "--call-graph", "dwarf,65528", "-F", 500,
+                         lab.stress, "spin", "--ms", 200)
+    assert viewers.record_counts(lab.data)["SAMPLE"] == summary["recorded"] > 10
+
+
+def test_each_rotated_file_resolves_by_itself(lab):
+    script = f"for i in $(seq 40); do {lab.stress} faults -n 500 -t 2; done"
+    lab.record("-e", "page-faults:u", "-c", 1, "--switch-output=64K", "sh", "-c", script)
+    assert len(stamped(lab)) > 3
+    rows = [row for path in stamped(lab) for row in viewers.script(path, "comm,ip,sym")]
+    assert sum(bool(re.match(r"\s*collect-stress .* stress_touch_page", row)) for row in rows) \
+        == 20_000
+
+
+def test_children_that_are_not_followed_do_not_pile_up_in_later_files(lab):
+    lab.record("-i", "-e", EVENT, "--switch-output=100ms", "sh", "-c",
+               "for i in $(seq 300); do /bin/true; done; sleep 0.5")
+    assert viewers.record_counts(stamped(lab)[-1])["FORK"] <= 1
+
+
+def test_rotation_by_signal_keeps_the_newest_files(lab):
+    recorder = lab.start("-e", EVENT, "--switch-output", "--switch-max-files", 2, "sh", "-c",
+                         f"while read n; do {lab.stress} syscalls -n $n; echo done; done")
+    for events in (10, 20, 30):
+        recorder.stdin.write(b"%d\n" % events)
+        recorder.stdin.flush()
+        recorder.expect("done")
+        before = stamped(lab)
+        if events != 30:
+            recorder.send_signal(signal.SIGUSR2)
+            wait_for(lambda: stamped(lab) != before, "the next file")
+    recorder.stdin.close()
+    recorder.finish()
+    assert [viewers.distinct(path) for path in stamped(lab)] == [20, 30]
+    assert not lab.data.exists()
+
+
+@pytest.mark.parametrize("flags", [[], ["-z"]])
+def test_dumps_resolve_processes_that_have_exited(lab, flags):
+    control = Control(lab)
+    step = f"{lab.stress} spin --ms 700 -t 4; echo done; read x"
+    recorder = lab.launch("-e", "cpu-clock", "--overwrite", "-m", 4, control.flag, *flags,
+                          "sh", "-c", f"{step}; {step}; {step}")
+    recorder.expect("done")
+    assert not list(lab.dir.glob("perf.data*"))
+    recorder.send_signal(signal.SIGUSR2)
+    wait_for(lambda: stamped(lab), "a dump")
+    recorder.tell()
+    recorder.expect("done")
+    control.send("snapshot")
+    assert len(stamped(lab)) == 2
+    recorder.tell()
+    recorder.expect("done")
+    recorder.tell()
+    summary = recorder.finish()
+
+    dumps = [*stamped(lab), lab.data]
+    assert viewers.distinct(*dumps) == summary["recorded"]
+    for dump in dumps:
+        names = viewers.functions(dump)
+        assert names["stress_hot_function"] > 0.8 * sum(names.values()) > 200
+        assert viewers.count_by(dump, "comm").most_common(1)[0][0] == "collect-stress"
+
+
+def test_a_dump_keeps_old_samples_names_through_fork_churn(lab):
+    lab.record("-e", EVENT, "--overwrite", "sh", "-c",
+               f"{lab.stress} syscalls -n 100; {lab.stress} forks -n 0 -t 6000; sleep 0.5")
+    rows = viewers.script(lab.data, "comm,ip,dso")
+    assert sum(bool(re.match(r"\s*collect-stress .*libc", row)) for row in rows) == 100
+
+
+def test_an_event_causes_a_dump(lab):
+    recorder = lab.launch("-e", EVENT, "--overwrite", "--switch-output-event",
+                          "syscalls:sys_enter_mkdir*", "sh", "-c",
+                          f"{lab.stress} syscalls -n 100; mkdir now; read x")
+    [dump] = wait_for(lambda: stamped(lab), "a dump")
+    recorder.tell()
+    recorder.finish()
+    assert viewers.count_by(dump, "comm")["collect-stress"] == 100
+    assert viewers.distinct(lab.data) == 0
+
+
+@pytest.mark.parametrize("target", [[], ["-a"]], ids=["command", "all-cpus"])
+def test_enable_and_disable_are_exact_and_names_still_arrive(lab, target):
+    control = Control(lab)
+    script = f"for n in 1000 200 30 4; do {lab.stress} syscalls -n $n --gate; echo done; done; cat"
+    recorder = lab.start("-e", EVENT, "-D", -1, control.flag, *target, "sh", "-c", script)
+    for command in ("ping", "enable", "disable", "enable"):
+        # Each workload starts in the state that the one before it left.
+        recorder.expect("ready")
+        control.send(command)
+        recorder.tell()
+        recorder.expect("done")
+    control.send("stop")
+    assert viewers.is_finished(lab.data)
+    assert recorder.finish()["stop_reason"] == "requested"
+    assert viewers.count_by(lab.data, "comm")["collect-stress"] == 204
+
+
+def test_control_by_descriptors(lab):
+    (commands, to_commands), (from_answers, answers) = os.pipe(), os.pipe()
+    recorder = lab.start("--control", f"fd:{commands},{answers}", "cat",
+                         pass_fds=[commands, answers])
+    os.write(to_commands, b"nonsense\nping\n")
+    assert os.read(from_answers, 64) == b"ack\n\0"
+    for fd in (commands, to_commands, from_answers, answers):
+        os.close(fd)
+    recorder.stdin.close()
+    assert recorder.finish()["stop_reason"] == "command_exited"
+    assert "ignoring the control command 'nonsense'" in recorder.messages
+
+
+def test_a_delay_leaves_out_the_start(lab):
+    lab.record("-e", EVENT, "-D", 500, "sh", "-c",
+               f"{lab.stress} syscalls -n 1000; sleep 1; {lab.stress} syscalls -n 20")
+    assert viewers.distinct(lab.data) == 20

@@ -1,0 +1,89 @@
+# shellcheck shell=dash
+# For a guest with four CPUs, of which CPU 3 is isolated. test_guest.py checks what this leaves.
+event=syscalls:sys_enter_getppid
+cpus=/sys/devices/system/cpu
+
+await() {
+  for _ in $(seq 600); do
+    "$@" && return
+    sleep 0.1
+  done
+}
+# start NAME ARGUMENTS...: records in the background, and returns when that has begun.
+start() {
+  name=$1
+  shift
+  collect record -o "$name.data" --summary "$name.json" "$@" 2>"$name.txt" &
+  recorder=$!
+  await test -e "$name.data"
+}
+stop() {
+  kill -TERM "$recorder"
+  wait "$recorder"
+}
+calls_on() { taskset -c "$1" collect-stress syscalls -n "$2"; }
+said() { [ "$(grep -c "$1" "$name.txt")" != 0 ]; }
+is_pinned() { grep -lx "collect/$1" /proc/"$recorder"/task/*/comm | sed s/comm$/status/ | xargs grep -qx "Cpus_allowed_list:.$1"; }
+
+# A CPU goes and comes back; another is offline from the start, and leaves a hole in the list.
+echo 0 >$cpus/cpu2/online
+start hotplug -e $event -a
+calls_on 1 1000
+echo 0 >$cpus/cpu1/online
+await said 'CPU 1 went offline'
+echo 1 >$cpus/cpu1/online
+echo 1 >$cpus/cpu2/online
+await said 'CPU 1 came online'
+await said 'CPU 2 came online'
+calls_on 1 200
+calls_on 2 30
+await is_pinned 1 && touch repinned
+stop
+
+echo 0 >$cpus/cpu2/online
+collect record -o task-hotplug.data -e $event sh -c \
+  "echo 1 >$cpus/cpu2/online; taskset -c 2 collect-stress syscalls -n 500"
+
+taskset -p f $$
+start isolated -e $event -a
+cat /proc/"$recorder"/task/*/status | grep Cpus_allowed_list >isolated.cpus
+calls_on 3 2000
+stop
+taskset -p 7 $$
+
+echo +cpuset >/sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/narrow
+echo 1 >/sys/fs/cgroup/narrow/cpuset.cpus
+echo 0 >/sys/fs/cgroup/narrow/cgroup.procs
+start cpuset -e $event -a
+echo 0 >/sys/fs/cgroup/cgroup.procs
+calls_on 0 700
+stop
+
+# A real-time task holds a CPU, with no throttling to let others in: from during a run, and before.
+echo -1 >/proc/sys/kernel/sched_rt_runtime_us
+start hog -e $event -a
+taskset -c 2 chrt -f 50 sh -c 'collect-stress syscalls -n 3000; touch /tmp/made; while :; do :; done' &
+hog=$!
+await test -e /tmp/made
+await said 'holds CPU 2'
+stop
+collect record -o hog-first.data -e $event collect-stress syscalls -n 400
+kill -KILL $hog
+
+for level in 3 2 1 0; do
+  echo $level >/proc/sys/kernel/perf_event_paranoid
+  su user -c "collect record -o task$level.data -e cpu-clock true; echo \$? >task$level.status
+              collect record -o all$level.data -e dummy -a true; echo \$? >all$level.status
+              collect doctor" >paranoid$level.txt 2>&1
+done
+
+collect record -o kprobe.data -e kprobe:__x64_sys_getppid/name=in/ \
+  -e kretprobe:__x64_sys_getppid/name=out/ collect-stress forks -n 600 -t 3
+collect record -e kprobe:no_such_function true 2>kprobe.txt
+mount -t tracefs tracefs /sys/kernel/tracing
+cat /sys/kernel/tracing/kprobe_events >kprobes.left
+
+echo 500 >/proc/sys/kernel/perf_event_max_sample_rate
+collect record -o throttle.data --summary throttle.json -e cpu-clock -c 200000 \
+  collect-stress spin --ms 500 2>throttle.txt

@@ -1,0 +1,87 @@
+"""What may not be tried on a shared machine runs in a guest; its files are read here with perf."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import viewers
+from harness import scale
+
+HERE = Path(__file__).parent
+MANY = scale(8, 32)
+
+
+def boot(programs, out, scenario, *machine):
+    kernels = subprocess.run(["apt-cache", "show", "linux-image-cloud-amd64"], capture_output=True)
+    if not shutil.which("qemu-system-x86_64") or kernels.returncode != 0:
+        pytest.skip("the guest needs QEMU, and Debian's package of an x86-64 kernel")
+    done = subprocess.run([HERE / "boot", programs.workloads, HERE / scenario, out, *machine])
+    assert done.returncode == 0, (out / "console.txt").read_text()
+    return out
+
+
+@pytest.fixture(scope="module")
+def left(programs, tmp_path_factory):
+    return boot(programs, tmp_path_factory.mktemp("guest"), "awkward_machine.sh", "4", "isolcpus=3")
+
+
+def calls_by_cpu(path):
+    # perf remarks that it has no symbols for the guest's kernel.
+    rows = viewers.count_by(path, "comm,cpu", quiet=False)
+    return {int(row[-4:-1]): count for row, count in rows.items() if "collect-stress" in row}
+
+
+def test_cpus_that_come_back_or_come_late_are_recorded(left):
+    assert calls_by_cpu(left / "hotplug.data") == {1: 1200, 2: 30}
+    assert (left / "repinned").exists()
+    assert calls_by_cpu(left / "task-hotplug.data") == {2: 500}
+
+
+def test_an_isolated_cpu_is_recorded_but_not_run_on(left):
+    assert calls_by_cpu(left / "isolated.data") == {3: 2000}
+    assert set((left / "isolated.cpus").read_text().split()[1::2]) == {"0", "1", "2", "0-2"}
+
+
+def test_cpus_outside_the_cpuset_are_recorded(left):
+    assert calls_by_cpu(left / "cpuset.data") == {0: 700}
+    assert json.loads((left / "cpuset.json").read_text())["setup"]["readers"] == 1
+
+
+def test_a_cpu_held_by_a_realtime_task_is_drained(left):
+    assert calls_by_cpu(left / "hog.data") == {2: 3000}
+    assert "a real-time task holds CPU 2" in (left / "hog.txt").read_text()
+    assert sum(calls_by_cpu(left / "hog-first.data").values()) == 400
+
+
+@pytest.mark.parametrize("level, statuses, message", [
+    (3, "125 125", "is 3, which forbids all recording"),
+    (2, "0 125", "recording user space only"),
+    (1, "0 125", "is 1, which forbids recording whole CPUs"),
+    (0, "0 0", "tasks and whole CPUs"),
+])
+def test_paranoid_levels(left, level, statuses, message):
+    assert [(left / f"{kind}{level}.status").read_text().strip() for kind in ("task", "all")] \
+        == statuses.split()
+    assert message in (left / f"paranoid{level}.txt").read_text()
+
+
+def test_kprobes_count_exactly_and_are_removed(left):
+    assert viewers.count_by(left / "kprobe.data", "event", quiet=False) \
+        == {"in:": 600, "out:": 600}
+    assert "the kernel refuses this probe" in (left / "kprobe.txt").read_text()
+    assert (left / "kprobes.left").read_text() == ""
+
+
+def test_throttling_is_reported(left):
+    throttles = json.loads((left / "throttle.json").read_text())["throttles"]
+    assert throttles == viewers.record_counts(left / "throttle.data")["THROTTLE"] > 0
+    assert "the kernel throttled sampling" in (left / "throttle.txt").read_text()
+
+
+def test_many_cpus_give_exact_counts(programs, tmp_path):
+    boot(programs, tmp_path, "many_cpus.sh", str(MANY))
+    for name in ("command.data", "all.data"):
+        assert calls_by_cpu(tmp_path / name) == {cpu: 2000 for cpu in range(MANY)}
