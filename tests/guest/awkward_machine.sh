@@ -60,8 +60,8 @@ echo 0 >/sys/fs/cgroup/cgroup.procs
 calls_on 0 700
 stop
 
-# A real-time task holds a CPU, with no throttling to let others in: from during a run, and before.
-echo -1 >/proc/sys/kernel/sched_rt_runtime_us
+# A real-time task holds a CPU, from during a run and from before one. The kernel's throttling lets
+# in only ordinary threads, which a reader is not.
 start hog -e $event -a
 taskset -c 2 chrt -f 50 sh -c 'collect-stress syscalls -n 3000; touch /tmp/made; while :; do :; done' &
 hog=$!
