@@ -13,6 +13,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(GNUInstallDirs)
 include(cmake/CompileOptions.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/SyscallNames.cmake)
 
 add_subdirectory(src)
 add_subdirectory(tools)

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -124,8 +125,47 @@ def unprivileged(options: argparse.Namespace) -> None:
         for name, words in PAIR.items()))
 
 
+def script(options: argparse.Namespace) -> None:
+    def once(program: str) -> list[float]:
+        began = time.monotonic()
+        usage = finish(subprocess.Popen(
+            [program, "script", "-i", str(DATA), "-F", "tid,cpu,time", "--ns"],
+            stdout=subprocess.DEVNULL, text=True))
+        return [time.monotonic() - began, usage.peak_mib]
+
+    def rows() -> Iterator[list[str]]:
+        for samples, programs in ((3_000_000, ["./collect", "perf"]), (30_000_000, ["./collect"])):
+            finish(start([*COLLECT, *output(), "-e", EVENT, "--",
+                          STRESS, "syscalls", "-n", str(samples), "-t", "64"]))
+            for program in programs:
+                seconds, memory = medians(once(program) for _ in range(options.runs))
+                yield [f"`{Path(program).name} script`", f"{samples:,}", f"{seconds:.2f} s",
+                       f"{memory:.0f} MiB"]
+
+    print_table("Printing tid, cpu and time", ["Reader", "Samples", "Time", "Peak memory"], rows())
+
+
+def latency(options: argparse.Namespace) -> None:
+    target = start([sys.executable, "-c", "import os\nwhile input(): os.getppid()"])
+    tracer = start(["./collect", "trace", "-e", EVENT, "-p", str(target.pid), "--",
+                    "sh", "-c", "echo; exec cat"])
+    assert tracer.stdout and tracer.stdout.readline()
+    delays = []
+    for call in range(20 * options.runs):
+        time.sleep(call % 20 / 1000)
+        began = time.monotonic()
+        print("call", file=target.stdin, flush=True)
+        tracer.stdout.readline()
+        delays.append(1000 * (time.monotonic() - began))
+    target.communicate("\n")
+    tracer.communicate()
+    print_table("From an event to its line", ["Command", "Median", "Longest"], [
+        ["`collect trace`", f"{statistics.median(delays):.0f} ms", f"{max(delays):.0f} ms"]])
+
+
 def main() -> None:
-    benchmarks = {each.__name__: each for each in (flood, exits, stop, unprivileged)}
+    benchmarks = {each.__name__: each
+                  for each in (flood, exits, stop, unprivileged, script, latency)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="BENCHMARK",
                         help=f"{', '.join(benchmarks)} (default: all)")

@@ -8,8 +8,11 @@ target_include_directories(collect
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(collect SYSTEM PRIVATE ${CONCURRENTQUEUE_INCLUDE_DIR})
+collect_write_syscall_names(${CMAKE_CURRENT_BINARY_DIR}/generated/syscall_names.inc)
+target_include_directories(collect PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(collect PRIVATE
-  Threads::Threads fmt::fmt PkgConfig::liburing PkgConfig::libzstd PkgConfig::libelf)
+  Threads::Threads fmt::fmt nlohmann_json::nlohmann_json PkgConfig::libtraceevent
+  PkgConfig::liburing PkgConfig::libzstd PkgConfig::libelf)
 
 # The library with its inner headers, for the command and the tests.
 add_library(collect_internal INTERFACE)

@@ -11,6 +11,10 @@
 
 namespace collect {
 
+namespace stream {
+class Consumer;
+}
+
 /// The library's version, such as "1.2.3".
 std::string_view version();
 
@@ -54,7 +58,11 @@ class Collector {
   Summary wait();
 
  private:
+  friend class LiveCollector;
   class Controller;
+
+  Collector(Options options, stream::Consumer* consumer);
+
   std::unique_ptr<Controller> controller_;
 };
 

@@ -14,14 +14,18 @@ namespace collect::capture {
 
 /// How often a quiet ring is drained, and the writer and the control thread look around.
 inline constexpr std::chrono::milliseconds kTick{100};
+/// The same where someone waits to see the records, which takes two rounds.
+inline constexpr std::chrono::milliseconds kLiveTick{15};
 
 /// What the threads of one run share.
 struct Pipeline {
   Pipeline(const event::Events& all_events, format::StableIds ids, std::uint64_t pool_bytes,
-           std::size_t reader_count, Requests& run_requests)
+           std::size_t reader_count, Requests& run_requests,
+           std::chrono::milliseconds run_tick = kTick)
       : events(all_events),
         layout(all_events.front().attr.sample_type),
         readers(reader_count),
+        tick(run_tick),
         requests(run_requests),
         queues(pool_bytes, reader_count),
         ledger(ids) {}
@@ -42,6 +46,7 @@ struct Pipeline {
   const event::Events& events;
   const format::Layout layout;
   const std::size_t readers;
+  const std::chrono::milliseconds tick;
   Requests& requests;
   BatchQueues queues;
   Ledger ledger;

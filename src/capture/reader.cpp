@@ -24,7 +24,7 @@ void Reader::step() {
   try {
     sources_.wait(behind_ ? 2ms : next_tick_ - Clock::now());
     if (Clock::now() >= next_tick_) {
-      next_tick_ = Clock::now() + kTick;
+      next_tick_ = Clock::now() + pipeline_.tick;
       check_cpus();
     }
     pass(false);
@@ -35,14 +35,15 @@ void Reader::step() {
 }
 
 void Reader::check_cpus() {
-  constexpr std::uint64_t kTicksPerRemoteCheck = 10;
-  sources_.check_cpus(++ticks_ % kTicksPerRemoteCheck == 0 ? std::nullopt : std::optional(home_));
+  const bool remote_too = ++ticks_ % static_cast<std::uint64_t>(1s / pipeline_.tick) == 0;
+  sources_.check_cpus(remote_too ? std::nullopt : std::optional(home_));
 }
 
 void Reader::pass(bool must) {
   const std::uint64_t round = pipeline_.round;
   sources_.absorb();
   behind_ = false;
+  tell_losses();
   // By index, since the list can grow meanwhile.
   for (std::size_t i = 0; i < sources_.rings().size(); ++i) {
     if (sources_.rings()[i]->backward()) continue;
@@ -59,10 +60,10 @@ void Reader::pass(bool must) {
     const auto start = Clock::now();
     sources_.count_losses();
     // Asking thousands of events is slow, and must not become a cause of loss itself.
-    next_loss_count_ = Clock::now() + std::max<Clock::duration>(kTick, 50 * (Clock::now() - start));
+    next_loss_count_ =
+        Clock::now() + std::max<Clock::duration>(pipeline_.tick, 50 * (Clock::now() - start));
   }
-  // A flight recorder has no file to tell them to, until its next snapshot.
-  if (!pipeline_.events.front().attr.write_backward) packer_.tell_losses();
+  tell_losses();
 
   // Under congestion, part-filled batches would waste the pool; so they go only once a round.
   const bool completes_round = !behind_ && round != completed_round_;
@@ -72,6 +73,11 @@ void Reader::pass(bool must) {
     completed_round_ = round;
   }
   if (packer_.take_sent()) pipeline_.writer_bell->ring();
+}
+
+void Reader::tell_losses() {
+  // A flight recorder has no file to tell them to, until its next snapshot.
+  if (!pipeline_.events.front().attr.write_backward) packer_.tell_losses();
 }
 
 void Reader::take_snapshot() {

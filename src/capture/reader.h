@@ -45,6 +45,7 @@ class Reader {
   /// Drains each forward ring once, up to where its head stood at the start.
   void pass(bool must);
   void check_cpus();
+  void tell_losses();
 
   Pipeline& pipeline_;
   std::size_t index_;

@@ -5,7 +5,7 @@ namespace {
 
 /// A reader on another CPU can see a ring between a record's timestamp and its publication. The
 /// pause between rounds leaves the writing CPU time to finish, even a virtual one.
-constexpr auto kPauseBetweenRounds = kTick / 2;
+constexpr auto kPauseBetweenRounds = std::chrono::milliseconds(15);
 
 bool has_samples(const BatchQueues::Message& message) {
   return message.batch != nullptr && message.batch->kind == Batch::Kind::samples;
@@ -28,6 +28,7 @@ void Writer::guarded(auto&& call) {
   } catch (const std::exception& error) {
     pipeline_.requests.fail(error);
   }
+  if (sink_ != nullptr) sink_->abandon();
   failed_ = true;
   sink_ = nullptr;
 }
@@ -50,7 +51,7 @@ void Writer::step() {
   }
   if (!emptied) return;
   if (sink_ != nullptr) guarded([&] { sink_->idle(); });
-  worker_.bell().wait(kTick);
+  worker_.bell().wait(pipeline_.tick);
 }
 
 bool Writer::consume(std::size_t most) {
@@ -92,13 +93,14 @@ void Writer::stop_holding(std::function<void()> make_room) {
 
 void Writer::deliver(const BatchQueues::Message& message) {
   if (Batch* batch = message.batch) {
+    const bool ours_to_release = sink_ == nullptr || !sink_->releases_batches();
     pipeline_.ledger.record(batch->tallies);
     if (sink_ != nullptr) {
       guarded([&] { sink_->write(*batch); });
     } else {
       for (const Tally& tally : batch->tallies) pipeline_.ledger.unrecord(tally);
     }
-    pipeline_.queues.release(*batch);
+    if (ours_to_release) pipeline_.queues.release(*batch);
   } else if (++readers_done_ == pipeline_.readers) {
     // Every ring has had a drain that began after the last round ended, and it is all in the sink.
     if (sink_ != nullptr) guarded([&] { sink_->end_round(); });

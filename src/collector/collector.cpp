@@ -8,11 +8,11 @@ namespace collect {
 /// The control thread. It sets the run up, attends to it, and ends it when anything asks for that.
 class Collector::Controller {
  public:
-  explicit Controller(Options options) {
+  Controller(Options options, stream::Consumer* consumer) {
     collector::validate(options);
     worker_.start("collect/control", [this] { step(); });
     try {
-      call([&] { run_.emplace(std::move(options), requests_, notes_); });
+      call([&] { run_.emplace(std::move(options), consumer, requests_, notes_); });
     } catch (...) {
       worker_.join();
       throw;
@@ -95,8 +95,10 @@ class Collector::Controller {
 
 std::string_view version() { return COLLECT_VERSION; }
 
-Collector::Collector(Options options)
-    : controller_(std::make_unique<Controller>(std::move(options))) {}
+Collector::Collector(Options options) : Collector(std::move(options), nullptr) {}
+
+Collector::Collector(Options options, stream::Consumer* consumer)
+    : controller_(std::make_unique<Controller>(std::move(options), consumer)) {}
 
 Collector::~Collector() = default;
 

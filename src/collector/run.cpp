@@ -11,6 +11,7 @@
 #include "event/advice.h"
 #include "os/limits.h"
 #include "os/text.h"
+#include "stream/live_sink.h"
 #include "target/describe_kernel.h"
 
 namespace collect::collector {
@@ -50,15 +51,17 @@ std::optional<Clock::time_point> after(std::chrono::milliseconds time) {
 
 }  // namespace
 
-Run::Run(Options options, capture::Requests& requests, os::Notes& notes)
+Run::Run(Options options, stream::Consumer* consumer, capture::Requests& requests, os::Notes& notes)
     : options_(std::move(options)),
+      consumer_(consumer),
       requests_(requests),
       notes_(notes),
       scheduling_(claim_resources(options_.resources)),
       cpus_(claim_cpus(options_.resources.reader_cpus, notes)),
       pool_bytes_(choose_pool_bytes(options_.resources.buffer_bytes, cpus_.size())),
       events_(options_, notes),
-      pipeline_(events_.events(), events_.ids(), pool_bytes_, cpus_.size(), requests),
+      pipeline_(events_.events(), events_.ids(), pool_bytes_, cpus_.size(), requests,
+                consumer != nullptr ? capture::kLiveTick : capture::kTick),
       writer_(pipeline_),
       crew_(pipeline_, cpus_, options_.output.compression_level, notes),
       opener_(options_, events_, crew_) {}
@@ -70,24 +73,34 @@ Run::~Run() {
   });
 }
 
-void Run::arm() {
+void Run::open_sink() {
   format::Metadata metadata = describe_host(options_);
   events_.describe(metadata, options_.target.per_thread);
-  // io_uring first: once rings have used up the allowance of locked memory, it cannot be set up.
-  // Under a limit its buffer stays unpinned, since the rings make better use of the pages.
-  writer_.call([&] {
-    sink_ = std::make_unique<output::FileSink>(options_.output, std::move(metadata),
-                                               pipeline_.ledger, !os::lockable_bytes(), notes_);
-    writer_.attach(*sink_);
-    if (sink_->tasks() != nullptr && target::names_tasks(options_.target)) {
-      sink_->tasks()->ignore_children([&target = options_.target](Tid parent) {
-        return !target.inherit || target.per_thread ||
-               std::count(target.threads.begin(), target.threads.end(), parent) != 0;
-      });
-    }
-  });
-  snapshots_.emplace(crew_, writer_, *sink_);
+  if (consumer_ != nullptr) {
+    sink_ = std::make_unique<stream::LiveSink>(std::move(metadata), pipeline_, *consumer_);
+    return;
+  }
+  // Under a limit on locked memory its buffer stays unpinned: the rings make better use of the
+  // pages.
+  auto files = std::make_unique<output::FileSink>(options_.output, std::move(metadata),
+                                                  pipeline_.ledger, !os::lockable_bytes(), notes_);
+  files_ = files.get();
+  sink_ = std::move(files);
+  snapshots_.emplace(crew_, writer_, *files_);
+  if (files_->tasks() != nullptr && target::names_tasks(options_.target)) {
+    files_->tasks()->ignore_children([&target = options_.target](Tid parent) {
+      return !target.inherit || target.per_thread ||
+             std::count(target.threads.begin(), target.threads.end(), parent) != 0;
+    });
+  }
+}
 
+void Run::arm() {
+  // io_uring first: once rings have used up the allowance of locked memory, it cannot be set up.
+  writer_.call([this] {
+    open_sink();
+    writer_.attach(*sink_);
+  });
   if (target::names_tasks(options_.target)) {
     coverage_ = std::make_unique<TaskCoverage>(options_, events_, opener_, crew_, requests_,
                                                scheduling_, notes_);
@@ -122,7 +135,7 @@ void Run::begin() {
   stop_at_ = after(options_.duration);
   if (options_.output.rotation) snapshot_at_ = after(options_.output.rotation->interval);
   // A stream has no name to give, and may be stalled already.
-  if (!sink_->is_stream()) writer_.call([this] { sink_->publish(); });
+  if (files_ != nullptr && !files_->is_stream()) writer_.call([this] { files_->publish(); });
   if (!coverage_->may_return()) pipeline_.let_go();
   next_tick_ = Clock::now() + capture::kTick;
 }
@@ -153,7 +166,7 @@ void Run::set_sampling(bool on) {
 }
 
 void Run::snapshot() {
-  if (options_.output.flight_recorder && sink_->is_stream()) {
+  if (options_.output.flight_recorder && files_->is_stream()) {
     notes_.add("a stream takes only one dump, at the end; for more, give -o a file's name");
   } else if (options_.output.flight_recorder) {
     snapshots_->dump(false);
@@ -183,7 +196,7 @@ Summary Run::finish() {
 void Run::drain_and_close() {
   if (options_.output.flight_recorder) snapshots_->dump(true);
   // Readers now wait for batches rather than drop records, so none may stay held back.
-  writer_.post([this] { writer_.stop_holding([this] { sink_->rotate(); }); });
+  writer_.post([this] { writer_.stop_holding([this] { files_->rotate(); }); });
   crew_.on_each([](capture::Reader& reader) { reader.finish(); });
 }
 
@@ -202,7 +215,7 @@ Summary Run::summarize() {
   summary.total = progress();
   summary.setup = {scheduling_, static_cast<unsigned>(cpus_.size()), coverage_->ring_bytes(),
                    pool_bytes_};
-  writer_.call([&] { sink_->report(summary); });
+  if (files_ != nullptr) writer_.call([&] { files_->report(summary); });
 
   const Target& target = options_.target;
   const os::CpuSet expected = target.per_thread     ? os::CpuSet{}

@@ -5,6 +5,7 @@
 #include "collector/coverage.h"
 #include "collector/opener.h"
 #include "collector/snapshots.h"
+#include "stream/consumer.h"
 
 namespace collect::collector {
 
@@ -12,7 +13,8 @@ namespace collect::collector {
 /// scheduling and CPUs the other threads inherit.
 class Run {
  public:
-  Run(Options options, capture::Requests& requests, os::Notes& notes);
+  /// With a consumer, the records go there instead of to the output.
+  Run(Options options, stream::Consumer* consumer, capture::Requests& requests, os::Notes& notes);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
   ~Run();
@@ -33,11 +35,13 @@ class Run {
   [[nodiscard]] Progress progress() const;
 
  private:
+  void open_sink();
   void describe_kernel(format::Description& description);
   void drain_and_close();
   [[nodiscard]] Summary summarize();
 
   const Options options_;
+  stream::Consumer* consumer_;
   capture::Requests& requests_;
   os::Notes& notes_;
   Scheduling scheduling_;
@@ -46,7 +50,9 @@ class Run {
   EventSet events_;
   capture::Pipeline pipeline_;
   /// Made, used and destroyed on the writer's thread.
-  std::unique_ptr<output::FileSink> sink_;
+  std::unique_ptr<capture::Sink> sink_;
+  /// The same, unless there is a consumer.
+  output::FileSink* files_ = nullptr;
   capture::Writer writer_;
   ReaderCrew crew_;
   Opener opener_;

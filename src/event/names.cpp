@@ -132,6 +132,27 @@ std::optional<GenericEvent> find_generic_event(std::string_view name) {
   return GenericEvent{std::string(name), "", PERF_TYPE_RAW, *code};
 }
 
+std::string name_of(const perf_event_attr& attr,
+                    const std::optional<format::TracingData>& tracing) {
+  for (const GenericEvent& event : generic_events()) {
+    if (event.type == attr.type && event.config == attr.config)
+      return event.name == "cpu-cycles" ? event.alias : event.name;
+  }
+  if (attr.type != PERF_TYPE_TRACEPOINT)
+    return fmt::format("{}/config={:#x}/", attr.type, attr.config);
+  const std::string id = fmt::format("\nID: {}\n", attr.config);
+  if (tracing) {
+    for (const auto& [system, formats] : tracing->formats) {
+      for (std::string_view text : formats) {
+        if (text.find(id) != std::string_view::npos && os::take_word(text) == "name:") {
+          return fmt::format("{}:{}", system, os::take_word(text));
+        }
+      }
+    }
+  }
+  return fmt::format("tracepoint/config={}/", attr.config);
+}
+
 std::uint64_t parse_branch_filter(std::string_view list) {
   std::uint64_t bits = 0;
   for (const std::string_view name : os::split(list, ',')) {

@@ -9,9 +9,6 @@
 namespace collect::format {
 namespace {
 
-constexpr std::uint64_t kMagic = 0x32454c4946524550;
-constexpr std::uint64_t kStreamHeaderBytes = 16;
-constexpr std::uint64_t kFileHeaderBytes = 104;
 constexpr std::uint64_t kSectionBytes = 16;
 
 void append_feature_record(Buffer& stream, Feature feature, Bytes body, std::size_t extra_zeros) {
@@ -49,7 +46,6 @@ Buffer encode_stream_preamble(const Metadata& metadata) {
   }
 
   // The names again, since the feature that has them may have been too long.
-  constexpr std::uint64_t kUpdateName = 2;
   for (const EventDescription& event : metadata.events) {
     append_record(stream, kEventUpdate, 0, [&](Encoder& out) {
       out.u64(kUpdateName).u64(event.ids.begin()->first).text(event.name, 8);

@@ -6,6 +6,14 @@
 // is cut. Appending a tail and replacing the first bytes then turns it into an ordinary file.
 namespace collect::format {
 
+inline constexpr std::uint64_t kMagic = 0x32454c4946524550;
+inline constexpr std::uint64_t kStreamHeaderBytes = 16;
+inline constexpr std::uint64_t kFileHeaderBytes = 104;
+/// The most that a reader accepts of attrs, ids and features together.
+inline constexpr std::uint64_t kMaxMetadataBytes = std::uint64_t{256} << 20;
+/// Only a recording's end has this many FINISHED_ROUND records in a row.
+inline constexpr unsigned kClosingRounds = 3;
+
 /// All that comes before a stream's records. Its length is a multiple of 8.
 Buffer encode_stream_preamble(const Metadata& metadata);
 

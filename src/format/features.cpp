@@ -21,7 +21,7 @@ void encode_blob(Encoder& out, std::string_view text) {
 
 void encode_tracing_data(Encoder out, const TracingData& tracing) {
   out.u8(0x17).u8(0x08).u8(0x44).bytes(bytes_of("tracing")).text("0.6", 1);
-  out.u8(std::endian::native == std::endian::big).u8(sizeof(long)).u32(tracing.page_size);
+  out.u8(std::endian::native == std::endian::big).u8(tracing.long_bytes).u32(tracing.page_size);
   encode_blob(out.text("header_page", 1), tracing.header_page);
   encode_blob(out.text("header_event", 1), tracing.header_event);
 
@@ -43,11 +43,10 @@ void encode_tracing_data(Encoder out, const TracingData& tracing) {
 }
 
 void encode_build_ids(Buffer& body, const BuildIds& build_ids) {
-  constexpr unsigned kMiscHasSize = 1U << 15;
   for (const auto& entry : build_ids) {
     const std::string_view id = std::string_view(entry.second.bytes).substr(0, kMaxBuildIdBytes);
     const unsigned mode = entry.second.kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-    append_record(body, 0, kMiscHasSize | mode, [&](Encoder& out) {
+    append_record(body, 0, kMiscHasBuildIdSize | mode, [&](Encoder& out) {
       out.u32(-1).bytes(bytes_of(id)).zeros(kMaxBuildIdBytes - id.size());
       out.u8(id.size()).zeros(3).text(entry.first, kStringUnit);
     });

@@ -21,9 +21,15 @@ enum class Feature : unsigned {
   pmu_types = 16,
   groups = 17,
   clock_resolution = 23,
+  directory = 24,
   compressed = 27,
   clock_reference = 29,
 };
+
+/// In a build id entry: the id's length is given.
+inline constexpr unsigned kMiscHasBuildIdSize = 1U << 15;
+/// The kind of EVENT_UPDATE record that holds a name.
+inline constexpr std::uint64_t kUpdateName = 2;
 
 /// The size of a stored attr. Readers refuse one that is longer than their own.
 inline constexpr std::uint32_t kStoredAttrBytes = 128;

@@ -34,6 +34,7 @@ struct TracingData {
   /// Format files by subsystem.
   std::map<std::string, std::vector<std::string>> formats;
   std::string printk_formats;
+  std::uint8_t long_bytes = sizeof(long);
 };
 
 /// One moment on the wall clock and on the clock of the timestamps.
@@ -58,6 +59,9 @@ struct Metadata {
   std::optional<TracingData> tracing;
   std::optional<ClockReference> clock;
   int compression_level = 0;
+  /// These two are only read: a writer learns its build ids at the end.
+  BuildIds build_ids;
+  bool in_directory = false;
 
   std::string host_name;
   std::string kernel_release;

@@ -4,41 +4,24 @@
 
 #include <algorithm>
 
+#include "format/decoder.h"
+
 namespace collect::format {
 namespace {
 
 /// PERF_RECORD_MISC_MMAP_BUILD_ID, which kernel headers before 5.12 lack.
 constexpr unsigned kMiscBuildId = 1U << 14;
 
-/// Takes fields off the front of a record's body, and remembers whether it ran out.
-class Fields {
- public:
-  explicit Fields(Bytes body) : rest_(body) {}
-
-  template <class T>
-  T take() {
-    overrun_ = overrun_ || rest_.size() < sizeof(T);
-    if (overrun_) return T{};
-    const T value = load<T>(rest_.data());
-    rest_ = rest_.subspan(sizeof(T));
-    return value;
-  }
-
-  [[nodiscard]] std::string text() const {
-    const std::string_view all(reinterpret_cast<const char*>(rest_.data()), rest_.size());
-    return std::string(all.substr(0, all.find('\0')));
-  }
-
-  [[nodiscard]] bool overrun() const { return overrun_; }
-
- private:
-  Bytes rest_;
-  bool overrun_ = false;
-};
-
-Mmap decode_mmap(Fields& fields, unsigned misc) {
+Mmap decode_mmap(Decoder& fields, const perf_event_header& header) {
+  const unsigned misc = header.misc;
   Mmap mmap{fields.take<Pid>(), fields.take<Tid>(), fields.take<std::uint64_t>(),
             fields.take<std::uint64_t>(), fields.take<std::uint64_t>()};
+  mmap.kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+  if (header.type == PERF_RECORD_MMAP) {
+    mmap.protection = misc & PERF_RECORD_MISC_MMAP_DATA ? PROT_READ : PROT_READ | PROT_EXEC;
+    mmap.path = fields.text();
+    return mmap;
+  }
   if (misc & kMiscBuildId) {
     const std::size_t size = fields.take<std::array<std::uint8_t, 4>>()[0];
     const auto id = fields.take<std::array<char, kMaxBuildIdBytes>>();
@@ -52,11 +35,10 @@ Mmap decode_mmap(Fields& fields, unsigned misc) {
   mmap.protection = fields.take<std::uint32_t>();
   mmap.flags = fields.take<std::uint32_t>();
   mmap.path = fields.text();
-  mmap.kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
   return mmap;
 }
 
-std::optional<ProcessRecord> decode_body(const perf_event_header& header, Fields& fields) {
+std::optional<ProcessRecord> decode_body(const perf_event_header& header, Decoder& fields) {
   switch (header.type) {
     case PERF_RECORD_COMM:
       return Comm{fields.take<Pid>(), fields.take<Tid>(), fields.text(),
@@ -68,7 +50,8 @@ std::optional<ProcessRecord> decode_body(const perf_event_header& header, Fields
       if (header.type == PERF_RECORD_FORK) return task;
       return Exit{task.pid, task.tid};
     }
-    case PERF_RECORD_MMAP2: return decode_mmap(fields, header.misc);
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2: return decode_mmap(fields, header);
     case PERF_RECORD_KSYMBOL:
       return KernelSymbol{
           fields.take<std::uint64_t>(), fields.take<std::uint32_t>(), fields.take<std::uint16_t>(),
@@ -86,10 +69,8 @@ std::optional<ProcessRecord> decode_body(const perf_event_header& header, Fields
 
 }  // namespace
 
-std::optional<ProcessRecord> decode_process_record(Bytes record, const Layout& layout) {
-  const std::size_t framing = kHeaderBytes + layout.trailer_bytes();
-  if (record.size() < framing) return std::nullopt;
-  Fields fields(record.subspan(kHeaderBytes, record.size() - framing));
+std::optional<ProcessRecord> decode_process_record(Bytes record) {
+  Decoder fields(record.subspan(kHeaderBytes));
   auto decoded = decode_body(header_of(record), fields);
   if (fields.overrun()) decoded.reset();
   return decoded;

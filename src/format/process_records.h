@@ -76,7 +76,7 @@ constexpr bool is_process_record(std::uint32_t type) {
 }
 
 /// Nothing for another type, or for a record too short for its type.
-std::optional<ProcessRecord> decode_process_record(Bytes record, const Layout& layout);
+std::optional<ProcessRecord> decode_process_record(Bytes record);
 
 /// Encodes records that describe what the kernel did not report, or reported elsewhere.
 class Description {

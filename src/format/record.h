@@ -13,9 +13,11 @@ enum FileRecordType : std::uint32_t {
   kHeaderTracingData = 66,
   kFinishedRound = 68,
   kIdIndex = 69,
+  kAuxTrace = 71,
   kEventUpdate = 78,
   kHeaderFeature = 80,
   kCompressed = 81,
+  kCompressedPadded = 83,
 };
 
 inline constexpr std::size_t kHeaderBytes = sizeof(perf_event_header);

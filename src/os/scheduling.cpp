@@ -33,6 +33,13 @@ bool set_realtime(int priority) {
   return ::sched_setscheduler(0, SCHED_FIFO, &parameter) == 0;
 }
 
+int set_best_nice() {
+  int nice = PRIO_MIN;
+  const int current = ::getpriority(PRIO_PROCESS, 0);
+  while (nice < current && ::setpriority(PRIO_PROCESS, 0, nice) != 0) ++nice;
+  return nice;
+}
+
 /// Returns whether the kernel took the slice; before 6.12 it accepts and ignores it.
 bool set_short_slice(int nice) {
   constexpr std::uint64_t kSliceNs = 100'000;
@@ -56,12 +63,16 @@ Scheduling raise_priority(std::optional<int> realtime_priority) {
     throw_errno(fmt::format("cannot run at real-time priority {}", *realtime_priority),
                 "leave out -r to get the best scheduling allowed, or see `collect doctor`");
   }
-  int nice = PRIO_MIN;
-  const int current = ::getpriority(PRIO_PROCESS, 0);
-  while (nice < current && ::setpriority(PRIO_PROCESS, 0, nice) != 0) ++nice;
+  const int nice = set_best_nice();
   const bool short_slice = set_short_slice(nice);
   if (nice < 0) return Scheduling::high_priority;
   return short_slice ? Scheduling::short_slice : Scheduling::normal;
+}
+
+void leave_realtime() {
+  const sched_param ordinary{};
+  if (::sched_getscheduler(0) == SCHED_FIFO && ::sched_setscheduler(0, SCHED_OTHER, &ordinary) == 0)
+    set_best_nice();
 }
 
 Scheduling best_scheduling() {

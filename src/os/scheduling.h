@@ -12,6 +12,9 @@ namespace collect::os {
 /// Threads and io_uring workers that it starts afterwards inherit that.
 Scheduling raise_priority(std::optional<int> realtime_priority);
 
+/// Trades the calling thread's real-time priority, if it has one, for the best ordinary one.
+void leave_realtime();
+
 /// Tries on a thread of its own, and so changes nothing.
 Scheduling best_scheduling();
 

@@ -7,10 +7,10 @@
 
 namespace collect::output {
 
-void BuildIdList::add(format::Bytes records, const format::Layout& layout) {
+void BuildIdList::add(format::Bytes records) {
   format::for_each_record(records, [&](format::Bytes record) {
     if (format::header_of(record).type != PERF_RECORD_MMAP2) return;
-    auto decoded = format::decode_process_record(record, layout);
+    auto decoded = format::decode_process_record(record);
     if (!decoded) return;
     auto& mmap = std::get<format::Mmap>(*decoded);
     if (!(mmap.protection & PROT_EXEC)) return;
@@ -19,7 +19,7 @@ void BuildIdList::add(format::Bytes records, const format::Layout& layout) {
       mmap.build_id = target::find_build_id(mmap);
     }
     if (mmap.build_id.empty()) return;
-    if (mmap.kernel) mmap.path.erase(mmap.path.find(']') + 1);
+    if (mmap.kernel && mmap.path.starts_with('[')) mmap.path.erase(mmap.path.find(']') + 1);
     auto& known =
         by_path_.try_emplace(mmap.path, format::BuildId{mmap.build_id, mmap.kernel}).first->second;
     if (known.bytes != mmap.build_id) known.bytes.clear();

@@ -10,7 +10,7 @@ namespace collect::output {
 /// Gathers a file's build ids from its MMAP2 records as they pass.
 class BuildIdList {
  public:
-  void add(format::Bytes records, const format::Layout& layout);
+  void add(format::Bytes records);
 
   /// A path that stood for several binaries is left out; their records still tell them apart.
   [[nodiscard]] format::BuildIds build_ids() const;

@@ -24,7 +24,7 @@ FileSink::FileSink(Output options, format::Metadata metadata, capture::Ledger& l
   }
 }
 
-void FileSink::write(const capture::Batch& batch) {
+void FileSink::write(capture::Batch& batch) {
   if (tracker_ && batch.kind == capture::Batch::Kind::process_records)
     tracker_->add(batch.records());
   if (file_) file_->write(batch);

@@ -19,13 +19,12 @@ class FileSink final : public capture::Sink {
   FileSink(Output options, format::Metadata metadata, capture::Ledger& ledger, bool pin_memory,
            os::Notes& notes);
 
-  void write(const capture::Batch& batch) override;
+  void describe(format::Bytes records) override;
+  void write(capture::Batch& batch) override;
   void end_round() override;
   void idle() override;
   [[nodiscard]] bool full() const override;
 
-  /// Process records for what was there before the recording.
-  void describe(format::Bytes records);
   /// The run has started.
   void publish();
 
@@ -34,7 +33,7 @@ class FileSink final : public capture::Sink {
   /// A flight recorder writes samples only between these two. For the last dump, call `finish`.
   void begin_dump(bool last);
   void end_dump();
-  void finish();
+  void finish() override;
 
   /// Null unless there is more than one file to describe the tasks to.
   target::TaskTracker* tasks() { return tracker_ ? &*tracker_ : nullptr; }

@@ -23,11 +23,7 @@ std::string fix_for(int error) {
 
 PerfFile::PerfFile(Destination& destination, Appender& appender, const format::Metadata& metadata,
                    capture::Ledger& ledger)
-    : destination_(destination),
-      appender_(appender),
-      metadata_(metadata),
-      layout_(metadata.events.front().attr.sample_type),
-      ledger_(ledger) {
+    : destination_(destination), appender_(appender), metadata_(metadata), ledger_(ledger) {
   appender_.open(destination_.fd(), destination_.is_stream());
   append(format::encode_stream_preamble(metadata_));
   data_start_ = appender_.appended();
@@ -42,14 +38,14 @@ void PerfFile::write(const capture::Batch& batch) {
   if (batch.kind == capture::Batch::Kind::samples) {
     sample_bytes_ += batch.used;
   } else if (!destination_.is_stream()) {
-    build_ids_.add(batch.records(), layout_);
+    build_ids_.add(batch.records());
   }
   append(batch.records(), batch.tallies);
   markers_owed_ = 2;
 }
 
 void PerfFile::describe(format::Bytes records) {
-  build_ids_.add(records, layout_);
+  build_ids_.add(records);
   append(records);
 }
 
@@ -66,8 +62,7 @@ void PerfFile::idle() {
 
 void PerfFile::finish() {
   // With these, perf delivers every sample even if we are killed between the two writes below.
-  append(format::round_marker());
-  append(format::round_marker());
+  for (unsigned i = 0; i < format::kClosingRounds; ++i) append(format::round_marker());
   appender_.flush();
   check();
   if (destination_.is_stream()) return;

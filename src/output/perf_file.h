@@ -44,7 +44,6 @@ class PerfFile {
   Destination& destination_;
   Appender& appender_;
   const format::Metadata& metadata_;
-  format::Layout layout_;
   capture::Ledger& ledger_;
   BuildIdList build_ids_;
   std::vector<Unwritten> unwritten_;

@@ -1,6 +1,7 @@
 #include "target/task_table.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace collect::target {
 
@@ -75,7 +76,10 @@ void TaskTable::on(const format::Comm& comm, std::uint64_t time) {
   if (!changes) return;
   named.since = time;
   named.origin = comm.exec ? Task::Origin::exec : Task::Origin::rename;
-  if (comm.exec) named.space = std::make_shared<AddressSpace>(AddressSpace{time, {}});
+  if (comm.exec) {
+    named.space_before_exec =
+        std::exchange(named.space, std::make_shared<AddressSpace>(AddressSpace{time, {}}));
+  }
 }
 
 void TaskTable::on(const format::Fork& fork, std::uint64_t time) {

@@ -31,6 +31,8 @@ struct Task {
   enum class Origin { birth, exec, rename } origin = Origin::birth;
   std::shared_ptr<AddressSpace> space;
   std::optional<format::Namespaces> namespaces;
+  /// Until an exec returns, the task's user stack is still that of the program before.
+  std::shared_ptr<AddressSpace> space_before_exec{};
 };
 
 /// Which tasks exist and what they have mapped. Give it process records in time order.

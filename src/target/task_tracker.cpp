@@ -23,7 +23,7 @@ void TaskTracker::end_round() {
                    [](const Waiting& a, const Waiting& b) { return a.time < b.time; });
   auto next = waiting_.begin();
   for (; next != waiting_.end() && next->time <= settled; ++next) {
-    if (auto record = format::decode_process_record(next->record, layout_)) {
+    if (auto record = format::decode_process_record(next->record)) {
       table_.apply(std::move(*record), next->time);
     }
   }

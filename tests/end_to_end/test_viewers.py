@@ -26,8 +26,8 @@ def test_perf_report_names_user_and_kernel_functions(lab):
     assert lab.data.stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.parametrize("flags", [["-g"], ["-e", EVENT], 
-    ["--switch-events", "--sample-cpu", "-k", "mono"]])
+@pytest.mark.parametrize("flags", [["-g"], ["-e", EVENT],
+                                   ["--switch-events", "--sample-cpu", "-k", "mono"]])
 def test_samply_and_hotspot_find_every_sample(lab, flags):
     parser = glob.glob("/usr/lib/*/libexec/hotspot-perfparser")
     if not parser or not shutil.which("samply"):

@@ -25,8 +25,8 @@ bool has_capable_terminal() {
 
 }  // namespace
 
-Console::Console(bool quiet)
-    : quiet_(quiet), live_(!quiet && has_capable_terminal()), job_{::getpid()} {}
+Console::Console(bool quiet, bool shows_status)
+    : quiet_(quiet), live_(!quiet && shows_status && has_capable_terminal()), job_{::getpid()} {}
 
 void Console::status(std::string_view line) {
   // A job in the background must not write over what is being typed.

@@ -14,7 +14,7 @@ inline constexpr int kExitFailure = 125;
 /// What collect says on standard error.
 class Console {
  public:
-  explicit Console(bool quiet = false);
+  explicit Console(bool quiet = false, bool shows_status = true);
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
   ~Console() { clear_status(); }

@@ -170,4 +170,13 @@ std::optional<Words> Flags::parse(const Words& words) const {
   return Words(rest.begin(), rest.end());
 }
 
+std::optional<Words> Flags::parse_anywhere(const Words& words) const {
+  Words others;
+  for (auto rest = parse(words); rest; rest = parse({rest->begin() + 1, rest->end()})) {
+    if (rest->empty()) return others;
+    others.push_back(rest->front());
+  }
+  return std::nullopt;
+}
+
 }  // namespace collect::tool

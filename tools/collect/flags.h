@@ -35,6 +35,8 @@ class Flags {
 
   /// Returns the words after the options, or nothing once it has printed the help.
   [[nodiscard]] std::optional<Words> parse(const Words& words) const;
+  /// The same, but options may also follow the other words.
+  [[nodiscard]] std::optional<Words> parse_anywhere(const Words& words) const;
 
  private:
   struct Entry {

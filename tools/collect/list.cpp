@@ -38,13 +38,9 @@ int list(const Words& words) {
               "List this machine's events. A PATTERN is a glob, a part of a name, or a kind:\n"
               "hw, sw, cache, pmu or tracepoint.");
   flags.flag("-j,--json", "Print a JSON array", json);
-  Words patterns;
-  // Options may also follow a pattern here.
-  for (auto rest = flags.parse(words);; rest = flags.parse({rest->begin() + 1, rest->end()})) {
-    if (!rest) return 0;
-    if (rest->empty()) break;
-    patterns.push_back(rest->front());
-  }
+  const auto given = flags.parse_anywhere(words);
+  if (!given) return 0;
+  const Words& patterns = *given;
 
   os::Notes notes;
   event::Tracefs tracefs;

@@ -69,7 +69,7 @@ void add_target_flags(Flags& flags, Target& target, bool& all_cpus) {
   flags.flag("--per-thread", "One ring for each thread; implies -i", target.per_thread);
 }
 
-void add_content_flags(Flags& flags, Sampling& sampling) {
+void add_shown_content_flags(Flags& flags, Sampling& sampling) {
   flags.group("What is recorded");
   flags.flag("-g", "Call graphs, by frame pointer unless --call-graph says otherwise", [&] {
     auto& mode = sampling.call_graph.mode;
@@ -78,6 +78,13 @@ void add_content_flags(Flags& flags, Sampling& sampling) {
   flags.option("--call-graph", "MODE", "fp[,FRAMES], dwarf[,BYTES] or lbr",
                [&](Text text) { sampling.call_graph = parse_call_graph(text); });
   flags.flag("-d,--data", "Data addresses", sampling.with_data_address);
+  flags.option("-k,--clockid", "CLOCK", "The clock of the timestamps, such as monotonic",
+               [&](Text text) { sampling.clock = parse_clock(text); });
+  flags.flag("--sample-cpu", "Each sample's CPU", sampling.with_cpu);
+}
+
+/// What only a file has a use for.
+void add_content_flags(Flags& flags, Sampling& sampling) {
   flags.flag("-T,--timestamp", "Timestamps, which are always recorded", [] {});
   flags.flag("-P,--period", "Each sample's period", [&] { sampling.with_period = true; });
   flags.flag("--no-period", "Leave the period out", [&] { sampling.with_period = false; });
@@ -87,16 +94,13 @@ void add_content_flags(Flags& flags, Sampling& sampling) {
              [&] { sampling.branch_filter = PERF_SAMPLE_BRANCH_ANY; });
   flags.option("-j,--branch-filter", "KINDS", "Taken branches of these kinds, such as any_call,u",
                [&](Text text) { sampling.branch_filter = event::parse_branch_filter(text); });
-  flags.option("-k,--clockid", "CLOCK", "The clock of the timestamps, such as monotonic",
-               [&](Text text) { sampling.clock = parse_clock(text); });
-  flags.flag("--sample-cpu", "Each sample's CPU", sampling.with_cpu);
   flags.flag("--switch-events", "Context switches", sampling.context_switches);
   flags.flag("--namespaces", "Each task's namespaces", sampling.namespaces);
   flags.flag("--no-bpf-event", "Do not name BPF programs", [&] { sampling.bpf_symbols = false; });
 }
 
-void add_output_flags(Flags& flags, RecordRequest& request) {
-  Output& output = request.options.output;
+void add_output_flags(Flags& flags, Options& options, unsigned& max_files) {
+  Output& output = options.output;
   const auto rotation = [&]() -> Rotation& {
     return output.rotation ? *output.rotation : output.rotation.emplace();
   };
@@ -113,15 +117,13 @@ void add_output_flags(Flags& flags, RecordRequest& request) {
                  [=](Text text) { parse_rotation(text, rotation()); });
   flags.option("--switch-output-event", "EVENTS", "Start a new file, or dump, when these fire",
                [=](Text text) { rotation().trigger_events.push_back(text); });
+  flags.option(
+      "--switch-max-files", "N", "Keep only the newest N timestamped files",
+      [&](Text text) { max_files = static_cast<unsigned>(parse_integer(text, 1, INT_MAX)); });
+  flags.option("--max-size", "SIZE", "Stop when the records reach this size, such as 2G",
+               [&](Text text) { options.max_bytes = parse_size(text); });
   flags.flag("--overwrite", "Keep only the newest samples; dump them on SIGUSR2 and at the end",
              output.flight_recorder);
-  flags.option("--summary", "FILE", "Write the summary as JSON; - is standard output",
-               [&](Text text) {
-                 if (text.empty()) throw UsageError("the name is empty");
-                 request.summary_path = text;
-               });
-  flags.flag("-q,--quiet", "Print nothing but errors", request.quiet);
-  flags.flag("-v,--verbose", "Also print the set-up, and each CPU's counts", request.verbose);
 }
 
 void add_run_flags(Flags& flags, RecordRequest& request) {
@@ -139,8 +141,15 @@ void add_run_flags(Flags& flags, RecordRequest& request) {
                });
   flags.option("--duration", "TIME", "Stop after this long, such as 30s",
                [&](Text text) { options.duration = parse_duration(text); });
-  flags.option("--max-size", "SIZE", "Stop when the records reach this size, such as 2G",
-               [&](Text text) { options.max_bytes = parse_size(text); });
+
+  flags.group("Reporting");
+  flags.option("--summary", "FILE", "Write the summary as JSON; - is standard output",
+               [&](Text text) {
+                 if (text.empty()) throw UsageError("the name is empty");
+                 request.summary_path = text;
+               });
+  flags.flag("-q,--quiet", "Print nothing but errors", request.quiet);
+  flags.flag("-v,--verbose", "Also print the set-up, and each CPU's counts", request.verbose);
 
   Resources& resources = options.resources;
   flags.group("Resources");
@@ -205,22 +214,21 @@ void settle_target(RecordRequest& request, bool all_cpus) {
 
 }  // namespace
 
-std::optional<RecordRequest> parse_record_flags(const Words& words) {
+std::optional<RecordRequest> parse_capture_flags(Flags& flags, const Words& words,
+                                                 bool writes_file) {
   RecordRequest request;
   Options& options = request.options;
   bool all_cpus = false;
   unsigned max_files = 0;
-  Flags flags("record [OPTIONS] [--] [COMMAND...]",
-              "Record perf events into a perf.data file. With a target, COMMAND is only a timer.");
   add_event_flags(flags, options);
   add_target_flags(flags, options.target, all_cpus);
-  add_content_flags(flags, options.sampling);
-  add_output_flags(flags, request);
-  flags.option(
-      "--switch-max-files", "N", "Keep only the newest N timestamped files",
-      [&](Text text) { max_files = static_cast<unsigned>(parse_integer(text, 1, INT_MAX)); });
+  add_shown_content_flags(flags, options.sampling);
+  if (writes_file) {
+    add_content_flags(flags, options.sampling);
+    add_output_flags(flags, options, max_files);
+  }
   add_run_flags(flags, request);
-  add_perf_only_flags(flags);
+  if (writes_file) add_perf_only_flags(flags);
   auto command = flags.parse(words);
   if (!command) return std::nullopt;
 

@@ -6,7 +6,7 @@
 
 namespace collect::tool {
 
-/// A `collect record` command line, understood.
+/// A `collect record` or `collect trace` command line, understood.
 struct RecordRequest {
   Options options;
   /// The target if there is no other; or else only a timer.
@@ -20,7 +20,9 @@ struct RecordRequest {
   Words notes;
 };
 
-/// Nothing once it has printed the help. Throws UsageError.
-std::optional<RecordRequest> parse_record_flags(const Words& words);
+/// Adds the options for events, targets and the run to `flags`, and with `writes_file` those for
+/// the output; then parses. Nothing once it has printed the help. Throws UsageError.
+std::optional<RecordRequest> parse_capture_flags(Flags& flags, const Words& words,
+                                                 bool writes_file);
 
 }  // namespace collect::tool

@@ -6,6 +6,10 @@
 namespace collect::tool {
 
 int record(const Words& words);
+int trace(const Words& words);
+int script(const Words& words);
+int info(const Words& words);
+int repair(const Words& words);
 int list(const Words& words);
 int doctor(const Words& words);
 int show_version(const Words& words);

@@ -93,13 +93,14 @@ std::set<Cpu> parse_cpus(const std::string& text) {
   throw UsageError(os::quote(text) + " is not a list of CPUs", "write it as 0,2-5");
 }
 
-std::vector<int> parse_ids(const std::string& text) {
+std::vector<int> parse_ids(const std::string& text, int least) {
   // Also as pidof and pgrep print them.
   std::string list = text;
   std::replace(list.begin(), list.end(), ',', ' ');
   std::vector<int> ids;
   for (std::string_view rest = os::trim(list); !rest.empty() || ids.empty();) {
-    ids.push_back(static_cast<int>(parse_integer(std::string(os::take_word(rest)), 1, INT_MAX)));
+    ids.push_back(
+        static_cast<int>(parse_integer(std::string(os::take_word(rest)), least, INT_MAX)));
   }
   return ids;
 }

@@ -16,7 +16,7 @@ std::chrono::milliseconds parse_duration(const std::string& text);
 std::uint64_t parse_ring_size(const std::string& text);
 std::set<Cpu> parse_cpus(const std::string& text);
 /// A list of process or thread ids.
-std::vector<int> parse_ids(const std::string& text);
+std::vector<int> parse_ids(const std::string& text, int least = 1);
 unsigned parse_user(const std::string& text);
 int parse_clock(const std::string& text);
 /// "fp[,FRAMES]", "dwarf[,BYTES]" or "lbr".

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "analysis/fields.h"
+#include "analysis/payloads.h"
+#include "analysis/sample_walker.h"
+#include "analysis/text_out.h"
+
+namespace collect::analysis {
+
+/// Prints each sample as a row in perf script's layout, or as a line of JSON.
+class Printer : public SampleVisitor {
+ public:
+  Printer(int fd, const Style& style) : out_(fd), style_(style) {}
+
+  void begin(const format::Metadata& metadata) override;
+  void on_sample(const SampleView& view) override;
+  void on_loss(std::size_t event, Cpu cpu, std::uint64_t samples) override;
+  void pause() override { out_.flush(); }
+
+ protected:
+  /// The columns from the name to the time, as far as `fields` has them.
+  void print_origin(std::string_view name, const format::Stamp& stamp, unsigned fields,
+                    int name_width = 16);
+
+  TextOut& out() { return out_; }
+  [[nodiscard]] unsigned fields_of(std::size_t event) const { return fields_[event]; }
+
+ private:
+  void print_text(const SampleView& view, unsigned fields, bool chain);
+  void print_place(const SampleView& view, unsigned fields, std::uint64_t address, bool in_kernel,
+                   bool relative);
+  void print_json(const SampleView& view, unsigned fields, bool chain);
+  void print_json_loss(std::size_t event, Cpu cpu, std::uint64_t samples);
+  /// Null if the formats are not known. They are parsed only when first needed.
+  Payloads* payloads();
+
+  TextOut out_;
+  Style style_;
+  const format::Metadata* metadata_ = nullptr;
+  std::vector<unsigned> fields_;
+  int longest_name_ = 0;
+  std::optional<Payloads> payloads_;
+};
+
+}  // namespace collect::analysis

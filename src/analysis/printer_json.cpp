@@ -1,0 +1,62 @@
+// Apart from the rest of Printer, because the JSON library is slow to compile.
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "analysis/printer.h"
+
+namespace collect::analysis {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string line_of(const Json& object) {
+  return object.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+/// As text, since many JSON readers keep only 53 bits of a number.
+std::string hex(std::uint64_t address) { return fmt::format("{:#x}", address); }
+
+}  // namespace
+
+void Printer::print_json(const SampleView& view, unsigned fields, bool chain) {
+  const format::Sample& sample = view.sample;
+  const format::EventDescription& event = metadata_->events[view.event];
+  const auto add_place = [&](Json& object, std::uint64_t address, bool in_kernel) {
+    const format::Mmap* map = view.map_at(address, in_kernel);
+    object["ip"] = hex(address);
+    if (fields & kDso) object["dso"] = map != nullptr ? Json(name_of(map)) : Json();
+  };
+  Json row = Json::object();
+  if (fields & kEvent) row["event"] = event.name;
+  if (fields & kComm) row["comm"] = view.thread_name().empty() ? Json() : Json(view.thread_name());
+  if (fields & kPid) row["pid"] = number(sample.stamp.pid);
+  if (fields & kTid) row["tid"] = number(sample.stamp.tid);
+  if (fields & kCpu) row["cpu"] = number(sample.stamp.cpu);
+  if (fields & kTime) row["time_ns"] = sample.stamp.time;
+  if (fields & kPeriod) row["period"] = sample.period;
+  if (fields & kAddr) row["addr"] = hex(sample.address);
+  if (fields & kIp) add_place(row, sample.ip, sample.in_kernel);
+  if (chain) {
+    Json& frames = row["callchain"] = Json::array();
+    view.for_each_frame([&](std::uint64_t address, bool in_kernel) {
+      add_place(frames.emplace_back(), address, in_kernel);
+    });
+  }
+  if (const Payloads* decoder = fields & kTrace ? payloads() : nullptr) {
+    Json& object = row["fields"] = Json::object();
+    for (const Payloads::Field& field : decoder->fields(event.attr.config, sample.raw)) {
+      std::visit([&](const auto& value) { object[std::string(field.name)] = value; }, field.value);
+    }
+  }
+  out_ << line_of(row);
+}
+
+void Printer::print_json_loss(std::size_t event, Cpu cpu, std::uint64_t samples) {
+  out_ << line_of({{"event", metadata_->events[event].name},
+                   {"cpu", cpu == Cpu::any ? Json() : Json(number(cpu))},
+                   {"lost", samples}});
+}
+
+}  // namespace collect::analysis

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "format/metadata.h"
+#include "format/record.h"
+
+namespace collect::format {
+
+/// A sample's fields, or those of another record's trailer. What its event lacks keeps its default.
+struct Sample {
+  Stamp stamp{Pid{-1}, Tid{-1}, 0, Cpu::any, 0};
+  std::uint64_t ip = 0;
+  std::uint64_t address = 0;
+  std::uint64_t period = 0;
+  /// As `ReadLayout` describes them.
+  Bytes counts;
+  /// 64-bit addresses, among which PERF_CONTEXT_* markers say whose they are.
+  Bytes callchain;
+  Bytes raw;
+  bool in_kernel = false;
+};
+
+/// Knows which event each record of any perf.data belongs to, and so how to read it.
+class Schema {
+ public:
+  static constexpr std::size_t kUnknown = SIZE_MAX;
+
+  /// Events may be added to `events` later; call `update` then.
+  explicit Schema(const std::vector<EventDescription>& events) : events_(events) { update(); }
+  void update();
+
+  /// For a kernel record: the index of its event, or `kUnknown`.
+  [[nodiscard]] std::size_t event_of(Bytes record) const;
+  [[nodiscard]] std::size_t event_with(std::uint64_t id) const;
+  /// 0 if it has none.
+  [[nodiscard]] std::uint64_t time_of(Bytes record, std::size_t event) const;
+  /// False if the record is too short for its event.
+  bool decode(Bytes record, std::size_t event, Sample& sample) const;
+
+ private:
+  const std::vector<EventDescription>& events_;
+  std::size_t indexed_ = 0;
+  std::unordered_map<std::uint64_t, std::size_t> by_id_;
+  /// Records come in runs of one id.
+  mutable std::pair<std::uint64_t, std::size_t> last_{0, 0};
+};
+
+}  // namespace collect::format

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <collect/ids.h>
+
+#include <set>
+
+namespace collect::os {
+
+/// The processes that our standard output flows through: the readers of its pipe or the owner of
+/// its terminal, and in turn theirs.
+std::set<Pid> find_output_readers();
+
+}  // namespace collect::os

@@ -1,0 +1,118 @@
+#include "stream/ordered_stream.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "format/record.h"
+
+namespace collect::stream {
+namespace {
+
+format::Bytes record_at(const std::byte* start) {
+  return {start, format::load<perf_event_header>(start).size};
+}
+
+}  // namespace
+
+OrderedStream::~OrderedStream() {
+  for (const Run& run : runs_) {
+    for (const Entry* entry = run.head; entry != nullptr; entry = entry->next)
+      entry->storage->unpin();
+  }
+}
+
+bool OrderedStream::comes_after(const Run& a, const Run& b) {
+  return a.head->time != b.head->time ? a.head->time > b.head->time : a.serial > b.serial;
+}
+
+std::size_t OrderedStream::used_bytes() const {
+  return pool_.pinned_bytes() + queued_ * sizeof(Entry) + runs_.size() * sizeof(Run);
+}
+
+OrderedStream::Entry& OrderedStream::take_entry() {
+  if (free_ == nullptr) {
+    for (Entry& entry :
+         *slabs_.emplace_back(std::make_unique<std::array<Entry, kEntriesPerSlab>>())) {
+      entry.next = std::exchange(free_, &entry);
+    }
+  }
+  ++queued_;
+  return *std::exchange(free_, free_->next);
+}
+
+void OrderedStream::push(std::uint64_t time, format::Bytes record, Storage& storage) {
+  if (time == 0) return deliver_(record);
+  Entry& entry = take_entry();
+  entry = {time, record.data(), &storage, nullptr};
+  if (tail_ != nullptr && tail_->time <= time) {
+    tail_->next = &entry;
+  } else {
+    runs_.push_back({&entry, next_serial_++});
+    std::push_heap(runs_.begin(), runs_.end(), comes_after);
+  }
+  storage.pin();
+  tail_ = &entry;
+  newest_time_ = std::max(newest_time_, time);
+
+  if (used_bytes() <= cap_bytes_) return;
+  ++statistics_.early_flushes;
+  while (!runs_.empty() && used_bytes() > cap_bytes_ / 4 * 3) deliver_oldest();
+}
+
+void OrderedStream::end_round() {
+  const std::uint64_t limit = std::exchange(settled_time_, newest_time_);
+  while (!runs_.empty() && runs_.front().head->time <= limit) deliver_oldest();
+}
+
+void OrderedStream::flush() {
+  while (!runs_.empty()) deliver_oldest();
+}
+
+void OrderedStream::deliver_oldest() {
+  Entry& entry = *runs_.front().head;
+  // First, so that the entry is still queued, and its pin accounted for, if this throws.
+  deliver_(record_at(entry.record));
+  if (entry.time < delivered_time_) ++statistics_.late;
+  delivered_time_ = std::max(delivered_time_, entry.time);
+
+  if (entry.next != nullptr) {
+    runs_.front().head = entry.next;
+  } else {
+    runs_.front() = runs_.back();
+    runs_.pop_back();
+  }
+  // The front run usually stays in front or near it, which a pop and a push would not exploit.
+  for (std::size_t at = 0, child = 1; child < runs_.size(); at = child, child = 2 * at + 1) {
+    if (child + 1 < runs_.size() && comes_after(runs_[child], runs_[child + 1])) ++child;
+    if (!comes_after(runs_[at], runs_[child])) break;
+    std::swap(runs_[at], runs_[child]);
+  }
+  if (tail_ == &entry) tail_ = nullptr;
+  entry.storage->unpin();
+  entry.next = std::exchange(free_, &entry);
+  --queued_;
+}
+
+void OrderedStream::copy_out() {
+  BlockPool::Block* block = nullptr;
+  std::span<std::byte> room;
+  for (const Run& run : runs_) {
+    for (Entry* entry = run.head; entry != nullptr; entry = entry->next) {
+      if (dynamic_cast<BlockPool::Block*>(entry->storage) != nullptr) continue;
+      const format::Bytes record = record_at(entry->record);
+      if (room.size() < record.size()) {
+        if (block != nullptr) block->unpin();
+        block = &pool_.take();
+        room = block->bytes();
+      }
+      std::copy(record.begin(), record.end(), room.begin());
+      entry->record = room.data();
+      room = room.subspan(record.size());
+      block->pin();
+      std::exchange(entry->storage, block)->unpin();
+    }
+  }
+  if (block != nullptr) block->unpin();
+}
+
+}  // namespace collect::stream

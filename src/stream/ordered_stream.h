@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "stream/storage.h"
+
+namespace collect::stream {
+
+/// Puts records from several CPUs in time order, equal times in the order of their arrival.
+///
+/// Records arrive in ascending runs, about one for each batch, so it links them into such runs and
+/// merges those. It drops nothing: what comes too late is delivered out of order, and counted.
+class OrderedStream {
+ public:
+  using Deliver = std::function<void(format::Bytes record)>;
+
+  struct Statistics {
+    /// Older than a record that had already been delivered.
+    std::uint64_t late = 0;
+    /// How often the memory cap forced records out before their round.
+    std::uint64_t early_flushes = 0;
+  };
+
+  static constexpr std::size_t kEntriesPerSlab = 2048;
+  static constexpr std::size_t kDefaultCapBytes = std::size_t{96} << 20;
+
+  /// The cap is on its entries and all pinned storage together.
+  OrderedStream(BlockPool& pool, Deliver deliver, std::size_t cap_bytes = kDefaultCapBytes)
+      : pool_(pool), deliver_(std::move(deliver)), cap_bytes_(cap_bytes) {}
+  OrderedStream(const OrderedStream&) = delete;
+  OrderedStream& operator=(const OrderedStream&) = delete;
+  /// Unpins what is still queued, without delivering it.
+  ~OrderedStream();
+
+  /// Pins `storage` until the record is delivered. Time 0 means "at once".
+  void push(std::uint64_t time, format::Bytes record, Storage& storage);
+  /// Delivers all up to the newest time that came before the previous call.
+  void end_round();
+  void flush();
+  /// Copies the queued records that lie in anyone else's storage, so that it is all given back.
+  void copy_out();
+
+  [[nodiscard]] const Statistics& statistics() const { return statistics_; }
+  [[nodiscard]] std::uint64_t delivered_time() const { return delivered_time_; }
+  [[nodiscard]] std::size_t slabs() const { return slabs_.size(); }
+
+ private:
+  struct Entry {
+    std::uint64_t time;
+    const std::byte* record;
+    Storage* storage;
+    Entry* next;
+  };
+  struct Run {
+    Entry* head;
+    /// Runs that began earlier hold earlier arrivals.
+    std::uint64_t serial;
+  };
+
+  static bool comes_after(const Run& a, const Run& b);
+  Entry& take_entry();
+  void deliver_oldest();
+  [[nodiscard]] std::size_t used_bytes() const;
+
+  BlockPool& pool_;
+  Deliver deliver_;
+  std::size_t cap_bytes_;
+  std::vector<std::unique_ptr<std::array<Entry, kEntriesPerSlab>>> slabs_;
+  Entry* free_ = nullptr;
+  std::size_t queued_ = 0;
+  /// A heap, with the oldest head first.
+  std::vector<Run> runs_;
+  /// The last entry pushed, while it is queued.
+  Entry* tail_ = nullptr;
+  std::uint64_t next_serial_ = 0;
+  std::uint64_t newest_time_ = 0;
+  std::uint64_t settled_time_ = 0;
+  std::uint64_t delivered_time_ = 0;
+  Statistics statistics_;
+};
+
+}  // namespace collect::stream

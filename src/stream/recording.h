@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+
+#include "stream/consumer.h"
+#include "stream/file_header.h"
+#include "stream/ordered_stream.h"
+
+namespace collect::stream {
+
+/// A perf.data from any recorder: a file, a stream, or the directory of `perf record --threads`.
+/// It is read once, by either of the two ways.
+class Recording {
+ public:
+  /// "-" is standard input. Unless `any_owner`, it must belong to this user or root, as in perf.
+  Recording(const std::string& path, bool any_owner);
+
+  /// Gives `visit` each record as it lies, but for those that go into the metadata.
+  void for_each_record(const std::function<void(format::Bytes)>& visit);
+  /// Gives `consumer` the kernel's records in time order. At damage it gives all that came before,
+  /// and then throws.
+  OrderedStream::Statistics replay(Consumer& consumer,
+                                   std::size_t cap_bytes = OrderedStream::kDefaultCapBytes);
+
+  /// A stream's is complete only once it has been read.
+  [[nodiscard]] const format::Metadata& metadata() const { return metadata_; }
+  [[nodiscard]] bool is_stream() const { return header_.is_stream; }
+
+  /// These are for after the reading.
+  [[nodiscard]] bool finished() const;
+  [[nodiscard]] bool was_compressed() const;
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+ private:
+  struct Part {
+    std::unique_ptr<RecordSource> source;
+    std::uint64_t newest_time = 0;
+    bool ended = false;
+  };
+
+  /// The next record of a part that is not metadata; empty at its end.
+  format::Bytes next(Part& part);
+  void name_events();
+  /// Gives each record and its time to `visit`, taking from the parts so that they keep in step.
+  void walk(auto&& visit);
+
+  std::string name_;
+  format::Metadata metadata_;
+  format::Schema schema_{metadata_.events};
+  FileHeader header_;
+  BlockPool pool_;
+  std::vector<Part> parts_;
+  bool metadata_changed_ = true;
+  std::uint64_t metadata_bytes_ = 0;
+  std::uint64_t strays_ = 0;
+  unsigned trailing_rounds_ = 0;
+};
+
+}  // namespace collect::stream

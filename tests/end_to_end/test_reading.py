@@ -1,0 +1,252 @@
+"""script, info and repair, on our files, on perf's, and on damaged ones."""
+
+import gzip
+import json
+import os
+import re
+import shutil
+import signal
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import viewers
+from harness import CPUS, ENDLESS, EVENT, NOBODY, wait_for
+
+PERF_RECORD = ["unshare", "-m", "perf", "record", "-q", "-B", "-N", "--no-bpf-event",
+               "-o", "perf.data"]
+MIXED = f"{EVENT},sched:sched_switch,sched:sched_process_exec,cpu-clock"
+
+
+def script(lab, *words, **options):
+    out, warnings = lab.run(lab.collect, "script", "-i", "perf.data", *words, **options)
+    assert warnings == ""
+    return out
+
+
+def info(lab, path="perf.data"):
+    return json.loads(lab.run(lab.collect, "info", "--json", "-f", "-i", path)[0])
+
+
+def workload(lab, events=20_000):
+    return ["--", "sh", "-c", f"{lab.stress} syscalls -n {events} -t 4; {lab.stress} spin --ms 20"]
+
+
+def without_symbols(text):
+    return re.sub(r"^(.*[0-9a-f]{4}) \S.* (\(\S+\))$", r"\1 \2", text, flags=re.M)
+
+
+@pytest.mark.parametrize("recorder", ["collect", "perf"])
+@pytest.mark.parametrize("recorded, printed", [
+    (f"-e {MIXED}", ""),
+    (f"-e {MIXED} -z", "-F tid,cpu,time --ns"),
+    (f"-e {MIXED}", "-F comm,pid,tid,period,event,ip,dso"),
+    (f"-e {MIXED}", "-F +pid,-cpu"),
+    (f"-e {MIXED}", "-F trace:tid,trace -F sw:time,ip"),
+    (f"-e {MIXED}", f"-C {CPUS[-1]} -F tid,time"),
+    ("-e cpu-clock,sched:sched_switch -g", "-F comm,tid,time,ip"),
+    ("-e cpu-clock,sched:sched_switch -g", "-G"),
+    ("-e page-faults -c 1 -d", "-F tid,addr,ip"),
+    ("-e {cpu-clock,page-faults}:S", "-F time,period,event"),
+])
+def test_rows_are_perf_scripts(lab, recorder, recorded, printed):
+    command = [*PERF_RECORD, "-m", "4M"] if recorder == "perf" else [lab.collect, "record"]
+    lab.run(*command, "--sample-cpu", *recorded.split(), *workload(lab, 5000))
+    theirs = viewers.perf("script", "--no-inline", *printed.split(), path=lab.data, quiet=False)
+    ours = script(lab, *printed.split())
+    assert without_symbols(ours).splitlines() == without_symbols(theirs).splitlines() != []
+
+
+def test_filters_by_task_and_time(lab):
+    lab.record("-e", EVENT, *workload(lab))
+    rows = viewers.script(lab.data, "pid,tid,time")
+    pid, tid, start = re.split("[/: ]+", rows[5000].strip())[:3]
+    end = rows[9000].split()[1].rstrip(":")
+    for words in ([f"--pid={pid}"], [f"--tid={tid}"], ["--time", f"{start},{end}"],
+                  ["--time", f",{start} {end},"]):
+        assert script(lab, "-F", "pid,tid,time", "--ns", *words).splitlines() \
+            == viewers.script(lab.data, "pid,tid,time", *words)
+    parts = [script(lab, "-F", "pid,tid,time", "--ns", "--time", part)
+             for part in ("25%/1", "25%/2", "50%-100%")]
+    assert "".join(parts).splitlines() == rows
+
+
+def test_json_has_typed_fields_and_text_stays_text(lab):
+    binary = shutil.copy(lab.stress, os.fsencode(lab.dir) + b'/a"\x1b\n\xff')
+    lab.record("-e", "sched:sched_process_exec,raw_syscalls:sys_enter", "-g", binary, "syscalls",
+               "-n", 1)
+    first, second, *_ = map(json.loads, script(lab, "--json").splitlines())
+    assert first["event"] == "sched:sched_process_exec" and first["comm"] == 'a"\x1b\n\ufffd'
+    assert first["fields"] == {"filename": f"{lab.dir}/{first['comm']}", "pid": first["pid"],
+                               "old_pid": first["pid"]}
+    assert first["callchain"][0]["dso"] == "[kernel.kallsyms]"
+    assert second["time_ns"] > first["time_ns"] and len(second["fields"]["args"]) == 6
+    assert script(lab, "-G").splitlines()[0].count(r'a"\x1b\x0a\xff') == 2
+
+
+@pytest.mark.parametrize("flags", ["-o -", "-o - -z", "--threads", "--threads -z"])
+def test_perfs_streams_and_directories(lab, flags):
+    with open(lab.data if "-o" in flags else os.devnull, "wb") as out:
+        lab.spawn(*PERF_RECORD, "-m", "4M", "-e", EVENT, *flags.split(), *workload(lab),
+                  stdout=out).wait()
+    ours = script(lab, "-F", "comm,tid,time", "--ns").splitlines()
+    theirs = viewers.script(lab.data, "comm,tid,time")
+    # Between the files of a directory, equal times have no order of arrival.
+    assert [row.split()[-1] for row in ours] == [row.split()[-1] for row in theirs]
+    assert sorted(ours) == sorted(theirs) != []
+    lab.run(lab.collect, "repair", "-i", "perf.data", "-o", "copy.data")
+    assert viewers.is_finished(lab.dir / "copy.data")
+    assert sorted(viewers.script(lab.dir / "copy.data", "tid,time", quiet=False)) \
+        == sorted(viewers.script(lab.data, "tid,time"))
+
+
+@pytest.mark.parametrize("flags", ["", "-o -"])
+def test_standard_input(lab, flags):
+    source = f"{lab.collect} record -q -e {EVENT} {flags} {lab.stress} syscalls -n 9000"
+    source += "" if flags else "; cat perf.data"
+    out, warnings = lab.run("sh", "-c", f"({source}) | {lab.collect} script")
+    assert (len(out.splitlines()), warnings) == (9000, "")
+
+
+def public_recordings():
+    folder = os.environ.get("COLLECT_TEST_RECORDINGS")
+    if not folder:
+        reason = "COLLECT_TEST_RECORDINGS names no folder of other people's recordings"
+        return [pytest.param(None, 0, marks=pytest.mark.skip(reason=reason))]
+    table = re.findall(r"^\| (\S+\.data) \| (\d+) \|", Path(folder, "README.md").read_text(), re.M)
+    assert table
+    return [pytest.param(Path(folder, name), int(count), id=name) for name, count in table]
+
+
+@pytest.mark.parametrize("path, count", public_recordings())
+def test_public_recordings(lab, path, count):
+    assert info(lab, path)["samples"] == count
+    assert len(lab.run(lab.collect, "script", "-f", "-G", "-i", path)[0].splitlines()) == count
+    lab.run(lab.collect, "repair", "-f", "-i", path, "-o", "copy.data")
+    assert (info(lab, "copy.data")["samples"], info(lab, "copy.data")["finished"]) == (count, True)
+
+
+def test_info_agrees_with_the_recorder(lab):
+    target = lab.gated("syscalls", "-n", 100_000, "-t", 4)
+    recorder = lab.start("-e", f"{EVENT},cpu-clock", "-m", 64, "-p", target.pid)
+    recorder.freeze()
+    target.tell()
+    target.wait()
+    recorder.send_signal(signal.SIGCONT)
+    summary, found = recorder.finish(), info(lab)
+    assert found["finished"] and found["in_order"] and found["lost"] == summary["lost"] > 0
+    for ours, theirs in zip(found["events"], summary["events"]):
+        assert [(cpu["cpu"], cpu["samples"], cpu["lost"]) for cpu in ours["cpus"]] == [
+            (cpu["cpu"], cpu["recorded"], cpu["lost"]) for cpu in theirs["cpus"]
+            if cpu["recorded"] + cpu["lost"]]
+    times = viewers.script(lab.data, "time", quiet=False)
+    assert found["last_time_ns"] == int(re.sub(r"\D", "", times[-1]))
+    assert f"{summary['lost']:,}  in all" in lab.run(lab.collect, "info", "perf.data")[0]
+    assert f"{summary['lost']:,} samples were lost" in lab.run(lab.collect, "script", "perf.data")[1]
+
+
+def patched(data, offset, value):
+    return data[:offset] + value + data[offset + len(value):]
+
+
+@pytest.mark.parametrize("damage, message", [
+    (lambda data: b"", "is empty"),
+    (lambda data: b"some text\n" * 20, "no PERFILE2 magic at offset 0"),
+    (lambda data: data[7::-1] + data[8:], "other byte order"),
+    (lambda data: data[:50], "cannot be in a file of 50 bytes"),
+    (lambda data: patched(data, 8, b"\xff" * 8), "impossible size 18446744073709551615 at offset 8"),
+    (lambda data: patched(data, 16, b"\x01" + bytes(7)), "impossible size 1 at offset 16"),
+    (lambda data: patched(data, 24, struct.pack("QQ", 104, 2**60)), "the table of events"),
+    (lambda data: patched(data, struct.unpack_from("Q", data, 40)[0] + 6, b"\x04\0"),
+     "impossible size 4 at offset"),
+], ids="empty text swapped short header attr attrs record".split())
+def test_what_is_no_recording_is_refused(lab, damage, message):
+    lab.record("-e", "cpu-clock", "true")
+    lab.data.write_bytes(damage(lab.data.read_bytes()))
+    for command in ("script", "info"):
+        assert message in lab.run(lab.collect, command, "-i", "perf.data", status=125)[1]
+
+
+def test_unknown_records_are_skipped(lab):
+    lab.run("sh", "-c", f"{lab.collect} record -o - -e {EVENT} {lab.stress} syscalls -n 9 >s")
+    stream = (lab.dir / "s").read_bytes()
+    strangers = struct.pack("IHH8x", 200, 0, 16) + struct.pack("IHH32x", 50, 0, 40)
+    lab.data.write_bytes(stream[:-24] + strangers + stream[-24:])
+    assert len(script(lab).splitlines()) == 9
+
+
+def test_another_users_file_needs_force(lab):
+    lab.record("-e", EVENT, lab.stress, "syscalls", "-n", 9)
+    os.chown(lab.data, NOBODY, NOBODY)
+    assert "--force" in lab.run(lab.collect, "script", "-i", "perf.data", status=125)[1]
+    assert len(script(lab, "--force").splitlines()) == 9
+
+
+def check_repair(lab, *flags):
+    """Repairs perf.data, and returns how many samples perf then reads without a complaint."""
+    before = lab.data.read_bytes()
+    rows, warnings = lab.run(lab.collect, "script", "-i", "perf.data", "-F", "tid")
+    assert "warning" in warnings and not info(lab)["finished"]
+    lab.run(lab.collect, "repair", "-i", "perf.data", "-o", "whole.data", *flags)
+    assert lab.data.read_bytes() == before
+    assert viewers.is_finished(lab.dir / "whole.data")
+    assert viewers.distinct(lab.dir / "whole.data") == len(rows.splitlines())
+    return len(rows.splitlines())
+
+
+@pytest.mark.parametrize("flags", [[], ["-z"]])
+def test_repair_after_a_kill_at_any_point_of_the_file(lab, flags):
+    lab.run("sh", "-c", f"{lab.collect} record -o - -e {EVENT} {' '.join(flags)} "
+            f"{lab.stress} syscalls -n 20000 -t 2 >s")
+    stream = (lab.dir / "s").read_bytes()
+    counts = []
+    for cut in (len(stream) // 2 + 3, len(stream) - 20, len(stream) - 24):
+        lab.data.write_bytes(stream[:cut])
+        counts.append(check_repair(lab))
+    # Killed between the two last writes: the feature table follows, and the header is the old one.
+    lab.data.write_bytes(stream + struct.pack("QQ", len(stream) + 900, 64) * 8)
+    counts.append(check_repair(lab))
+    assert 0 < counts[0] < 20_000 and counts[1:] == [20_000] * 3
+
+
+def test_a_finished_file_that_lost_its_end(lab):
+    lab.record("-e", EVENT, lab.stress, "syscalls", "-n", 20_000)
+    os.truncate(lab.data, lab.data.stat().st_size // 2)
+    assert 9000 < check_repair(lab) < 10_000
+
+
+def test_samply_reads_a_killed_compressed_recording_once_repaired(lab):
+    if not shutil.which("samply"):
+        pytest.skip("needs samply")
+    recorder = lab.start("-z", "-e", EVENT, lab.stress, "syscalls", "-n", ENDLESS)
+    wait_for(lambda: lab.data.stat().st_size > 100_000, "some samples")
+    os.killpg(recorder.pid, signal.SIGKILL)
+    recorder.wait()
+    count = check_repair(lab, "--decompress")
+    lab.run("samply", "import", "--save-only", "-o", "profile.json.gz", "whole.data")
+    profile = json.loads(gzip.decompress((lab.dir / "profile.json.gz").read_bytes()))
+    assert sum(thread["samples"]["length"] for thread in profile["threads"]) == count > 0
+
+
+@pytest.mark.parametrize("event", ["page-faults", "page-faults -z", "exceptions:page_fault_user"])
+def test_repair_of_a_killed_perf(lab, event):
+    perf = lab.spawn(*PERF_RECORD, "-r", 1, "-m", "4M", "-c", 1, "-e", *event.split(),
+                     lab.stress, "faults", "-n", ENDLESS, stderr=subprocess.DEVNULL)
+    wait_for(lambda: lab.data.exists() and lab.data.stat().st_size > 100_000, "some samples")
+    os.killpg(perf.pid, signal.SIGKILL)
+    perf.wait()
+    if ":" not in event:
+        assert check_repair(lab) > 1000
+        assert viewers.functions(lab.dir / "whole.data").most_common(1)[0][0] == "stress_touch_page"
+        return
+    assert "did not survive" in lab.run(lab.collect, "repair", "perf.data", status=125)[1]
+    assert not (lab.dir / "perf.data.repaired").exists()
+
+
+@pytest.mark.parametrize("source, copy", [("a", "a"), ("a", "link"), ("a.old", "a")])
+def test_repair_never_writes_over_its_input(lab, source, copy):
+    lab.record("-o", source, "true")
+    (lab.dir / "link").symlink_to("a")
+    assert "harm the input" in lab.run(lab.collect, "repair", source, "-o", copy, status=2)[1]

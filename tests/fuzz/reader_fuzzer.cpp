@@ -1,0 +1,32 @@
+// Any bytes must be read and printed, or refused with an Error; nothing else may happen.
+
+#include <collect/error.h>
+#include <sys/mman.h>
+
+#include "analysis/overview.h"
+#include "analysis/printer.h"
+#include "os/files.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chooses the name.
+extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, std::size_t size) {
+  using namespace collect;
+  static const os::Fd nowhere = os::Fd::open("/dev/null", O_WRONLY);
+  const os::Fd file(::memfd_create("input", MFD_CLOEXEC));
+  os::write_all(file.get(), {data, size});
+  try {
+    stream::Recording recording(os::path_of(file.get()), true);
+    if (size % 16 == 0) {
+      analysis::survey(recording);
+      return 0;
+    }
+    // Tracepoint formats are libtraceevent's to parse.
+    analysis::Style style;
+    style.choose_fields("-trace");
+    analysis::Printer printer(nowhere.get(), style);
+    analysis::SampleWalker walker(printer, {});
+    recording.replay(walker, 2 * stream::BlockPool::kBlockBytes);
+  } catch (const Error&) {
+    return 0;
+  }
+  return 0;
+}

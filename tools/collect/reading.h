@@ -1,0 +1,26 @@
+#pragma once
+
+#include "analysis/fields.h"
+#include "flags.h"
+#include "stream/recording.h"
+
+// What the commands that read or print recordings have in common.
+namespace collect::tool {
+
+struct Input {
+  /// By default standard input if that is a pipe, as in perf, and otherwise perf.data.
+  Input();
+  void add_flags(Flags& flags);
+  /// Parses the flags; a word that is left over is the path. False once it has printed the help.
+  bool parse(const Flags& flags, const Words& words);
+
+  std::string path = "perf.data";
+  bool force = false;
+};
+
+/// `-F` and `-G` mean other things to a command that also records, so it has only the long names.
+void add_style_flags(Flags& flags, analysis::Style& style, bool short_names);
+/// Tells of fields that will be printed without a value.
+void note_style(const analysis::Style& style);
+
+}  // namespace collect::tool
