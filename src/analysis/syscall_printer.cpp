@@ -126,7 +126,7 @@ void SyscallPrinter::print_call(const Signature& signature, const Call* call) {
       case Form::integer: out().number(static_cast<int>(value)); break;
       case Form::wide: out().number(static_cast<long>(value)); break;
       case Form::size: out().number(value); break;
-      case Form::mode: (out() << '0').number(value & 0177777, 3, '0', 8); break;
+      case Form::mode: (out() << '0').number<8>(value & 0177777, 3, '0'); break;
       case Form::hex: value == 0 ? out() << '0' : (out() << "0x").hex(value); break;
       case Form::pointer: value == 0 ? out() << "NULL" : (out() << "0x").hex(value); break;
     }

@@ -1,8 +1,11 @@
 #pragma once
 
-#include <charconv>
+#include <algorithm>
+#include <concepts>
+#include <cstdint>
 #include <cstring>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace collect::analysis {
@@ -32,12 +35,27 @@ class TextOut {
     return *this;
   }
 
-  TextOut& number(auto value, int width = 0, char fill = ' ', int base = 10) {
-    char digits[24];
-    return padded({digits, std::to_chars(digits, digits + sizeof digits, value, base).ptr}, width,
-                  fill);
+  /// `width` is as for `padded`, and at most `kWidest`.
+  template <unsigned Base = 10>
+  TextOut& number(std::integral auto value, int width = 0, char fill = ' ') {
+    const bool negative = std::cmp_less(value, 0);
+    auto rest =
+        negative ? 0 - static_cast<std::uint64_t>(value) : static_cast<std::uint64_t>(value);
+    int length = negative ? 2 : 1;
+    for (std::uint64_t power = 1; power <= rest / Base; power *= Base) ++length;
+    const int size = std::max(length, std::abs(width));
+    // In place, over padding of a fixed size: both spare a call to the C library.
+    char* const start = reserve(kWidest);
+    std::memset(start, fill, kWidest);
+    char* digit = start + (width < 0 ? length : size);
+    do {
+      *--digit = "0123456789abcdef"[rest % Base];
+    } while ((rest /= Base) != 0);
+    if (negative) *--digit = '-';
+    used_ -= kWidest - static_cast<std::size_t>(size);
+    return *this;
   }
-  TextOut& hex(std::uint64_t value, int width = 0) { return number(value, width, ' ', 16); }
+  TextOut& hex(std::uint64_t value, int width = 0) { return number<16>(value, width); }
   /// Text from outside, which must not steer the terminal or break the row.
   TextOut& outside(std::string_view text, int width = 0);
 
@@ -50,6 +68,7 @@ class TextOut {
   void flush();
 
  private:
+  static constexpr std::size_t kWidest = 32;
   static constexpr std::size_t kFlushBytes = 65536;
 
   char* reserve(std::size_t size) {

@@ -1,14 +1,15 @@
 #include "format/schema.h"
 
-#include <bit>
-
 #include "format/decoder.h"
 
 namespace collect::format {
 namespace {
 
 std::size_t bytes_for(std::uint64_t fields) {
-  return 8 * static_cast<std::size_t>(std::popcount(fields));
+  // Few bits are set, and without a machine flag std::popcount is a library call.
+  std::size_t bytes = 0;
+  for (; fields != 0; fields &= fields - 1) bytes += 8;
+  return bytes;
 }
 
 /// The word that starts `from_start` bytes into a sample, or `from_end` before another record ends.
@@ -51,16 +52,17 @@ void Schema::update() {
   for (; indexed_ < events_.size(); ++indexed_) {
     for (const auto& [id, cpu] : events_[indexed_].ids) by_id_[id] = indexed_;
   }
-  last_ = {0, 0};
+  recent_ = {};
 }
 
 std::size_t Schema::event_with(std::uint64_t id) const {
   if (id == 0) return 0;
-  if (id != last_.first) {
+  auto& last = recent_.at(id % recent_.size());
+  if (id != last.first) {
     const auto found = by_id_.find(id);
-    last_ = {id, found == by_id_.end() ? kUnknown : found->second};
+    last = {id, found == by_id_.end() ? kUnknown : found->second};
   }
-  return last_.second;
+  return last.second;
 }
 
 std::size_t Schema::event_of(Bytes record) const {

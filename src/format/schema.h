@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <unordered_map>
 
 #include "format/metadata.h"
@@ -42,8 +43,7 @@ class Schema {
   const std::vector<EventDescription>& events_;
   std::size_t indexed_ = 0;
   std::unordered_map<std::uint64_t, std::size_t> by_id_;
-  /// Records come in runs of one id.
-  mutable std::pair<std::uint64_t, std::size_t> last_{0, 0};
+  mutable std::array<std::pair<std::uint64_t, std::size_t>, 64> recent_{};
 };
 
 }  // namespace collect::format

@@ -26,24 +26,36 @@ bool OrderedStream::comes_after(const Run& a, const Run& b) {
 }
 
 std::size_t OrderedStream::used_bytes() const {
-  return pool_.pinned_bytes() + queued_ * sizeof(Entry) + runs_.size() * sizeof(Run);
+  return pool_.pinned_bytes() + full_slabs_ * sizeof(Slab) + runs_.size() * sizeof(Run);
 }
 
 OrderedStream::Entry& OrderedStream::take_entry() {
-  if (free_ == nullptr) {
-    for (Entry& entry :
-         *slabs_.emplace_back(std::make_unique<std::array<Entry, kEntriesPerSlab>>())) {
-      entry.next = std::exchange(free_, &entry);
-    }
+  if (filling_ == nullptr) {
+    filling_ = free_ != nullptr ? std::exchange(free_, free_->next_free)
+                                : slabs_.emplace_back(std::make_unique<Slab>()).get();
+    filling_->used = 0;
   }
-  ++queued_;
-  return *std::exchange(free_, free_->next);
+  Entry& entry = filling_->entries[filling_->used++];
+  entry.slab = filling_;
+  ++filling_->queued;
+  if (filling_->used == kEntriesPerSlab) {
+    filling_ = nullptr;
+    ++full_slabs_;
+  }
+  return entry;
+}
+
+void OrderedStream::free_entry(const Entry& entry) {
+  Slab& slab = *entry.slab;
+  if (--slab.queued != 0 || &slab == filling_) return;
+  slab.next_free = std::exchange(free_, &slab);
+  --full_slabs_;
 }
 
 void OrderedStream::push(std::uint64_t time, format::Bytes record, Storage& storage) {
   if (time == 0) return deliver_(record);
   Entry& entry = take_entry();
-  entry = {time, record.data(), &storage, nullptr};
+  entry = {time, record.data(), &storage, nullptr, entry.slab};
   if (tail_ != nullptr && tail_->time <= time) {
     tail_->next = &entry;
   } else {
@@ -70,6 +82,10 @@ void OrderedStream::flush() {
 
 void OrderedStream::deliver_oldest() {
   Entry& entry = *runs_.front().head;
+  // Records were read a whole round ago, and have left the cache since.
+  constexpr std::ptrdiff_t kAhead = 8;
+  if (entry.slab->entries.data() + entry.slab->used - &entry > kAhead)
+    __builtin_prefetch((&entry)[kAhead].record);
   // First, so that the entry is still queued, and its pin accounted for, if this throws.
   deliver_(record_at(entry.record));
   if (entry.time < delivered_time_) ++statistics_.late;
@@ -89,8 +105,7 @@ void OrderedStream::deliver_oldest() {
   }
   if (tail_ == &entry) tail_ = nullptr;
   entry.storage->unpin();
-  entry.next = std::exchange(free_, &entry);
-  --queued_;
+  free_entry(entry);
 }
 
 void OrderedStream::copy_out() {

@@ -46,11 +46,21 @@ class OrderedStream {
   [[nodiscard]] std::size_t slabs() const { return slabs_.size(); }
 
  private:
+  struct Slab;
   struct Entry {
     std::uint64_t time;
     const std::byte* record;
     Storage* storage;
     Entry* next;
+    Slab* slab;
+  };
+  /// Slabs are filled in order and freed whole. A free list of single entries would soon be
+  /// shuffled, and cost a cache miss for each record.
+  struct Slab {
+    std::array<Entry, kEntriesPerSlab> entries;
+    std::size_t used = 0;
+    std::size_t queued = 0;
+    Slab* next_free = nullptr;
   };
   struct Run {
     Entry* head;
@@ -60,15 +70,17 @@ class OrderedStream {
 
   static bool comes_after(const Run& a, const Run& b);
   Entry& take_entry();
+  void free_entry(const Entry& entry);
   void deliver_oldest();
   [[nodiscard]] std::size_t used_bytes() const;
 
   BlockPool& pool_;
   Deliver deliver_;
   std::size_t cap_bytes_;
-  std::vector<std::unique_ptr<std::array<Entry, kEntriesPerSlab>>> slabs_;
-  Entry* free_ = nullptr;
-  std::size_t queued_ = 0;
+  std::vector<std::unique_ptr<Slab>> slabs_;
+  Slab* filling_ = nullptr;
+  Slab* free_ = nullptr;
+  std::size_t full_slabs_ = 0;
   /// A heap, with the oldest head first.
   std::vector<Run> runs_;
   /// The last entry pushed, while it is queued.

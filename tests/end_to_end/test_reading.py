@@ -144,7 +144,8 @@ def test_info_agrees_with_the_recorder(lab):
     times = viewers.script(lab.data, "time", quiet=False)
     assert found["last_time_ns"] == int(re.sub(r"\D", "", times[-1]))
     assert f"{summary['lost']:,}  in all" in lab.run(lab.collect, "info", "perf.data")[0]
-    assert f"{summary['lost']:,} samples were lost" in lab.run(lab.collect, "script", "perf.data")[1]
+    _, warning = lab.run(lab.collect, "script", "perf.data")
+    assert f"{summary['lost']:,} samples were lost" in warning
 
 
 def patched(data, offset, value):
@@ -156,7 +157,7 @@ def patched(data, offset, value):
     (lambda data: b"some text\n" * 20, "no PERFILE2 magic at offset 0"),
     (lambda data: data[7::-1] + data[8:], "other byte order"),
     (lambda data: data[:50], "cannot be in a file of 50 bytes"),
-    (lambda data: patched(data, 8, b"\xff" * 8), "impossible size 18446744073709551615 at offset 8"),
+    (lambda data: patched(data, 8, b"\xff" * 8), f"impossible size {2**64 - 1} at offset 8"),
     (lambda data: patched(data, 16, b"\x01" + bytes(7)), "impossible size 1 at offset 16"),
     (lambda data: patched(data, 24, struct.pack("QQ", 104, 2**60)), "the table of events"),
     (lambda data: patched(data, struct.unpack_from("Q", data, 40)[0] + 6, b"\x04\0"),

@@ -132,11 +132,11 @@ TEST_F(OrderedStreamTest, AtTheCapTheOldestPartGoesEarly) {
 
 TEST_F(OrderedStreamTest, EntriesAreReused) {
   open();
-  for (std::uint64_t time = 1; time < 5 * OrderedStream::kEntriesPerSlab; ++time) {
+  for (std::uint64_t time = 1; time < 9 * OrderedStream::kEntriesPerSlab; ++time) {
     push(time);
     if (time % 500 == 0) stream->end_round();
   }
-  EXPECT_EQ(stream->slabs(), 1U);
+  EXPECT_EQ(stream->slabs(), 2U);
 }
 
 TEST_F(OrderedStreamTest, TeardownGivesBackWhatIsStillQueued) {
