@@ -31,6 +31,28 @@ constexpr long kLastError = 4095;
 
 }  // namespace
 
+SyscallPrinter::Parameter SyscallPrinter::parameter_of(std::string_view declaration) {
+  using Form = Parameter::Form;
+  // The first that the declaration contains decides.
+  constexpr std::array<std::pair<std::string_view, Form>, 10> kClues = {{
+      {"*", Form::pointer},
+      {"umode_t", Form::mode},
+      {"flag", Form::hex},
+      {"prot", Form::hex},
+      {"mask", Form::hex},
+      {"size_t", Form::size},
+      {" len", Form::size},
+      {"off_t", Form::wide},
+      {" fd", Form::integer},
+      {"long", Form::hex},
+  }};
+  const std::string name(declaration.substr(declaration.rfind(' ') + 1));
+  for (const auto& [clue, form] : kClues) {
+    if (declaration.find(clue) != std::string_view::npos) return {name, form};
+  }
+  return {name, Form::integer};
+}
+
 const SyscallPrinter::Signature& SyscallPrinter::signature_of(long number) {
   using Form = Parameter::Form;
   const auto [found, is_new] = signatures_.try_emplace(number);
@@ -53,20 +75,8 @@ const SyscallPrinter::Signature& SyscallPrinter::signature_of(long number) {
   for (const std::string_view line : fields) {
     if (!line.starts_with("\tfield:") || line.find("__data_loc") != std::string_view::npos)
       continue;
-    const std::string_view declaration = line.substr(0, line.find(';'));
-    const std::string_view parameter = declaration.substr(declaration.rfind(' ') + 1);
-    const auto has = [&](std::string_view part) {
-      return declaration.find(part) != std::string_view::npos;
-    };
-    const Form form = has("*")                                    ? Form::pointer
-                      : has("umode_t")                            ? Form::mode
-                      : has("flag") || has("prot") || has("mask") ? Form::hex
-                      : has("size_t") || has(" len")              ? Form::size
-                      : has("off_t")                              ? Form::wide
-                      : has("long") && !parameter.ends_with("fd") ? Form::hex
-                                                                  : Form::integer;
     if (signature.parameters.size() < kMostArguments)
-      signature.parameters.push_back({std::string(parameter), form});
+      signature.parameters.push_back(parameter_of(line.substr(0, line.find(';'))));
   }
   return signature;
 }

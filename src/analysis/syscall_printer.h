@@ -41,6 +41,7 @@ class SyscallPrinter final : public Printer {
     bool returns_address = false;
   };
 
+  static Parameter parameter_of(std::string_view declaration);
   const Signature& signature_of(long number);
   /// Up to the equals sign. With no `call`, its start was not seen.
   void print_call(const Signature& signature, const Call* call);

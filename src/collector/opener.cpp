@@ -36,7 +36,10 @@ bool Opener::open(std::span<const Site> sites, Which which, bool inherit, bool l
   std::vector<capture::Source> opened;
   for (int attempt = 1;; ++attempt) {
     opened.clear();
-    const int error = try_open(sites, which, inherit, opened, attempt == kTries);
+    int error = 0;
+    for (const Site& site : sites) {
+      if (error == 0) error = try_open(site, which, inherit, opened, attempt == kTries);
+    }
     if (error == 0) break;
     if (error != EINVAL) return false;
   }
@@ -60,33 +63,32 @@ bool Opener::open(std::span<const Site> sites, Which which, bool inherit, bool l
   return true;
 }
 
-int Opener::try_open(std::span<const Site> sites, Which which, bool inherit,
+int Opener::try_open(const Site& site, Which which, bool inherit,
                      std::vector<capture::Source>& opened, bool last_try) {
   const event::Events& events = events_.events();
-  for (const auto& [place, rings] : sites) {
-    int leader_fd = -1;
-    for (std::size_t i = 0; i < events.size(); ++i) {
-      const bool tracks = events[i].role == Role::process_records;
-      if (!events[i].is_member) leader_fd = -1;
-      if (which != Which::all && tracks != (which == Which::process_records)) continue;
-      if (!events[i].runs_on(place.cpu) || (events[i].is_member && leader_fd < 0)) continue;
+  const event::Place place = site.place;
+  int leader_fd = -1;
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    const bool tracks = events[i].role == Role::process_records;
+    if (!events[i].is_member) leader_fd = -1;
+    if (which != Which::all && tracks != (which == Which::process_records)) continue;
+    if (!events[i].runs_on(place.cpu) || (events[i].is_member && leader_fd < 0)) continue;
 
-      event::Event event = events[i];
-      event.attr.inherit = event.attr.inherit && inherit;
-      auto fd = std::make_shared<os::Fd>(event::open_event(event, place, leader_fd));
-      if (!*fd) {
-        const int error = errno;
-        const bool gone = error == (place.thread ? ESRCH : ENODEV);
-        // One of a user's processes may be set-uid or undumpable; perf passes over those too.
-        const bool private_task = options_.target.user && (error == EACCES || error == EPERM);
-        if (gone || private_task || (error == EINVAL && event.is_member && !last_try)) return error;
-        throw event::explain_open_failure(event, place, error);
-      }
-      if (!event.is_member) leader_fd = fd->get();
-      const auto& ring = event.attr.write_backward ? rings.backward : rings.forward;
-      ring->redirect(fd->get());
-      opened.push_back({fd, ring, i, {event::kernel_id(fd->get())}, !place.thread});
+    event::Event event = events[i];
+    event.attr.inherit = event.attr.inherit && inherit;
+    auto fd = std::make_shared<os::Fd>(event::open_event(event, place, leader_fd));
+    if (!*fd) {
+      const int error = errno;
+      const bool gone = error == (place.thread ? ESRCH : ENODEV);
+      // One of a user's processes may be set-uid or undumpable; perf passes over those too.
+      const bool private_task = options_.target.user && (error == EACCES || error == EPERM);
+      if (gone || private_task || (error == EINVAL && event.is_member && !last_try)) return error;
+      throw event::explain_open_failure(event, place, error);
     }
+    if (!event.is_member) leader_fd = fd->get();
+    const auto& ring = event.attr.write_backward ? site.rings.backward : site.rings.forward;
+    ring->redirect(fd->get());
+    opened.push_back({fd, ring, i, {event::kernel_id(fd->get())}, !place.thread});
   }
   return 0;
 }

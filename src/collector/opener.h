@@ -33,9 +33,9 @@ class Opener {
   void set_sampling(bool on) { sampling_ = on; }
 
  private:
-  /// Returns 0, or the errno of the open that failed if that is worth another try.
-  int try_open(std::span<const Site> sites, Which which, bool inherit,
-               std::vector<capture::Source>& opened, bool last_try);
+  /// Returns 0, or the errno of an open whose target has gone or that is worth another try.
+  int try_open(const Site& site, Which which, bool inherit, std::vector<capture::Source>& opened,
+               bool last_try);
 
   const Options& options_;
   const EventSet& events_;

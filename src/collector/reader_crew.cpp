@@ -53,8 +53,8 @@ void ReaderCrew::on_each(const std::function<void(capture::Reader&)>& job) {
   for (const Member& member : members_) {
     done.push_back(member.reader->post([&job, &reader = *member.reader] { job(reader); }));
   }
-  for (std::size_t i = 0; i < done.size(); ++i) {
-    while (done[i].wait_for(capture::kTick / 2) != std::future_status::ready) {
+  for (const auto& each : done) {
+    while (each.wait_for(capture::kTick / 2) != std::future_status::ready) {
       for (Member& member : members_) move_if_starved(member);
     }
   }

@@ -29,8 +29,8 @@ std::vector<CatalogEntry> list_events(const std::vector<Pmu>& pmus, Tracefs& tra
   }
   const auto first_tracepoint = std::ssize(entries);
   try {
-    for (const auto& [system, name] : tracefs.find("*", "*")) {
-      if (system != "ftrace") entries.push_back({system + ":" + name, "", "tracepoint"});
+    for (const Tracepoint& each : tracefs.find("*", "*")) {
+      if (each.system != "ftrace") entries.push_back({each.full_name(), "", "tracepoint"});
     }
   } catch (const Error& error) {
     notes.add(std::string(error.what()) + "; to list them, " + error.fix());

@@ -16,6 +16,8 @@ namespace collect::event {
 struct Tracepoint {
   std::string system;
   std::string name;
+
+  [[nodiscard]] std::string full_name() const { return system + ":" + name; }
 };
 
 /// What an event's terms and modifiers ask for that is not simply a field of its attr.

@@ -53,6 +53,7 @@ std::uint64_t function_address(const os::ElfFile& file, const std::string& path,
   }
   if (matches.size() > 1) {
     std::vector<std::string> choices;
+    choices.reserve(matches.size());
     for (const auto& [address, function] : matches) {
       choices.push_back(fmt::format("{:#x} ({})", address, os::printable(function.name)));
     }

@@ -238,8 +238,8 @@ Events Resolver::tracepoints(const EventSyntax& syntax) {
   for (const Tracepoint& tracepoint : tracefs_.find(syntax.scope, syntax.name)) {
     // The tracer's own events cannot be sampled, so a wildcard passes over them.
     if (tracepoint.system == "ftrace" && syntax.scope != "ftrace") continue;
-    Event& event = events.emplace_back(make_event(tracepoint.system + ":" + tracepoint.name,
-                                                  PERF_TYPE_TRACEPOINT, tracefs_.id(tracepoint)));
+    Event& event = events.emplace_back(
+        make_event(tracepoint.full_name(), PERF_TYPE_TRACEPOINT, tracefs_.id(tracepoint)));
     event.tracepoint = tracepoint;
     apply_terms(event, syntax);
   }
@@ -273,7 +273,7 @@ void Resolver::unknown_event(const EventSyntax& syntax) {
     for (std::string& alias : pmu.aliases()) known.push_back(std::move(alias));
   }
   try {
-    for (const auto& [system, name] : tracefs_.find("*", "*")) known.push_back(system + ":" + name);
+    for (const Tracepoint& each : tracefs_.find("*", "*")) known.push_back(each.full_name());
   } catch (const Error&) {
     // Without tracefs, the other names are still worth suggesting.
   }

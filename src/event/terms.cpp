@@ -99,6 +99,7 @@ bool apply_common_term(Event& event, const Term& term) {
 
 std::vector<std::string> common_term_names() {
   std::vector<std::string> names;
+  names.reserve(kCommonTerms.size());
   for (const CommonTerm& known : kCommonTerms) names.emplace_back(known.name);
   return names;
 }
