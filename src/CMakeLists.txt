@@ -12,7 +12,7 @@ collect_write_syscall_names(${CMAKE_CURRENT_BINARY_DIR}/generated/syscall_names.
 target_include_directories(collect PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(collect PRIVATE
   Threads::Threads fmt::fmt nlohmann_json::nlohmann_json PkgConfig::libtraceevent
-  PkgConfig::liburing PkgConfig::libzstd PkgConfig::libelf)
+  PkgConfig::liburing PkgConfig::libzstd PkgConfig::libelf PkgConfig::libdw)
 
 # The library with its inner headers, for the command and the tests.
 add_library(collect_internal INTERFACE)

@@ -20,9 +20,13 @@ struct Subcommand {
 constexpr std::array kSubcommands = {
     Subcommand{"record", record, "Record perf events into a perf.data file"},
     Subcommand{"trace", trace, "Print events, or system calls, as they happen"},
+    Subcommand{"stat", count_events, "Count events"},
+    Subcommand{"top", top, "Show the hottest functions, live"},
+    Subcommand{"report", report, "Show a recording's hottest functions, or a flame graph"},
     Subcommand{"script", script, "Print a recording's samples in time order"},
     Subcommand{"info", info, "Show what a recording holds"},
     Subcommand{"repair", repair, "Make a finished copy of a killed recording"},
+    Subcommand{"archive", archive, "Gather the binaries that a recording needs"},
     Subcommand{"list", list, "List this machine's events"},
     Subcommand{"doctor", doctor, "Show what this user can record here"},
     Subcommand{"version", show_version, "Print the version"},

@@ -7,6 +7,10 @@ namespace collect::tool {
 
 int record(const Words& words);
 int trace(const Words& words);
+int count_events(const Words& words);
+int top(const Words& words);
+int report(const Words& words);
+int archive(const Words& words);
 int script(const Words& words);
 int info(const Words& words);
 int repair(const Words& words);
