@@ -61,7 +61,7 @@ unsigned Style::fields_for(const format::EventDescription& event) const {
   const bool chain = (attr.sample_type & PERF_SAMPLE_CALLCHAIN) && !hide_call_graph;
   unsigned usual = kComm | kTid | kCpu | kTime | kEvent | (tracepoint ? kTrace : kPeriod);
   if (!tracepoint || chain) usual |= kIp | kSym | kSymoff | kDso;
-  if (json) usual |= kPid | kPeriod | kIp | kDso | kAddr;
+  if (json) usual |= kPid | kPeriod | kIp | kSym | kSymoff | kDso | kAddr;
 
   constexpr std::array<std::pair<unsigned, std::uint64_t>, 5> kNeeds = {{
       {kPid | kTid, PERF_SAMPLE_TID},

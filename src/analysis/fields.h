@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#include "analysis/symbols/options.h"
 #include "format/metadata.h"
 
 namespace collect::analysis {
@@ -38,6 +39,7 @@ class Style {
   bool json = false;
   /// Loss is printed among the samples.
   bool show_loss = false;
+  SymbolOptions symbols;
 
  private:
   struct Choice {

@@ -4,6 +4,7 @@ namespace collect::analysis {
 
 void Printer::begin(const format::Metadata& metadata) {
   metadata_ = &metadata;
+  symbolizer_.begin(metadata);
   fields_.clear();
   for (const format::EventDescription& event : metadata.events) {
     fields_.push_back(style_.fields_for(event));
@@ -77,25 +78,31 @@ void Printer::print_text(const SampleView& view, unsigned fields, bool chain) {
   if (fields & kAddr) out_.hex(sample.address, 16);
   if (chain) {
     out_ << '\n';
-    view.for_each_frame([&](std::uint64_t address, bool in_kernel) {
-      out_ << '\t';
-      print_place(view, fields, address, in_kernel, !in_kernel);
+    for (const Frame& frame : symbolizer_.stack(view)) {
+      // In a call chain, perf gives user addresses as offsets in their files.
+      (out_ << '\t').hex(frame.file_offset, 16);
+      print_place(frame, fields);
       out_ << '\n';
-    });
+    }
   } else if (fields & kIp) {
-    out_ << ' ';
-    print_place(view, fields, sample.ip, sample.in_kernel, false);
+    (out_ << ' ').hex(sample.ip, 16);
+    if (fields & (kSym | kDso)) print_place(symbolizer_.leaf(view), fields);
   }
 }
 
-void Printer::print_place(const SampleView& view, unsigned fields, std::uint64_t address,
-                          bool in_kernel, bool relative) {
-  const format::Mmap* map = relative || (fields & kDso) ? view.map_at(address, in_kernel) : nullptr;
-  // In a call chain, perf gives user addresses as offsets in their files.
-  const bool in_file = relative && map != nullptr && !map->path.starts_with("//anon");
-  out_.hex(in_file ? address - map->start + map->offset : address, 16);
-  if (fields & kSym) out_ << " [unknown]";
-  if (fields & kDso) (out_ << " (").outside(name_of(map)) << ')';
+void Printer::print_place(const Frame& frame, unsigned fields) {
+  const Function& function = symbolizer_.function(frame.function);
+  if ((fields & kSym) && function.resolved) {
+    (out_ << ' ').outside(function.name);
+    if (fields & kSymoff) (out_ << "+0x").hex(frame.offset);
+  } else if (fields & kSym) {
+    out_ << " [unknown]";
+  }
+  if (frame.inlined) {
+    out_ << " (inlined)";
+  } else if (fields & kDso) {
+    (out_ << " (").outside(function.dso) << ')';
+  }
 }
 
 }  // namespace collect::analysis

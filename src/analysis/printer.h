@@ -5,6 +5,7 @@
 #include "analysis/fields.h"
 #include "analysis/payloads.h"
 #include "analysis/sample_walker.h"
+#include "analysis/symbolizer.h"
 #include "analysis/text_out.h"
 
 namespace collect::analysis {
@@ -12,12 +13,14 @@ namespace collect::analysis {
 /// Prints each sample as a row in perf script's layout, or as a line of JSON.
 class Printer : public SampleVisitor {
  public:
-  Printer(int fd, const Style& style) : out_(fd), style_(style) {}
+  Printer(int fd, const Style& style) : out_(fd), style_(style), symbolizer_(style.symbols) {}
 
   void begin(const format::Metadata& metadata) override;
   void on_sample(const SampleView& view) override;
   void on_loss(std::size_t event, Cpu cpu, std::uint64_t samples) override;
   void pause() override { out_.flush(); }
+
+  [[nodiscard]] const Symbolizer& symbolizer() const { return symbolizer_; }
 
  protected:
   /// The columns from the name to the time, as far as `fields` has them.
@@ -29,8 +32,8 @@ class Printer : public SampleVisitor {
 
  private:
   void print_text(const SampleView& view, unsigned fields, bool chain);
-  void print_place(const SampleView& view, unsigned fields, std::uint64_t address, bool in_kernel,
-                   bool relative);
+  /// What follows a frame's address.
+  void print_place(const Frame& frame, unsigned fields);
   void print_json(const SampleView& view, unsigned fields, bool chain);
   void print_json_loss(std::size_t event, Cpu cpu, std::uint64_t samples);
   /// Null if the formats are not known. They are parsed only when first needed.
@@ -38,6 +41,7 @@ class Printer : public SampleVisitor {
 
   TextOut out_;
   Style style_;
+  Symbolizer symbolizer_;
   const format::Metadata* metadata_ = nullptr;
   std::vector<unsigned> fields_;
   int longest_name_ = 0;

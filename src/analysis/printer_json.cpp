@@ -23,10 +23,17 @@ std::string hex(std::uint64_t address) { return fmt::format("{:#x}", address); }
 void Printer::print_json(const SampleView& view, unsigned fields, bool chain) {
   const format::Sample& sample = view.sample;
   const format::EventDescription& event = metadata_->events[view.event];
-  const auto add_place = [&](Json& object, std::uint64_t address, bool in_kernel) {
-    const format::Mmap* map = view.map_at(address, in_kernel);
-    object["ip"] = hex(address);
-    if (fields & kDso) object["dso"] = map != nullptr ? Json(name_of(map)) : Json();
+  const auto add_place = [&](Json& object, const Frame& frame) {
+    const Function& function = symbolizer_.function(frame.function);
+    const bool mapped = frame.function != Symbolizer::kUnknown;
+    object["ip"] = hex(frame.address);
+    if (fields & kSym) object["sym"] = function.resolved ? Json(function.name) : Json();
+    if (fields & kSymoff) object["symoff"] = function.resolved ? Json(frame.offset) : Json();
+    if (fields & kDso) object["dso"] = mapped ? Json(function.dso) : Json();
+    if ((fields & kDso) && frame.file_offset != frame.address) {
+      object["dso_offset"] = hex(frame.file_offset);
+    }
+    if (frame.inlined) object["inlined"] = true;
   };
   Json row = Json::object();
   if (fields & kEvent) row["event"] = event.name;
@@ -37,12 +44,10 @@ void Printer::print_json(const SampleView& view, unsigned fields, bool chain) {
   if (fields & kTime) row["time_ns"] = sample.stamp.time;
   if (fields & kPeriod) row["period"] = sample.period;
   if (fields & kAddr) row["addr"] = hex(sample.address);
-  if (fields & kIp) add_place(row, sample.ip, sample.in_kernel);
+  if (fields & kIp) add_place(row, symbolizer_.leaf(view));
   if (chain) {
     Json& frames = row["callchain"] = Json::array();
-    view.for_each_frame([&](std::uint64_t address, bool in_kernel) {
-      add_place(frames.emplace_back(), address, in_kernel);
-    });
+    for (const Frame& frame : symbolizer_.stack(view)) add_place(frames.emplace_back(), frame);
   }
   if (const Payloads* decoder = fields & kTrace ? payloads() : nullptr) {
     Json& object = row["fields"] = Json::object();

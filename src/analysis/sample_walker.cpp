@@ -14,13 +14,9 @@ std::string_view SampleView::thread_name() const {
   return sample.stamp.tid == Tid{0} ? "swapper" : "";
 }
 
-const format::Mmap* SampleView::map_at(std::uint64_t address, bool in_kernel) const {
-  if (in_kernel) return tasks.kernel().find(address);
-  const target::Task* task = tasks.find(sample.stamp.tid);
-  if (task == nullptr) task = tasks.find(main_thread(sample.stamp.pid));
-  if (task == nullptr) return nullptr;
-  const format::Mmap* map = task->space->find(address);
-  return map == nullptr && task->space_before_exec ? task->space_before_exec->find(address) : map;
+const target::Task* SampleView::task() const {
+  const target::Task* thread = tasks.find(sample.stamp.tid);
+  return thread != nullptr ? thread : tasks.find(main_thread(sample.stamp.pid));
 }
 
 std::string_view name_of(const format::Mmap* map) {

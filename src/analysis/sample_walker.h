@@ -27,8 +27,8 @@ struct SampleView {
 
   /// Made printable by the caller; empty if it is not known.
   [[nodiscard]] std::string_view thread_name() const;
-  /// Null if nothing is known to be mapped there.
-  [[nodiscard]] const format::Mmap* map_at(std::uint64_t address, bool in_kernel) const;
+  /// The thread, or else its process's main thread. Null if neither is known.
+  [[nodiscard]] const target::Task* task() const;
   /// Calls `visit(address, in_kernel)` for each frame, innermost first.
   void for_each_frame(auto&& visit) const {
     bool in_kernel = sample.in_kernel;

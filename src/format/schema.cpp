@@ -120,6 +120,7 @@ bool Schema::decode(Bytes record, std::size_t event, Sample& sample) const {
   if (type & PERF_SAMPLE_READ) sample.counts = take_counts(in, attr.read_format);
   if (type & PERF_SAMPLE_CALLCHAIN) sample.callchain = in.bytes(in.u64(), 8);
   if (type & PERF_SAMPLE_RAW) sample.raw = in.bytes(in.u32());
+  sample.rest = in.rest();
   return !in.overrun();
 }
 

@@ -19,6 +19,8 @@ struct Sample {
   /// 64-bit addresses, among which PERF_CONTEXT_* markers say whose they are.
   Bytes callchain;
   Bytes raw;
+  /// The fields after that, which few readers need.
+  Bytes rest;
   bool in_kernel = false;
 };
 

@@ -1,9 +1,15 @@
 #include "os/elf_file.h"
 
 #include <gelf.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstring>
+
+#include "os/files.h"
 
 namespace collect::os {
 namespace {
@@ -51,11 +57,32 @@ std::optional<ElfFile> ElfFile::open(const std::string& path, std::optional<std:
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   if (inode && status.st_ino != *inode) return std::nullopt;
+  return from(Fd::open(path, O_RDONLY | O_NONBLOCK));
+}
+
+std::optional<ElfFile> ElfFile::own_vdso() {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number.
+  const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(::getauxval(AT_SYSINFO_EHDR));
+  if (header == nullptr) return std::nullopt;
+  const std::size_t size = header->e_shoff + std::size_t{header->e_shnum} * header->e_shentsize;
+  Fd copy(::memfd_create("vdso", MFD_CLOEXEC));
+  write_all(copy.get(), {reinterpret_cast<const std::byte*>(header), size});
+  return from(std::move(copy));
+}
+
+std::optional<ElfFile> ElfFile::from(Fd fd) {
   [[maybe_unused]] static const unsigned version = ::elf_version(EV_CURRENT);
-  ElfFile file(Fd::open(path, O_RDONLY | O_NONBLOCK));
+  ElfFile file(std::move(fd));
   if (::elf_kind(file.elf_.get()) != ELF_K_ELF) return std::nullopt;
   return file;
 }
+
+unsigned ElfFile::machine() const {
+  GElf_Ehdr header;
+  return ::gelf_getehdr(handle(), &header) != nullptr ? header.e_machine : EM_NONE;
+}
+
+bool ElfFile::is_64_bit() const { return ::gelf_getclass(handle()) == ELFCLASS64; }
 
 std::string ElfFile::build_id() const {
   constexpr std::uint64_t kMostNoteBytes = 65536;
@@ -64,7 +91,8 @@ std::string ElfFile::build_id() const {
     if (::pread(fd(), notes.data(), notes.size(), static_cast<off_t>(segment.p_offset)) < 0) break;
     if (std::string id = build_id_in_notes(notes); !id.empty()) return id;
   }
-  return {};
+  // In a separate debug file, the segments may be missing or point elsewhere.
+  return build_id_in_notes(section_bytes(".note.gnu.build-id"));
 }
 
 std::vector<ElfFile::Function> ElfFile::functions() const {
@@ -95,6 +123,53 @@ std::optional<std::uint64_t> ElfFile::file_offset(std::uint64_t address) const {
     }
   }
   return std::nullopt;
+}
+
+std::optional<std::uint64_t> ElfFile::address_at(std::uint64_t file_offset) const {
+  for (const GElf_Phdr& segment : segments(elf_.get(), PT_LOAD)) {
+    if (file_offset - segment.p_offset < segment.p_filesz) {
+      return file_offset - segment.p_offset + segment.p_vaddr;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<ElfFile::Section> ElfFile::sections() const {
+  std::vector<Section> found;
+  std::size_t names = 0;
+  ::elf_getshdrstrndx(handle(), &names);
+  GElf_Shdr header;
+  for (std::size_t i = 0; ::gelf_getshdr(::elf_getscn(handle(), i), &header) != nullptr; ++i) {
+    const char* name = ::elf_strptr(handle(), names, header.sh_name);
+    found.push_back({i, name != nullptr ? name : "", header.sh_type,
+                     (header.sh_flags & SHF_EXECINSTR) != 0, header.sh_addr, header.sh_size,
+                     header.sh_entsize, header.sh_link});
+  }
+  return found;
+}
+
+Elf_Data* ElfFile::data_of(const Section& section) const {
+  return ::elf_getdata(::elf_getscn(handle(), section.index), nullptr);
+}
+
+std::string_view ElfFile::bytes_of(const Section& section) const {
+  const Elf_Data* data = data_of(section);
+  if (data == nullptr || data->d_buf == nullptr) return {};
+  return {static_cast<const char*>(data->d_buf), data->d_size};
+}
+
+std::string_view ElfFile::section_bytes(std::string_view name) const {
+  for (const Section& each : sections()) {
+    if (each.name == name) return bytes_of(each);
+  }
+  return {};
+}
+
+bool ElfFile::has_section(std::string_view name) const {
+  const std::vector<Section> all = sections();
+  return std::any_of(all.begin(), all.end(), [&](const Section& each) {
+    return each.name == name && each.type != SHT_NOBITS;
+  });
 }
 
 }  // namespace collect::os

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <libelf.h>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -8,8 +10,6 @@
 #include <vector>
 
 #include "os/fd.h"
-
-struct Elf;
 
 namespace collect::os {
 
@@ -27,19 +27,46 @@ class ElfFile {
     bool superseded;
   };
 
+  struct Section {
+    std::size_t index;
+    std::string_view name;
+    unsigned type;
+    bool is_code;
+    std::uint64_t address;
+    std::uint64_t size;
+    std::uint64_t entry_size;
+    std::size_t link;
+  };
+
+  /// The library that the kernel maps into this process, if it does.
+  static std::optional<ElfFile> own_vdso();
   /// Nothing unless `path` is a regular ELF file, and has this inode if one is given.
   static std::optional<ElfFile> open(const std::string& path,
                                      std::optional<std::uint64_t> inode = {});
 
   [[nodiscard]] int fd() const { return fd_.get(); }
+  [[nodiscard]] Elf* handle() const { return elf_.get(); }
+  /// An EM_* number.
+  [[nodiscard]] unsigned machine() const;
+  [[nodiscard]] bool is_64_bit() const;
   [[nodiscard]] std::string build_id() const;
   /// Those defined here, from both symbol tables.
   [[nodiscard]] std::vector<Function> functions() const;
   /// Where the code at a link-time address lies in the file.
   [[nodiscard]] std::optional<std::uint64_t> file_offset(std::uint64_t address) const;
+  /// The other way round.
+  [[nodiscard]] std::optional<std::uint64_t> address_at(std::uint64_t file_offset) const;
+
+  /// By index. Names and contents live as long as the file; what cannot be read is empty or null.
+  [[nodiscard]] std::vector<Section> sections() const;
+  [[nodiscard]] Elf_Data* data_of(const Section& section) const;
+  [[nodiscard]] std::string_view bytes_of(const Section& section) const;
+  [[nodiscard]] std::string_view section_bytes(std::string_view name) const;
+  [[nodiscard]] bool has_section(std::string_view name) const;
 
  private:
   explicit ElfFile(Fd fd);
+  static std::optional<ElfFile> from(Fd fd);
 
   Fd fd_;
   std::unique_ptr<Elf, int (*)(Elf*)> elf_;

@@ -92,7 +92,10 @@ void TaskTable::on(const format::Fork& fork, std::uint64_t time) {
     child.space = task(fork.pid, fork.parent_tid, time).space;
   } else {
     child.space = std::make_shared<AddressSpace>(AddressSpace{time, {}});
-    if (parent != nullptr && time != 0) child.space->maps = parent->space->maps;
+    if (parent != nullptr && time != 0) {
+      child.space->maps = parent->space->maps;
+      child.space->version = parent->space->version;
+    }
   }
   retire(fork.tid);
   tasks_.insert_or_assign(fork.tid, std::move(child));
@@ -106,10 +109,12 @@ void TaskTable::on(const format::Exit& exit, std::uint64_t /*time*/) {
 void TaskTable::on(format::Mmap& mmap, std::uint64_t time) {
   AddressSpace& space = mmap.kernel ? kernel_ : *task(mmap.pid, mmap.tid, time).space;
   space.add(std::move(mmap));
+  space.version = ++last_version_;
 }
 
 void TaskTable::on(format::KernelSymbol& symbol, std::uint64_t /*time*/) {
   const std::uint64_t address = symbol.address;
+  kernel_.version = ++last_version_;
   if (symbol.removed) {
     kernel_symbols_.erase(address);
   } else {

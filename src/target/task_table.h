@@ -16,6 +16,8 @@ struct AddressSpace {
   std::uint64_t since = 0;
   /// By start address, and never overlapping. A fork shares the entries, which do not change.
   std::map<std::uint64_t, std::shared_ptr<const format::Mmap>> maps;
+  /// In one table, spaces of the same version have the same maps. It is 0 while there are none.
+  std::uint64_t version = 0;
 
   /// Replaces whatever it overlaps.
   void add(format::Mmap mmap);
@@ -44,6 +46,7 @@ class TaskTable {
   void apply(format::ProcessRecord record, std::uint64_t time);
 
   [[nodiscard]] const Task* find(Tid tid) const;
+  /// Its version also changes with the kernel's symbols.
   [[nodiscard]] const AddressSpace& kernel() const { return kernel_; }
   [[nodiscard]] const format::KernelSymbol* find_kernel_symbol(std::uint64_t address) const;
 
@@ -68,6 +71,7 @@ class TaskTable {
   void retire(Tid tid);
 
   bool keep_history_;
+  std::uint64_t last_version_ = 0;
   std::unordered_map<Tid, Task> tasks_;
   std::vector<Task> history_;
   AddressSpace kernel_;

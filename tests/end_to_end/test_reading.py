@@ -55,7 +55,7 @@ def test_rows_are_perf_scripts(lab, recorder, recorded, printed):
     command = [*PERF_RECORD, "-m", "4M"] if recorder == "perf" else [lab.collect, "record"]
     lab.run(*command, "--sample-cpu", *recorded.split(), *workload(lab, 5000))
     theirs = viewers.perf("script", "--no-inline", *printed.split(), path=lab.data, quiet=False)
-    ours = script(lab, *printed.split())
+    ours = script(lab, "--no-inline", *printed.split())
     assert without_symbols(ours).splitlines() == without_symbols(theirs).splitlines() != []
 
 

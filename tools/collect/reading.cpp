@@ -1,8 +1,8 @@
 #include "reading.h"
 
+#include <collect/error.h>
 #include <sys/stat.h>
 
-#include "console.h"
 #include "os/limits.h"
 #include "os/text.h"
 
@@ -31,7 +31,7 @@ bool Input::parse(const Flags& flags, const Words& words) {
 
 void add_style_flags(Flags& flags, analysis::Style& style, bool short_names) {
   flags.option(short_names ? "-F,--fields" : "--fields", "FIELDS",
-               "Of comm,pid,tid,cpu,time,period,event,trace,addr,ip,dso; or +pid,-cpu",
+               "Of comm,pid,tid,cpu,time,period,event,trace,addr,ip,sym,symoff,dso; or +pid,-cpu",
                [&](const std::string& text) { style.choose_fields(text); });
   flags.flag("--ns", "Times in nanoseconds", style.nanoseconds);
   flags.flag(short_names ? "-G,--hide-call-graph" : "--hide-call-graph", "Leave call graphs out",
@@ -39,10 +39,25 @@ void add_style_flags(Flags& flags, analysis::Style& style, bool short_names) {
   flags.flag("--json", "One JSON object on each line", style.json);
 }
 
-void note_style(const analysis::Style& style) {
-  if (style.asks_for(analysis::kSym | analysis::kSymoff)) {
-    Console().note("symbols are not looked up, so each is [unknown]; `perf script` shows them");
-  }
+void add_symbol_source_flags(Flags& flags, analysis::SymbolOptions& options) {
+  const auto path_into = [](std::string& path) {
+    return [&path](const std::string& text) {
+      if (text.empty()) throw UsageError("the name is empty");
+      path = text;
+    };
+  };
+  flags.group("Symbols");
+  flags.option("--symfs", "FOLDER", "Look for binaries here first; see `collect archive`",
+               path_into(options.symfs));
+  flags.option("--kallsyms", "FILE", "A copy of the recorded kernel's /proc/kallsyms",
+               path_into(options.kallsyms));
+}
+
+void add_symbol_flags(Flags& flags, analysis::SymbolOptions& options) {
+  add_symbol_source_flags(flags, options);
+  flags.flag("--inline", "Stacks show inlined calls (the default)", options.inlines);
+  flags.flag("--no-inline", "Leave inlined calls out", [&] { options.inlines = false; });
+  flags.flag("--no-demangle", "Names as the linker has them", [&] { options.demangle = false; });
 }
 
 }  // namespace collect::tool

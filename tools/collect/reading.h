@@ -20,7 +20,9 @@ struct Input {
 
 /// `-F` and `-G` mean other things to a command that also records, so it has only the long names.
 void add_style_flags(Flags& flags, analysis::Style& style, bool short_names);
-/// Tells of fields that will be printed without a value.
-void note_style(const analysis::Style& style);
+/// Where symbols come from, and how they are shown. `options` must outlive the parsing.
+void add_symbol_flags(Flags& flags, analysis::SymbolOptions& options);
+/// Only the first of those two.
+void add_symbol_source_flags(Flags& flags, analysis::SymbolOptions& options);
 
 }  // namespace collect::tool

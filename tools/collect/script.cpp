@@ -32,6 +32,7 @@ int script(const Words& words) {
                [&](Text text) { filter.cpus = parse_cpus(text); });
   flags.option("--time", "RANGES", "Only START,END in seconds, or a part such as 10%/2 or 0%-25%",
                [&](Text text) { times = text; });
+  add_symbol_flags(flags, style.symbols);
   if (!input.parse(flags, words)) return 0;
   if (times) {
     filter.times = parse_time_ranges(*times, [&]() -> TimeRange {
@@ -42,7 +43,6 @@ int script(const Words& words) {
       return {overview.first_time, overview.last_time};
     });
   }
-  note_style(style);
 
   stream::Recording recording(input.path, input.force);
   analysis::Printer printer(STDOUT_FILENO, style);
@@ -55,6 +55,9 @@ int script(const Words& words) {
   }
   Console console;
   for (const std::string& warning : recording.warnings()) console.note("warning: " + warning);
+  for (const std::string& warning : printer.symbolizer().warnings()) {
+    console.note("warning: " + warning);
+  }
   const auto warn = [&](std::uint64_t count, std::string_view what) {
     if (count != 0) console.note(fmt::format("warning: {} {}", format_count(count), what));
   };

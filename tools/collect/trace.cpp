@@ -1,6 +1,7 @@
 #include <collect/error.h>
 
 #include "analysis/syscall_printer.h"
+#include "console.h"
 #include "os/output_readers.h"
 #include "reading.h"
 #include "session.h"
@@ -12,12 +13,13 @@ namespace collect::tool {
 int trace(const Words& words) {
   analysis::Style style;
   style.show_loss = true;
+  style.symbols.live = true;
   Flags flags("trace [OPTIONS] [--] [COMMAND...]",
               "Print events as they happen, in time order. Without -e, print system calls.");
   add_style_flags(flags, style, false);
+  add_symbol_flags(flags, style.symbols);
   auto request = parse_capture_flags(flags, words, false);
   if (!request) return 0;
-  note_style(style);
 
   Options& options = request->options;
   const bool pairs_calls = options.events.empty() && !style.json;
@@ -40,7 +42,12 @@ int trace(const Words& words) {
       pairs_calls ? std::make_unique<analysis::SyscallPrinter>(STDOUT_FILENO, style)
                   : std::make_unique<analysis::Printer>(STDOUT_FILENO, style);
   analysis::SampleWalker walker(*printer, filter);
-  return run_session(std::move(*request), &walker);
+  Console console(request->quiet, false);
+  const int status = run_session(std::move(*request), &walker);
+  for (const std::string& warning : printer->symbolizer().warnings()) {
+    console.note("warning: " + warning);
+  }
+  return status;
 }
 
 }  // namespace collect::tool
