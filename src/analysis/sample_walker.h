@@ -95,6 +95,10 @@ class SampleWalker final : public stream::Consumer {
 
 /// The CPU that a record's id stands for, or else the one in its stamp.
 Cpu cpu_by_id(const format::EventDescription& event, const format::Stamp& stamp);
+/// The other way round: the CPU in the stamp, or else the one that the id stands for.
+inline Cpu cpu_of(const format::EventDescription& event, const format::Stamp& stamp) {
+  return stamp.cpu != Cpu::any ? stamp.cpu : cpu_by_id(event, stamp);
+}
 
 /// A map's name as perf shows it.
 std::string_view name_of(const format::Mmap* map);

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace collect::analysis {
+
+/// Numbers the distinct sequences of words from 0, in the order they are first seen.
+class SequenceTable {
+ public:
+  using Sequence = std::span<const std::uint32_t>;
+
+  std::uint32_t intern(Sequence words);
+  /// Valid until the next `intern`.
+  [[nodiscard]] Sequence operator[](std::size_t id) const {
+    return Sequence(words_).subspan(starts_[id], starts_[id + 1] - starts_[id]);
+  }
+  [[nodiscard]] std::size_t size() const { return starts_.size() - 1; }
+
+ private:
+  static constexpr std::uint32_t kFree = UINT32_MAX;
+  struct Slot {
+    std::uint32_t hash = 0;
+    std::uint32_t id = kFree;
+  };
+
+  void grow();
+
+  std::vector<std::uint32_t> words_;
+  std::vector<std::size_t> starts_{0};
+  /// Open addressing, and at most half full.
+  std::vector<Slot> slots_ = std::vector<Slot>(64);
+};
+
+}  // namespace collect::analysis
