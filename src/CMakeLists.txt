@@ -9,6 +9,9 @@ target_include_directories(collect
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(collect SYSTEM PRIVATE ${CONCURRENTQUEUE_INCLUDE_DIR})
 collect_write_syscall_names(${CMAKE_CURRENT_BINARY_DIR}/generated/syscall_names.inc)
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+collect_embed_page(${CMAKE_CURRENT_SOURCE_DIR}/analysis/page/page.html
+  ${CMAKE_CURRENT_BINARY_DIR}/generated/page.inc)
 target_include_directories(collect PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(collect PRIVATE
   Threads::Threads fmt::fmt nlohmann_json::nlohmann_json PkgConfig::libtraceevent

@@ -2,6 +2,7 @@
 
 #include <collect/error.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <zstd.h>
 
 #include "format/decoder.h"
@@ -11,6 +12,16 @@ namespace collect::stream {
 
 using format::Bytes;
 using format::kHeaderBytes;
+
+namespace {
+
+std::uint64_t size_of_file(const os::Fd& fd) {
+  struct stat status {};
+  const bool is_file = ::fstat(fd.get(), &status) == 0 && S_ISREG(status.st_mode);
+  return is_file ? static_cast<std::uint64_t>(status.st_size) : 0;
+}
+
+}  // namespace
 
 Window::~Window() {
   if (block_ != nullptr) block_->unpin();
@@ -37,6 +48,7 @@ RecordSource::RecordSource(BlockPool& pool, std::string name, os::Fd fd, Extent 
     : name_(std::move(name)),
       fd_(std::move(fd)),
       end_(extent.end),
+      size_(extent.end.value_or(size_of_file(fd_))),
       read_offset_(extent.start),
       offset_(extent.start),
       file_(pool, [this](std::span<std::byte> into) { return read(into); }),

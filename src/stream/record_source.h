@@ -57,6 +57,10 @@ class RecordSource {
   /// Takes bytes that follow a record outside its size, and keeps them if `into` is given.
   void take_payload(std::uint64_t size, format::Buffer* into);
 
+  [[nodiscard]] std::uint64_t offset() const { return offset_; }
+  /// Where the records are expected to end; 0 for a pipe.
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+
   /// What was wrong with the end, if anything.
   [[nodiscard]] const std::string& warning() const { return warning_; }
   [[nodiscard]] bool was_compressed() const { return zstd_ != nullptr; }
@@ -76,6 +80,7 @@ class RecordSource {
   std::string name_;
   os::Fd fd_;
   std::optional<std::uint64_t> end_;
+  std::uint64_t size_;
   std::uint64_t read_offset_;
   std::uint64_t offset_;
   std::uint64_t record_offset_ = 0;

@@ -101,6 +101,19 @@ void Recording::name_events() {
   }
 }
 
+Recording::Progress Recording::progress() const {
+  Progress sum;
+  for (const Part& part : parts_) {
+    sum.done += part.source->offset();
+    sum.size += part.source->size();
+  }
+  return sum;
+}
+
+std::uint64_t Recording::newest_time_read() const {
+  return std::ranges::max_element(parts_, {}, &Part::newest_time)->newest_time;
+}
+
 void Recording::walk(auto&& visit) {
   // A directory's first part describes what was running, and its time stays 0 until it ends.
   constexpr int kRecordsPerTurn = 1024;
@@ -109,6 +122,7 @@ void Recording::walk(auto&& visit) {
       return std::pair(a.ended, a.newest_time) < std::pair(b.ended, b.newest_time);
     });
     if (part.ended) break;
+    if (on_progress) on_progress(progress());
     for (int turn = 0; turn < kRecordsPerTurn; ++turn) {
       const format::Bytes record = next(part);
       part.ended = record.empty();

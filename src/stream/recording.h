@@ -12,6 +12,12 @@ namespace collect::stream {
 /// It is read once, by either of the two ways.
 class Recording {
  public:
+  /// In bytes. The size is 0 for a pipe.
+  struct Progress {
+    std::uint64_t done = 0;
+    std::uint64_t size = 0;
+  };
+
   /// "-" is standard input. Unless `any_owner`, it must belong to this user or root, as in perf.
   Recording(const std::string& path, bool any_owner);
 
@@ -25,11 +31,16 @@ class Recording {
   /// A stream's is complete only once it has been read.
   [[nodiscard]] const format::Metadata& metadata() const { return metadata_; }
   [[nodiscard]] bool is_stream() const { return header_.is_stream; }
+  /// It runs ahead of what `replay` has given, and tells when a record without a time was written.
+  [[nodiscard]] std::uint64_t newest_time_read() const;
 
   /// These are for after the reading.
   [[nodiscard]] bool finished() const;
   [[nodiscard]] bool was_compressed() const;
   [[nodiscard]] std::vector<std::string> warnings() const;
+
+  /// Called every thousand records or so.
+  std::function<void(Progress)> on_progress;
 
  private:
   struct Part {
@@ -41,6 +52,7 @@ class Recording {
   /// The next record of a part that is not metadata; empty at its end.
   format::Bytes next(Part& part);
   void name_events();
+  [[nodiscard]] Progress progress() const;
   /// Gives each record and its time to `visit`, taking from the parts so that they keep in step.
   void walk(auto&& visit);
 

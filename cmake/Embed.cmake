@@ -1,0 +1,21 @@
+# Writes PAGE to FILE as a C++ string literal, with the style sheets and scripts that it links to
+# inside it. A change to any of them makes the next build do this again.
+function(collect_embed_page page file)
+  cmake_path(GET page PARENT_PATH directory)
+  file(READ ${page} text)
+  set(sources ${page})
+  string(REGEX MATCHALL "<link rel=\"stylesheet\" href=\"[^\"]+\">|<script src=\"[^\"]+\"></script>"
+    links "${text}")
+  foreach(link ${links})
+    string(REGEX REPLACE ".*=\"([^\"]+)\">.*" "${directory}/\\1" source "${link}")
+    file(READ ${source} content)
+    list(APPEND sources ${source})
+    set(tag script)
+    if(link MATCHES "^<link")
+      set(tag style)
+    endif()
+    string(REPLACE "${link}" "<${tag}>\n${content}</${tag}>" text "${text}")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+  file(CONFIGURE OUTPUT ${file} CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+endfunction()

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "analysis/gap_log.h"
+#include "analysis/profiler.h"
+
+namespace collect::analysis {
+
+/// What a page says in words.
+struct PageText {
+  std::string title;
+  std::vector<std::string> summary;
+  /// Empty if no sample was lost.
+  std::string loss;
+  std::vector<std::string> warnings;
+  /// Each a label and its value.
+  std::vector<std::pair<std::string, std::string>> facts;
+};
+
+/// The HTML report of these events, at least one. The profiler must have kept history, stacks and
+/// the keys comm, pid, tid and sym.
+std::string make_page(const format::Metadata& metadata, const std::vector<std::size_t>& events,
+                      const Profiler& profiler, const GapLog& gaps, PageText text);
+
+}  // namespace collect::analysis

@@ -1,0 +1,132 @@
+'use strict';
+
+const ROW_HEIGHT = 20;
+const MOST_BOXES = 4000;
+
+/** The call tree as boxes, callers above callees, each as wide as its share of the events. */
+class FlameGraph {
+  /** `onZoom` is given the node that is to fill the width. */
+  constructor(tree, onZoom) {
+    this.tree = tree;
+    this.onZoom = onZoom;
+    this.current = 0;
+    const flame = byId('flame');
+    flame.onclick = ({target}) => {
+      if (target.node === undefined) return;
+      this.current = target.node;
+      hideTip();
+      onZoom(target.node);
+    };
+    flame.onpointermove = (pointer) => {
+      const {node} = pointer.target;
+      if (node === undefined) hideTip(); else showTip(pointer, this.describe(node));
+    };
+    flame.onpointerleave = hideTip;
+    flame.onkeydown = (key) => this.type(key);
+  }
+
+  /** `found` is the result of a search, or null. */
+  show(weights, zoom, found) {
+    Object.assign(this, {weights, zoom, found});
+    const {total} = weights;
+    const above = [];
+    for (let node = zoom; node !== 0;) above.unshift(node = this.tree.parents[node]);
+    const pixel = total[zoom] / Math.max(1, byId('flame').clientWidth);
+    let places = [];
+    for (let least = pixel; total[zoom] > 0; least *= 1.5) {
+      places = this.layOut(above.length, least);
+      if (places.length <= MOST_BOXES || least > total[zoom]) break;
+    }
+    places.unshift(...above.map((node, row) => ({node, row, start: 0, above: true})));
+
+    this.places = new Map(places.map((place) => [place.node, place]));
+    const boxes = byId('boxes');
+    boxes.replaceChildren(...places.map((place) => (place.box = this.makeBox(place, pixel))));
+    if (places.length === 0) boxes.textContent = 'No samples.';
+    boxes.classList.toggle('searching', found !== null);
+    boxes.style.height = `${ROW_HEIGHT * (1 + Math.max(0, ...places.map(({row}) => row)))}px`;
+    this.point(this.places.has(this.current) ? this.current : zoom);
+  }
+
+  /** Row by row and from the left, without the nodes that weigh less than `least`. */
+  layOut(firstRow, least) {
+    const {total} = this.weights;
+    const places = [{node: this.zoom, row: firstRow, start: 0}];
+    for (const place of places) {
+      let {start} = place;
+      for (const node of this.tree.children[place.node]) {
+        if (total[node] >= least) {
+          places.push({node, row: place.row + 1, start});
+        } else if (this.found?.under[node] > 0) {
+          place.holdsMatch = true;
+        }
+        start += total[node];
+      }
+    }
+    return places;
+  }
+
+  makeBox({node, row, start, above, holdsMatch}, pixel) {
+    const {total} = this.weights;
+    const {name, kind, inlined} = this.tree.frame(node);
+    const box = element('div', `box ${kind}`, total[node] > 24 * pixel ? name : '');
+    box.node = node;
+    box.classList.toggle('inlined', Boolean(inlined));
+    box.classList.toggle('above', Boolean(above));
+    box.classList.toggle('match', Boolean(this.found?.frames[this.tree.frameIds[node]]));
+    box.classList.toggle('holds-match', Boolean(holdsMatch));
+    box.style.top = `${row * ROW_HEIGHT}px`;
+    box.style.left = `${100 * start / total[this.zoom]}%`;
+    box.style.width = `${above ? 100 : 100 * total[node] / total[this.zoom]}%`;
+    let hash = 0;
+    for (const letter of name.slice(0, 48)) hash = (hash * 37 + letter.codePointAt(0)) % 1009;
+    box.style.setProperty('--shift', hash / 504 - 1);
+    return box;
+  }
+
+  describe(node) {
+    const {name, file, inlined} = this.tree.frame(node);
+    const {self, total, samples} = this.weights;
+    return [
+      inlined ? `${name} (inlined)` : name,
+      `${formatShare(total[node], total[0])} total, ${formatShare(self[node], total[0])} self, ` +
+          counted(samples[node], 'sample'),
+      file,
+    ];
+  }
+
+  /** Moves the keyboard's place. */
+  point(node) {
+    this.places.get(this.current)?.box.classList.remove('current');
+    this.current = node;
+    this.places.get(node)?.box.classList.add('current');
+    byId('detail').textContent = node === 0 ?
+      'Click a box to zoom in, and one above it to zoom out. Keys: arrows, Enter, Escape.' :
+      this.describe(node).filter(Boolean).join(' · ');
+  }
+
+  type(key) {
+    const here = this.places.get(this.current);
+    if (!here || key.altKey) return;
+    const {total} = this.weights;
+    const inRow = [...this.places.values()].filter(({row}) => row === here.row);
+    const beside = (step) => inRow[inRow.indexOf(here) + step]?.node;
+    const widestChild = () => this.tree.children[here.node]
+        .filter((node) => this.places.has(node)).sort((a, b) => total[b] - total[a])[0];
+    const go = (node = here.node) => {
+      this.point(node);
+      this.places.get(node).box.scrollIntoView({block: 'nearest'});
+    };
+    const action = {
+      ArrowLeft: () => go(beside(-1)),
+      ArrowRight: () => go(beside(1)),
+      ArrowUp: () => go(this.tree.parents[here.node]),
+      ArrowDown: () => go(widestChild()),
+      Enter: () => this.onZoom(here.node),
+      Escape: () => this.onZoom(0),
+    }[key.key];
+    if (!action) return;
+    key.preventDefault();
+    action();
+  }
+}

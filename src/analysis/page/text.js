@@ -1,0 +1,46 @@
+'use strict';
+// Numbers as text, and text as elements. Names reach the page only as textContent.
+
+const byId = (id) => document.getElementById(id);
+const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+
+function element(tag, className = '', text = '') {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.textContent = text;
+  return made;
+}
+
+const formatCount = (count) => Math.round(count).toLocaleString('en-US');
+const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+const formatShare = (part, whole) => `${(whole ? 100 * part / whole : 0).toFixed(2)}%`;
+const baseName = (path) => path.slice(path.lastIndexOf('/') + 1);
+
+/** With enough digits to tell apart two times that are `step` nanoseconds apart. */
+function formatTime(nanoseconds, step = nanoseconds / 100) {
+  const [size, unit] = [[1e9, 's'], [1e6, 'ms']].find(([each]) => nanoseconds >= each) ?? [1e3, 'µs'];
+  const digits = clamp(Math.ceil(Math.log10(size / step)), 0, 6);
+  return nanoseconds === 0 ? '0' : `${(nanoseconds / size).toFixed(digits)} ${unit}`;
+}
+
+/** `rate` is in events a nanosecond, and a clock's events are nanoseconds. */
+function formatRate(rate, isClock) {
+  if (isClock) return `${Number((100 * rate).toPrecision(3))}% busy`;
+  const options = {notation: 'compact', maximumSignificantDigits: 3};
+  return `${(rate * 1e9).toLocaleString('en-US', options)} events/s`;
+}
+
+function showTip(pointer, lines) {
+  const tip = byId('tip');
+  tip.replaceChildren(...lines.filter(Boolean).map((line) => element('div', '', line)));
+  Object.assign(tip.style, {left: 0, top: 0});
+  tip.hidden = false;
+  const room = document.documentElement;
+  const fits = pointer.clientY + 18 + tip.offsetHeight < room.clientHeight;
+  tip.style.left = `${clamp(pointer.clientX + 12, 0, room.clientWidth - tip.offsetWidth - 8)}px`;
+  tip.style.top = `${pointer.clientY + (fits ? 18 : -tip.offsetHeight - 8)}px`;
+}
+
+function hideTip() {
+  byId('tip').hidden = true;
+}

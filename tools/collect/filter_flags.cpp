@@ -1,0 +1,44 @@
+#include "filter_flags.h"
+
+#include "analysis/overview.h"
+#include "progress_bar.h"
+#include "time_ranges.h"
+#include "values.h"
+
+namespace collect::tool {
+
+void FilterFlags::add_to(Flags& flags) {
+  using Text = const std::string&;
+  const auto option = [&](Text names, Text value_name, Text help, const Flags::Handler& handler) {
+    flags.option(names, value_name, help, [this, names, handler](Text text) {
+      handler(text);
+      given_.push_back(names.substr(names.find("--")) + " " + text);
+    });
+  };
+  option("--pid", "PIDS", "Only these processes", [this](Text text) {
+    for (const int id : parse_ids(text, 0)) filter_.processes.insert(Pid{id});
+  });
+  option("--tid", "TIDS", "Only these threads", [this](Text text) {
+    for (const int id : parse_ids(text, 0)) filter_.threads.insert(Tid{id});
+  });
+  option("-C,--cpu", "CPUS", "Only these CPUs",
+         [this](Text text) { filter_.cpus = parse_cpus(text); });
+  option("--time", "RANGES", "Only START,END in seconds, or a part such as 10%/2 or 0%-25%",
+         [this](Text text) { times_ = text; });
+}
+
+analysis::SampleFilter FilterFlags::filter(const Input& input) const {
+  analysis::SampleFilter filter = filter_;
+  if (!times_) return filter;
+  filter.times = parse_time_ranges(*times_, [&]() -> TimeRange {
+    if (input.path == "-")
+      throw UsageError("--time with % reads the recording twice", "give a file with -i");
+    stream::Recording recording(input.path, input.force);
+    const ProgressBar progress(recording);
+    const analysis::Overview overview = analysis::survey(recording);
+    return {overview.first_time, overview.last_time};
+  });
+  return filter;
+}
+
+}  // namespace collect::tool
