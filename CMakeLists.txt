@@ -18,6 +18,11 @@ include(cmake/SyscallNames.cmake)
 add_subdirectory(src)
 add_subdirectory(tools)
 
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(tools/package)
+  include(cmake/Packaging.cmake)
+endif()
+
 if(BUILD_TESTING AND PROJECT_IS_TOP_LEVEL)
   enable_testing()
   add_subdirectory(tests)

@@ -34,14 +34,18 @@ endif()
 set(pytest ${COLLECT_PYTHON} -B -m pytest -q -ra -p no:cacheprovider
   --collect=$<TARGET_FILE:collect_command> --workloads=${COLLECT_WORKLOADS})
 if(COLLECT_SANITIZE)
-  add_test(NAME end_to_end COMMAND ${pytest} -m "not plain_build" end_to_end)
+  list(APPEND pytest -m "not plain_build")
+  set(suites end_to_end soak)
 else()
-  add_test(NAME end_to_end COMMAND ${pytest} end_to_end)
-  add_test(NAME guest COMMAND ${pytest} guest)
-  set_tests_properties(guest PROPERTIES WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} RUN_SERIAL ON)
+  set(suites end_to_end soak package guest)
 endif()
-set_tests_properties(unit end_to_end PROPERTIES
+foreach(suite ${suites})
+  add_test(NAME ${suite} COMMAND ${pytest} ${suite})
+endforeach()
+set_tests_properties(unit ${suites} PROPERTIES
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   RUN_SERIAL ON
   TIMEOUT 3600
   ENVIRONMENT "TSAN_OPTIONS=halt_on_error=1:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp")
+# It may be asked to run for any length, and has a limit for each of its trials.
+set_tests_properties(soak PROPERTIES TIMEOUT 0)

@@ -129,6 +129,23 @@ Words Flags::normalize(std::span<const std::string>& rest) const {
   return options;
 }
 
+void Flags::print_help() const {
+  fmt::print("Usage: collect {}\n\n{}\n", usage_, description_);
+  Words headings;
+  for (const Entry& entry : entries_) {
+    const bool listed = std::count(headings.begin(), headings.end(), entry.heading) != 0;
+    if (!listed && entry.takes != Entry::Takes::refused) headings.push_back(entry.heading);
+  }
+  for (const std::string& heading : headings) {
+    fmt::print("\n{}:\n", heading);
+    for (const Entry& entry : entries_) {
+      if (entry.heading != heading) continue;
+      const char* gap = entry.takes == Entry::Takes::value ? " " : "";
+      fmt::print("  {:<28}  {}\n", os::join(entry.names, ",") + gap + entry.value_name, entry.help);
+    }
+  }
+}
+
 std::optional<Words> Flags::parse(const Words& words) const {
   std::span<const std::string> rest = words;
   Words options = normalize(rest);
@@ -139,20 +156,15 @@ std::optional<Words> Flags::parse(const Words& words) const {
   for (const Entry& entry : entries_) {
     if (entry.takes == Entry::Takes::refused) continue;
     const std::string names = os::join(entry.names, ",");
-    CLI::Option* option =
-        entry.takes == Entry::Takes::nothing
-            ? app.add_flag(names, entry.help)
-            : app.add_option(names, CLI::callback_t{}, entry.help)->type_name(entry.value_name);
-    entry_of[option->group(entry.heading)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)] =
-        &entry;
+    CLI::Option* option = entry.takes == Entry::Takes::nothing
+                              ? app.add_flag(names)
+                              : app.add_option(names, CLI::callback_t{});
+    entry_of[option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)] = &entry;
   }
   std::reverse(options.begin(), options.end());
   app.parse(options);
   if (app.count("--help") != 0) {
-    CLI::Formatter formatter;
-    formatter.column_width(32);
-    fmt::print("Usage: collect {}\n\n{}\n{}", usage_, description_,
-               formatter.make_groups(&app, CLI::AppFormatMode::Normal));
+    print_help();
     return std::nullopt;
   }
 

@@ -54,6 +54,9 @@ class Flags {
   [[nodiscard]] const Entry& find(const std::string& name) const;
   /// Rewrites the options at the front of `rest` as one `--name=value` each.
   [[nodiscard]] Words normalize(std::span<const std::string>& rest) const;
+  /// The man pages and the completion in tools/package read this layout. CLI11's own changes from
+  /// release to release.
+  void print_help() const;
 
   std::string usage_;
   std::string description_;

@@ -1,0 +1,58 @@
+"""The installed completion, in a real bash on a terminal."""
+
+import os
+import pty
+
+import pytest
+
+# TAB inserts all that it finds, and ^T then prints the line.
+SETTINGS = r"""
+. /usr/share/bash-completion/bash_completion
+bind 'TAB: insert-completions'
+bind -x '"\C-t": echo "$READLINE_LINE" >&3; READLINE_LINE='
+echo ready >&3
+"""
+
+
+@pytest.fixture
+def complete(lab, package):
+    (lab.dir / "some.data").touch()
+    (lab.dir / ".bashrc").write_text(SETTINGS)
+    keyboard, terminal = pty.openpty()
+    shell = lab.spawn("sh", "-c", "exec bash --rcfile .bashrc -i 3>&1 >&0 2>&0", stdin=terminal,
+                      env={"PATH": f"{package.usr}/bin:/usr/bin:/bin", "HOME": lab.dir,
+                           "XDG_DATA_DIRS": package.usr / "share", "TERM": "dumb"})
+    shell.expect("ready")
+
+    def press_tab(typed):
+        os.write(keyboard, typed.encode() + b"\t\x14")
+        return shell.stdout.readline().decode().split()
+
+    yield press_tab
+    os.close(keyboard)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize("before, word, offers", [
+    ("", "rec", "record"),
+    ("", "--v", "--version"),
+    ("help", "sc", "script"),
+    ("record", "--switch-o", "--switch-output --switch-output-event"),
+    ("record -z -F 99", "--over", "--overwrite"),
+    ("script some.data", "--show-l", "--show-lost-events"),
+    ("record -e", "cpu-cl", "cpu-clock"),
+    ("record -ae", "fault", "faults"),
+    ("record -e", "cs,task-c", "cs,task-clock"),
+    ("record", "--event=task-c", "--event=task-clock"),
+    ("trace -e", "syscalls:sys_enter_getpp", "syscalls:sys_enter_getppid"),
+    ("list", "sched:sched_swit", "sched:sched_switch"),
+    ("record -u", "nobod", "nobody"),
+    ("record -o", "so", "some.data"),
+    ("info", "so", "some.data"),
+    ("record -F", "so", "so"),
+    ("record -g", "collect-str", "collect-stress"),
+    ("record -e sched:sched_switch --freq=9 --", "collect-str", "collect-stress"),
+    ("record -e sched:sched_switch collect", "doc", "doctor"),
+])
+def test_completion(complete, before, word, offers):
+    assert complete(f"collect {before} {word}") == ["collect", *before.split(), *offers.split()]

@@ -1,0 +1,85 @@
+"""The Debian package, and the man pages and the unit in it."""
+
+import re
+import shlex
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import viewers
+from harness import EVENT, Control, wait_for
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+UNIT = "lib/systemd/system/collect-flight-recorder.service"
+
+
+def output(*words):
+    return subprocess.check_output(words, text=True)
+
+
+def test_it_records_without_the_checkout(lab, package):
+    hidden = f"mount -t tmpfs none {lab.collect.parents[1]} && mount -t tmpfs none {CHECKOUT}"
+    lab.run("unshare", "-m", "sh", "-c",
+            f"{hidden} && collect record -e {EVENT} collect-stress syscalls -n 5000 -t 4",
+            env={"PATH": f"{package.usr}/bin:/usr/bin:/bin"})
+    assert viewers.distinct(lab.data) == 5000
+
+
+def test_it_depends_on_just_the_libraries_that_it_links(package):
+    needed = {name for program in (package.usr / "bin").iterdir()
+              for name in re.findall(r"NEEDED.*\[(.*)\]", output("readelf", "-d", program))}
+    owners = {row.split(":")[0] for name in needed
+              for row in output("dpkg", "--search", f"*/lib/*-linux-*/{name}").splitlines()}
+    depends = output("dpkg-deb", "--field", package.file, "Depends")
+    assert {entry.split()[0] for entry in depends.split(",")} == owners
+
+
+@pytest.mark.parametrize("word", ["--version", "-v", "version"])
+def test_the_version_is_the_packages(package, word):
+    version = output("dpkg-deb", "--field", package.file, "Version")
+    assert output(package.usr / "bin/collect", word) == f"collect version {version}"
+
+
+def test_man_pages_say_all_that_the_help_says(package):
+    collect = package.usr / "bin/collect"
+    helps = {"collect": [collect], "collect-stress": ["collect-stress"]}
+    for name in re.findall(r"^  (\w+)", output(collect, "--help"), re.M):
+        helps[f"collect-{name}"] = [collect, name]
+    pages = {path.name.split(".")[0]: path for path in (package.usr / "share/man/man1").iterdir()}
+    assert pages.keys() == helps.keys()
+    for name, words in helps.items():
+        usage = output("env", f"PATH={collect.parent}", *words, "--help")
+        page = re.sub(".\b", "", output("mandoc", "-W", "warning", "-T", "ascii", pages[name]))
+        flowing = re.sub(r"\s", "", page)
+        wording = re.sub(r"^(Usage|Options|Subcommands):|:$|`", "", usage, flags=re.M)
+        for line in wording.splitlines():
+            assert re.sub(r"\s", "", line) in flowing, name
+
+
+def test_systemd_accepts_the_unit(lab, package):
+    # It looks for the program, which is not installed where systemd would find it.
+    unit = lab.dir / Path(UNIT).name
+    unit.write_text((package.usr / UNIT).read_text().replace("ExecStart=",
+                                                             f"ExecStart={package.usr}/bin/"))
+    assert lab.run("systemd-analyze", "verify", "--man=no", unit) == ("", "")
+
+
+def test_the_units_command_dumps_on_request_and_at_the_end(lab, package):
+    line = re.search(r"^ExecStart=collect record (.*)", (package.usr / UNIT).read_text(), re.M)[1]
+    lab.collect = package.usr / "bin/collect"
+    workload = lab.gated("spin", "--ms", 1000)
+    idle = lab.gated("syscalls")
+    # -p overrides the unit's -a, so the rest of this machine stays out of it.
+    control = Control(lab)
+    recorder = lab.launch(*shlex.split(line), "-p", f"{workload.pid},{idle.pid}", control.flag)
+    control.send("ping")
+    workload.tell()
+    workload.wait()
+    assert not list(lab.dir.glob("perf.data*"))
+    recorder.send_signal(signal.SIGUSR2)
+    [dump] = wait_for(lambda: list(lab.dir.glob("perf.data.2*")), "a dump")
+    recorder.terminate()
+    assert recorder.finish()["files"] == [dump.name, "perf.data"]
+    assert viewers.functions(dump)["stress_hot_function"] > 0

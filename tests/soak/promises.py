@@ -1,0 +1,84 @@
+"""The four promises of docs/architecture.md, as checks on what a run leaves behind."""
+
+import collections
+import re
+import struct
+from pathlib import Path
+
+import viewers
+from harness import state, status_kib, threads, wait_for
+
+CAUSES = {"lost_in_ring": "the readers fell behind", "lost_in_buffer": "the output fell behind"}
+END_OF_DATA = struct.pack("IHH", 68, 0, 8) * 3
+MIB = 1 << 20
+
+Sample = collections.namedtuple("Sample", "comm tid cpu time event")
+
+
+def read_samples(files, quiet):
+    """Promise 2, and that nothing is there twice."""
+    rows = [Sample(*row.split()) for path in files
+            for row in viewers.script(path, ",".join(Sample._fields), "-G", quiet=quiet)]
+    assert len({(row.tid, row.time, row.event) for row in rows}) == len(rows), "duplicates"
+    return rows
+
+
+def count_by_cpu(samples, event):
+    return collections.Counter(int(row.cpu[1:-1]) for row in samples if row.event == event + ":")
+
+
+def read_loss(path):
+    if viewers.is_finished(path):
+        text = viewers.perf("report", "--stats", path=path, quiet=False).split("stats:", 2)[-1]
+        return sum(map(int, re.findall(r"LOST_SAMPLES events:\s+(\d+)", text)))
+    text = viewers.perf("report", "--stdio", "-s", "comm", "-g", "none", path=path, quiet=False)
+    return sum(map(int, re.findall(r"Total Lost Samples: (\d+)", text)))
+
+
+def check_finished(summary, messages, files, events, tally, name):
+    """Promises 1, 2 and 4, for a run that ended in order."""
+    process_loss = summary["process_records"]["lost"]
+    samples = read_samples(files, quiet=summary["lost"] + process_loss == 0)
+    assert [event["name"] for event in summary["events"]] == events
+    exact = not any("upper bound" in note for note in summary["notes"])
+    for event in summary["events"]:
+        recorded = collections.Counter({cpu["cpu"]: cpu["recorded"] for cpu in event["cpus"]})
+        lost = collections.Counter({cpu["cpu"]: cpu["lost"] for cpu in event["cpus"]})
+        assert count_by_cpu(samples, event["name"]) == recorded
+        tally.check(recorded, at_least=False)
+        tally.check(recorded + lost, at_most=exact)
+    assert len(samples) == summary["recorded"]
+    assert sum(summary[cause] for cause in CAUSES) == summary["lost"]
+    for cause, words in CAUSES.items():
+        assert (words in messages) == (summary[cause] > 0)
+    if process_loss:
+        assert "process records were lost" in messages
+    else:
+        assert {row.comm for row in samples} <= {name}
+        if summary["lost"]:
+            assert sum(map(read_loss, files)) == summary["lost"]
+    assert "gave up its real-time priority" not in messages
+
+
+def check_killed(lab, files, events, tally):
+    """Promise 2 after SIGKILL, and as much of promise 1 as holds without a summary."""
+    readable = []
+    for path in files:
+        # A kill between the two last writes is the one case that needs repair.
+        if path.name != "stream" and not viewers.is_finished(path) \
+                and END_OF_DATA in path.read_bytes():
+            lab.run(lab.collect, "repair", "-i", path, "-o", path := lab.dir / "repaired")
+        readable.append(path)
+    samples = read_samples(readable, quiet=False)
+    for event in events:
+        tally.check(count_by_cpu(samples, event), at_least=False)
+    return len(samples)
+
+
+def check_at_rest(pid, allowance):
+    """Promise 3, between bursts: no thread spins, and memory is within what the flags allow."""
+    for tid, name in threads(pid).items():
+        wait_for(lambda: state(tid) in ("S", None), f"{name} to sleep")
+    # A sanitizer's own memory would be counted too.
+    if not re.search(r"lib[at]san", Path(f"/proc/{pid}/maps").read_text()):
+        assert status_kib(pid, "RssAnon") * 1024 < allowance
