@@ -42,7 +42,7 @@ void refuse_shared_path(const RecordRequest& request) {
 
 }  // namespace
 
-int run_session(RecordRequest request, stream::Consumer* consumer) {
+int run_session(RecordRequest request, stream::Consumer* consumer, const SessionHooks& hooks) {
   Options& options = request.options;
   refuse_shared_path(request);
   std::optional<SummaryFile> summary_file;
@@ -72,12 +72,13 @@ int run_session(RecordRequest request, stream::Consumer* consumer) {
 
   Outcome outcome;
   outcome.autogroup = scheduling != Scheduling::realtime && !options.resources.realtime_priority &&
-                      os::autogroup_helps();
+                      !hooks.needs_terminal && os::autogroup_helps();
   if (outcome.autogroup) {
     if (const auto status = fork_engine(command ? &*command : nullptr, close_stream))
       return *status;
   }
 
+  if (hooks.starting) hooks.starting();
   for (const std::string& note : request.notes) console.note(note);
   Collector collector =
       consumer != nullptr ? LiveCollector::create(options, *consumer) : Collector(options);
@@ -85,6 +86,7 @@ int run_session(RecordRequest request, stream::Consumer* consumer) {
                          witness ? &*witness : nullptr, control ? &*control : nullptr,
                          request.command_is_target});
   if (!supervisor.run_until_finished()) {
+    if (hooks.ended) hooks.ended(StopReason::signal);
     console.error(Error("gave up on the output, which has taken nothing for 5 seconds",
                         "check whatever reads or stores it"));
     supervisor.conclude(StopReason::signal);
@@ -116,6 +118,7 @@ int run_session(RecordRequest request, stream::Consumer* consumer) {
     status = kExitFailure;
   }
   if (summary_file) summary_file->write(outcome, status);
+  if (hooks.ended) hooks.ended(reason);
   return status;
 }
 
