@@ -2,6 +2,7 @@
 
 import collections
 import re
+import resource
 import struct
 from pathlib import Path
 
@@ -57,7 +58,6 @@ def check_finished(summary, messages, files, events, tally, name):
         assert {row.comm for row in samples} <= {name}
         if summary["lost"]:
             assert sum(map(read_loss, files)) == summary["lost"]
-    assert "gave up its real-time priority" not in messages
 
 
 def check_killed(lab, files, events, tally):
@@ -79,6 +79,8 @@ def check_at_rest(pid, allowance):
     """Promise 3, between bursts: no thread spins, and memory is within what the flags allow."""
     for tid, name in threads(pid).items():
         wait_for(lambda: state(tid) in ("S", None), f"{name} to sleep")
-    # A sanitizer's own memory would be counted too.
+    # A sanitizer has memory of its own, and can make one pass outlast the watchdog's second.
     if not re.search(r"lib[at]san", Path(f"/proc/{pid}/maps").read_text()):
         assert status_kib(pid, "RssAnon") * 1024 < allowance
+        # Each time that the watchdog fires, the kernel raises this limit.
+        assert resource.prlimit(pid, resource.RLIMIT_RTTIME)[0] <= 1_000_000

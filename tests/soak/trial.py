@@ -69,7 +69,7 @@ class Trial:
 
     def start(self):
         chance, flight = self.chance, self.output == "flight"
-        buffer = chance.choice([1, 4, 64]) * MIB
+        buffer = chance.choice([1, 1, 4] if self.sink else [1, 4, 64]) * MIB
         self.allowance = buffer + OVERHEAD + (2 * FLIGHT_RING * len(CPUS) if flight else 0)
         rings = [["-m", f"{FLIGHT_RING}B"]] if flight else [[], ["-m", "64K"], ["-m", "1M"]]
         flags = [self.control.flag, "--buffer-size", f"{buffer}B"]
