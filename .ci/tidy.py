@@ -82,8 +82,8 @@ def check(batch: Batch) -> str:
     report = run(batch)
     if "[clang-diagnostic-" not in report or len(batch.files) == 1:
         return report
-    blamed = [path for path in batch.files
-              if re.search(re.escape(str(path)) + r":\d+:\d+: error: .*clang-diagnostic", report)]
+    places = re.findall(r"^(\S+)\.(?:cpp|h):\d+:\d+: error: .*\[clang-diagnostic-", report, re.M)
+    blamed = [path for path in batch.files if str(path.with_suffix("")) in places]
     if len(blamed) in (0, len(batch.files)):
         blamed = list(batch.files[len(batch.files) // 2:])
     print("Checking apart, which is slower:", *(path.name for path in blamed), flush=True)
