@@ -17,6 +17,7 @@ echo ready >&3
 @pytest.fixture
 def complete(lab, package):
     (lab.dir / "some.data").touch()
+    (lab.dir / "binaries").mkdir()
     (lab.dir / ".bashrc").write_text(SETTINGS)
     keyboard, terminal = pty.openpty()
     shell = lab.spawn("sh", "-c", "exec bash --rcfile .bashrc -i 3>&1 >&0 2>&0", stdin=terminal,
@@ -49,6 +50,7 @@ def complete(lab, package):
     ("record -u", "nobod", "nobody"),
     ("record -o", "so", "some.data"),
     ("info", "so", "some.data"),
+    ("report --symfs", "bi", "binaries"),
     ("record -F", "so", "so"),
     ("record -g", "collect-str", "collect-stress"),
     ("record -e sched:sched_switch --freq=9 --", "collect-str", "collect-stress"),

@@ -22,7 +22,7 @@ constexpr std::array kSubcommands = {
     Subcommand{"trace", trace, "Print events, or system calls, as they happen"},
     Subcommand{"stat", count_events, "Count events"},
     Subcommand{"top", top, "Show the hottest functions, live"},
-    Subcommand{"report", report, "Show a recording's hottest functions, or a flame graph"},
+    Subcommand{"report", tool::report, "Show a recording's hottest functions, or a flame graph"},
     Subcommand{"script", script, "Print a recording's samples in time order"},
     Subcommand{"info", info, "Show what a recording holds"},
     Subcommand{"repair", repair, "Make a finished copy of a killed recording"},

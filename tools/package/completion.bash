@@ -27,8 +27,8 @@ _collect_value() {
     EVENT*) _collect_offer < <(_collect_events "$1") ;;
     PIDS) _collect_offer < <(cd /proc && compgen -G '[0-9]*') ;;
     USER) _collect_offer < <(compgen -u) ;;
-    DIR*) _filedir -d ;;
-    FILE* | PATH*) _filedir ;;
+    FOLDER) _filedir -d ;;
+    FILE) _filedir ;;
   esac
 }
 
