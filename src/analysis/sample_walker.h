@@ -32,12 +32,17 @@ struct SampleView {
   /// Calls `visit(address, in_kernel)` for each frame, innermost first.
   void for_each_frame(auto&& visit) const {
     bool in_kernel = sample.in_kernel;
+    bool user_part = false;
     for (std::size_t at = 0; at < sample.callchain.size(); at += 8) {
       const auto address = format::load<std::uint64_t>(&sample.callchain[at]);
       if (address < PERF_CONTEXT_MAX) {
         visit(address, in_kernel);
+      } else if (user_part) {
+        // No marker follows the user's: this is rubbish from a stack without frame pointers.
+        return;
       } else {
-        in_kernel = address != PERF_CONTEXT_USER;
+        user_part = address == PERF_CONTEXT_USER;
+        in_kernel = !user_part;
       }
     }
   }

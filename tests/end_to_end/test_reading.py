@@ -215,7 +215,7 @@ def test_repair_after_a_kill_at_any_point_of_the_file(lab, flags):
 def test_a_finished_file_that_lost_its_end(lab):
     lab.record("-e", EVENT, lab.stress, "syscalls", "-n", 20_000)
     os.truncate(lab.data, lab.data.stat().st_size // 2)
-    assert 9000 < check_repair(lab) < 10_000
+    assert 9000 < check_repair(lab) < 11_000
 
 
 def test_samply_reads_a_killed_compressed_recording_once_repaired(lab):

@@ -1,9 +1,39 @@
-#include <collect/error.h>
+#include "analysis/archive.h"
 
+#include <fmt/core.h>
+
+#include "console.h"
+#include "os/text.h"
+#include "reading.h"
 #include "subcommands.h"
 
 namespace collect::tool {
 
-int archive(const Words& /*words*/) { throw UsageError("this command is not built yet"); }
+int archive(const Words& words) {
+  Input input;
+  std::string folder;
+  analysis::SymbolOptions options;
+  Flags flags("archive [OPTIONS] [FILE]",
+              "Gather the binaries and kernel symbols that a recording needs, for --symfs.");
+  input.add_flags(flags);
+  flags.option("-o,--output", "FOLDER", "A new or empty folder (default: FILE.symbols)",
+               [&](const std::string& text) { folder = text; });
+  add_symbol_source_flags(flags, options);
+  if (!input.parse(flags, words)) return 0;
+  if (folder == "-" || (folder.empty() && input.path == "-"))
+    throw UsageError("the archive needs a folder's name", "give it with -o");
+  if (folder.empty())
+    folder = input.path.substr(0, input.path.find_last_not_of('/') + 1) + ".symbols";
+
+  stream::Recording recording(input.path, input.force);
+  const analysis::Archived archived = analysis::archive(recording, options, folder);
+  Console console;
+  for (const std::string& warning : recording.warnings()) console.note("warning: " + warning);
+  for (const std::string& warning : archived.warnings) console.note("warning: " + warning);
+  console.note(fmt::format("wrote {} files, {}; read them with --symfs {}",
+                           format_count(archived.files), os::format_bytes(archived.bytes),
+                           os::printable(folder)));
+  return 0;
+}
 
 }  // namespace collect::tool

@@ -53,6 +53,16 @@ std::optional<UnwindRule> read_rule(Dwarf_CFI* table, std::uint64_t address) {
 Binary::Binary(Files files)
     : files_(std::move(files)), symbols_(files_.code, files_.debug ? &*files_.debug : nullptr) {}
 
+bool Binary::follows_call(std::uint64_t file_offset) const {
+  if (files_.code.machine() != EM_X86_64) return true;
+  std::array<std::uint8_t, 6> code{};
+  const auto start = static_cast<off_t>(file_offset - code.size());
+  if (::pread(files_.code.fd(), code.data(), code.size(), start) < 0) return true;
+  // Direct, through a slot, or through a register.
+  return code[1] == 0xe8 || (code[0] == 0xff && code[1] == 0x15) ||
+         (code[4] == 0xff && (code[5] & 0xf8) == 0xd0);
+}
+
 Dwarf* Binary::dwarf() {
   if (std::exchange(dwarf_opened_, true)) return dwarf_.get();
   const os::ElfFile& source = files_.debug ? *files_.debug : files_.code;

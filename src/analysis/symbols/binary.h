@@ -34,6 +34,8 @@ class Binary {
   [[nodiscard]] std::optional<Symbol> symbol_at(std::uint64_t address) const {
     return symbols_.find(address);
   }
+  /// Whether the bytes before this place can be a call.
+  [[nodiscard]] bool follows_call(std::uint64_t file_offset) const;
   /// Innermost first.
   std::vector<std::string_view> inlined_at(std::uint64_t address);
   /// Null if no table covers the address. It lives as long as this does.

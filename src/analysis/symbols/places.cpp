@@ -70,10 +70,14 @@ void Places::name(Place& place, const Image& image, bool after_call) {
   };
   std::optional<Symbol> symbol;
   if (address) {
-    // A call that never returns can be the last thing in its function.
-    if (after_call) symbol = symbol_at(*address - 1);
-    place.link_address = *address - (symbol ? 1 : 0);
-    if (!symbol) symbol = symbol_at(*address);
+    symbol = symbol_at(*address);
+    // A call that never returns can be the last thing in its function. But a function's start is
+    // also where a signal handler returns to, and what a broken stack is full of.
+    const bool in_call =
+        after_call && (!symbol || symbol->address != *address || image.binary == nullptr ||
+                       image.binary->follows_call(place.file_offset));
+    place.link_address = *address - (in_call ? 1 : 0);
+    if (in_call) symbol = symbol_at(place.link_address);
     place.binary = image.binary;
     place.rule_pending = image.binary != nullptr;
     place.inlines_pending = image.binary != nullptr && symbol;

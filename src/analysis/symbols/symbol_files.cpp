@@ -103,7 +103,7 @@ Binary* SymbolFiles::binary(const format::Mmap& map) {
   std::vector<std::string> roots = {"", fmt::format("/proc/{}/root", number(map.pid))};
   if (!options_.symfs.empty()) roots.insert(roots.begin(), options_.symfs);
   const std::string path = vdso ? kVdsoPath : map.path;
-  Found& found = binaries_.emplace_back(path, with_debug_files(std::move(*file), path, roots));
+  Found& found = binaries_.emplace_back(path, id, with_debug_files(std::move(*file), path, roots));
   if (!id.empty()) by_build_id_[id] = &found.binary;
   return &found.binary;
 }
@@ -155,7 +155,9 @@ std::optional<os::ElfFile> SymbolFiles::find_vdso(const format::Mmap& map, const
            (id.empty() || same_id(id, file->build_id()));
   };
   if (!options_.symfs.empty()) {
-    if (auto file = os::ElfFile::open(options_.symfs + kVdsoPath); fits(file)) return file;
+    for (const std::string& path : {std::string(kVdsoPath), path_by_build_id(id)}) {
+      if (auto file = os::ElfFile::open(options_.symfs + path); fits(file)) return file;
+    }
   }
   if (!id.empty() || is_running_kernel(recorded_kernel_id())) {
     if (auto file = os::ElfFile::own_vdso(); fits(file)) return file;

@@ -18,9 +18,11 @@ class SymbolFiles {
   static constexpr const char* kVdsoPath = "/[vdso]";
 
   struct Found {
-    Found(std::string mapped_path, Binary::Files files)
-        : path(std::move(mapped_path)), binary(std::move(files)) {}
+    Found(std::string mapped_path, std::string id, Binary::Files files)
+        : path(std::move(mapped_path)), build_id(std::move(id)), binary(std::move(files)) {}
     std::string path;
+    /// As recorded, and so possibly none.
+    std::string build_id;
     Binary binary;
   };
   struct Kernel {
