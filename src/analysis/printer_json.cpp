@@ -18,22 +18,25 @@ std::string line_of(const Json& object) {
 /// As text, since many JSON readers keep only 53 bits of a number.
 std::string hex(std::uint64_t address) { return fmt::format("{:#x}", address); }
 
+void add_frame(Json& object, const Frame& frame, const Function& function, unsigned fields) {
+  const bool mapped = frame.function != Symbolizer::kUnknown;
+  object["ip"] = hex(frame.address);
+  if (fields & kSym) object["sym"] = function.resolved ? Json(function.name) : Json();
+  if (fields & kSymoff) object["symoff"] = function.resolved ? Json(frame.offset) : Json();
+  if (fields & kDso) object["dso"] = mapped ? Json(function.dso) : Json();
+  if ((fields & kDso) && frame.file_offset != frame.address) {
+    object["dso_offset"] = hex(frame.file_offset);
+  }
+  if (frame.inlined) object["inlined"] = true;
+}
+
 }  // namespace
 
 void Printer::print_json(const SampleView& view, unsigned fields, bool chain) {
   const format::Sample& sample = view.sample;
   const format::EventDescription& event = metadata_->events[view.event];
   const auto add_place = [&](Json& object, const Frame& frame) {
-    const Function& function = symbolizer_.function(frame.function);
-    const bool mapped = frame.function != Symbolizer::kUnknown;
-    object["ip"] = hex(frame.address);
-    if (fields & kSym) object["sym"] = function.resolved ? Json(function.name) : Json();
-    if (fields & kSymoff) object["symoff"] = function.resolved ? Json(frame.offset) : Json();
-    if (fields & kDso) object["dso"] = mapped ? Json(function.dso) : Json();
-    if ((fields & kDso) && frame.file_offset != frame.address) {
-      object["dso_offset"] = hex(frame.file_offset);
-    }
-    if (frame.inlined) object["inlined"] = true;
+    add_frame(object, frame, symbolizer_.function(frame.function), fields);
   };
   Json row = Json::object();
   if (fields & kEvent) row["event"] = event.name;

@@ -11,6 +11,7 @@
 
 namespace collect::analysis {
 
+// NOLINTBEGIN(modernize-use-nullptr): clang-tidy 14 takes the 0 inside a default <=> for a pointer.
 /// How to get from the registers at one address to those of the caller.
 struct UnwindRule {
   /// One DW_OP_* with its operands.
@@ -39,6 +40,7 @@ struct UnwindRule {
   bool signal_frame = false;
   auto operator<=>(const UnwindRule&) const = default;
 };
+// NOLINTEND(modernize-use-nullptr)
 
 /// An architecture's registers, by their DWARF numbers.
 struct Machine {
