@@ -1,6 +1,7 @@
 #include "analysis/call_tree.h"
 
 #include <algorithm>
+#include <array>
 #include <queue>
 
 namespace collect::analysis {
@@ -15,6 +16,11 @@ struct StackPath {
 
   [[nodiscard]] std::uint32_t step(std::size_t depth) const {
     return depth == 0 ? comm : calls[depth - 1];
+  }
+  [[nodiscard]] std::uint32_t sampled() const {
+    std::size_t at = calls.size() - 1;
+    while (at > 0 && Call{calls[at]}.inlined()) --at;
+    return calls[at];
   }
 };
 
@@ -78,13 +84,17 @@ CallTree::CallTree(const Profile& profile, std::size_t most_nodes)
     divide(add({branch.parent, kind, branch.paths[0].step(branch.depth - 1)}), branch.depth,
            branch.paths);
   }
-  std::vector<std::uint32_t> rest_of(nodes.size());
+  SequenceTable extras;
+  const auto kept = static_cast<std::uint32_t>(nodes.size());
+  const auto extra = [&](const Node& node) {
+    const std::uint32_t id = kept + extras.intern(std::array{node.parent, node.word});
+    return id < nodes.size() ? id : add(node);
+  };
   for (; !branches.empty(); branches.pop()) {
     const Branch& branch = branches.top();
-    std::uint32_t& rest = rest_of[branch.parent];
-    if (rest == 0) rest = add({branch.parent, Kind::rest, 0});
+    const std::uint32_t rest = extra({branch.parent, Kind::rest, 0});
     for (const StackPath& path : branch.paths) {
-      node_of_entry[path.entry] = rest;
+      node_of_entry[path.entry] = extra({rest, Kind::call, path.sampled()});
       samples_cut_short += profile.entries()[path.entry].tally.samples;
     }
   }

@@ -10,7 +10,7 @@ struct CallTree {
     root,
     comm,
     call,
-    /// Stands for those of its parent's calls that were too light to be kept.
+    /// Stands for the calls, too light to be kept, between its parent and the sampled functions.
     rest
   };
   struct Node {
@@ -20,14 +20,15 @@ struct CallTree {
     std::uint32_t word;
   };
 
-  /// Keeps the `most_nodes` that have the greatest shares of their events.
+  /// Keeps the `most_nodes` that have the greatest shares of their events, and every sample's own
+  /// function.
   CallTree(const Profile& profile, std::size_t most_nodes);
 
   /// The root is first, and a parent comes before its children.
   std::vector<Node> nodes;
   /// For each of the profile's entries, where its stack ends.
   std::vector<std::uint32_t> node_of_entry;
-  /// Those that end in a `rest`.
+  /// Those that pass through a `rest`.
   std::uint64_t samples_cut_short = 0;
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/sample_walker.h"
 #include "format/decoder.h"
 
 namespace collect::analysis {
@@ -16,8 +15,11 @@ void GapLog::begin(const format::Metadata& metadata, const format::Schema& schem
 void GapLog::take(format::Bytes record) {
   const std::size_t event = schema_->event_of(record);
   format::Sample sample;
-  if (event != format::Schema::kUnknown && schema_->decode(record, event, sample))
+  if (event != format::Schema::kUnknown && schema_->decode(record, event, sample)) {
     note(record, event, sample.stamp);
+    if (format::header_of(record).type == PERF_RECORD_SAMPLE)
+      return next_.take_sample(event, sample);
+  }
   next_.take(record);
 }
 
@@ -30,23 +32,27 @@ void GapLog::note(format::Bytes record, std::size_t index, const format::Stamp& 
   format::Decoder body(record.subspan(format::kHeaderBytes));
   if (type == PERF_RECORD_SAMPLE) {
     ++event.recorded;
-    last_sample_[cpu] = stamp.time;
+    Span& last = last_samples_[cpu];
+    last = {last.second, stamp.time};
     if (first_sample_ == 0) first_sample_ = stamp.time;
   } else if (type == PERF_RECORD_LOST) {
     body.u64();
     event.noticed[cpu] += body.u64();
-    // The notice is the first thing that fitted again.
-    const std::uint64_t since = last_sample_[cpu];
+    // The notice comes with the first sample that fitted again, which may be timed just before it.
+    const auto [earlier, last] = last_samples_[cpu];
+    const std::uint64_t since = earlier != 0 && last - earlier > stamp.time - last ? earlier : last;
     mark(full_rings_[cpu], {since == 0 ? stamp.time : std::min(since, stamp.time), stamp.time});
   } else if (type == PERF_RECORD_LOST_SAMPLES) {
     has_counts_ = true;
     const std::uint64_t count = body.u64();
     if (count == 0) return;
-    event.lost[cpu].count += count;
+    // perf leaves the CPU at 0, so only an id or a stamp of the kernel's tells it.
+    Gaps& gaps = event.lost[stamp.id == 0 && stamp.time == 0 ? Cpu::any : cpu];
+    gaps.count += count;
     // These have no time. Ours lie near the loss in the file, and perf's at its end.
     const bool placed = stamp.time == 0 && metadata.writer_version.starts_with("collect ");
     const std::uint64_t time = placed ? recording_.newest_time_read() : stamp.time;
-    mark(event.lost[cpu].spans, {time, time});
+    mark(gaps.spans, {time, time});
   } else if (type == PERF_RECORD_THROTTLE) {
     ++event.throttled[cpu].count;
     mark(event.throttled[cpu].spans, {stamp.time, stamp.time});
@@ -72,11 +78,7 @@ GapLog::ByCpu GapLog::lost(std::size_t event) const {
     for (const auto& [cpu, count] : events_[event].noticed) lost[cpu].count = count;
   }
   if (lost.empty()) return lost;
-  // perf's counts may name other CPUs than its notices do, or none.
-  const bool agree = std::ranges::any_of(
-      lost, [this](const auto& each) { return full_rings_.contains(each.first); });
   for (const auto& [cpu, spans] : full_rings_) {
-    if (agree && !lost.contains(cpu)) continue;
     lost[cpu].spans.insert(lost[cpu].spans.end(), spans.begin(), spans.end());
   }
   return lost;

@@ -2,11 +2,12 @@
 
 #include <map>
 
+#include "analysis/sample_walker.h"
 #include "stream/recording.h"
 
 namespace collect::analysis {
 
-/// Stands in front of another consumer, and notes where samples are missing: lost or throttled.
+/// Stands in front of a walker, and notes where samples are missing: lost or throttled.
 /// It sees the whole recording, whatever is filtered later.
 class GapLog final : public stream::Consumer {
  public:
@@ -21,7 +22,7 @@ class GapLog final : public stream::Consumer {
   };
   using ByCpu = std::map<Cpu, Gaps>;
 
-  GapLog(const stream::Recording& recording, stream::Consumer& next)
+  GapLog(const stream::Recording& recording, SampleWalker& next)
       : recording_(recording), next_(next) {}
 
   void begin(const format::Metadata& metadata, const format::Schema& schema) override;
@@ -46,12 +47,13 @@ class GapLog final : public stream::Consumer {
   void mark(std::vector<Span>& spans, Span span) const;
 
   const stream::Recording& recording_;
-  stream::Consumer& next_;
+  SampleWalker& next_;
   const format::Schema* schema_ = nullptr;
   std::vector<Event> events_;
   /// A ring that is full is so for all of its events.
   std::map<Cpu, std::vector<Span>> full_rings_;
-  std::map<Cpu, std::uint64_t> last_sample_;
+  /// The times of each CPU's last two samples.
+  std::map<Cpu, Span> last_samples_;
   std::uint64_t first_sample_ = 0;
   bool has_counts_ = false;
 };

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/brief_name.h"
 #include "analysis/page_figures.h"
 #include "os/text.h"
 
@@ -36,6 +37,8 @@ void add_tree(PageJson& data, const Profile& profile, const CallTree& tree) {
     const auto [found, is_new] = file_ids.try_emplace(file, file_ids.size());
     if (is_new) data["files"].push_back(os::printable(file));
     data["frames"].push_back({os::printable(name), found->second, kind, inlined ? 1 : 0});
+    const std::string brief = brief_name(name);
+    if (kind != "task" && brief != name) data["frames"].back().push_back(os::printable(brief));
   };
   std::vector<std::size_t> parents;
   std::vector<std::size_t> frames;
@@ -115,6 +118,7 @@ PageJson describe_cpus(const PageFigures& figures, const History& history, const
   };
   const auto add_gaps = [&](const std::string& kind, const GapLog::ByCpu& by_cpu) {
     for (const auto& [cpu, each] : by_cpu) {
+      if (cpu == Cpu::any && each.spans.empty() && !lanes.contains(cpu)) continue;
       lane(cpu)[kind] = each.count;
       for (const auto& [from, to] : each.spans) {
         // A run may end in a loss, which then lies after its last sample.
@@ -169,8 +173,8 @@ std::string make_page(const format::Metadata& metadata, const std::vector<std::s
   }
   if (figures.tree.samples_cut_short != 0) {
     text.warnings.push_back(fmt::format(
-        "To keep this page small, the stacks of {:.2f}% of the samples end early, in [rare "
-        "calls]. A report narrowed with --time, --pid or --tid shows more; --folded shows all.",
+        "To keep this page small, [rare calls] stands for a part of the stack in {:.2f}% of the "
+        "samples. A report narrowed with --time, --pid or --tid shows more; --folded shows all.",
         percent(figures.tree.samples_cut_short, samples)));
   }
   data.update({{"title", text.title},

@@ -84,8 +84,9 @@ PageFigures page_figures(const Profile& profile, const History& history) {
   constexpr std::size_t kLeastDetail = 64;
   for (std::size_t part = 1;; part *= 4) {
     PageFigures figures = figures_within(profile, history, kMostNodes / part, kMostThreads / part);
-    if (figures.stacks.cells.cells().size() <= 2 * kMostCells || part == kLeastDetail)
-      return figures;
+    const bool fits = figures.stacks.cells.cells().size() <= 2 * kMostCells &&
+                      figures.tree.nodes.size() <= 3 * kMostNodes;
+    if (fits || part == kLeastDetail) return figures;
   }
 }
 

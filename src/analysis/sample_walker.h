@@ -72,6 +72,8 @@ class SampleWalker final : public stream::Consumer {
 
   void begin(const format::Metadata& metadata, const format::Schema& schema) override;
   void take(format::Bytes record) override;
+  /// Instead of `take`, for a sample that the caller has decoded.
+  void take_sample(std::size_t event, format::Sample& sample);
   void pause() override { visitor_.pause(); }
   void end() override { visitor_.end(); }
 
@@ -83,7 +85,6 @@ class SampleWalker final : public stream::Consumer {
   [[nodiscard]] std::uint64_t damaged() const { return damaged_; }
 
  private:
-  void take_sample(std::size_t event, format::Sample& sample);
   [[nodiscard]] bool passes(std::size_t event, const format::Stamp& stamp) const;
 
   SampleVisitor& visitor_;

@@ -6,6 +6,15 @@
 namespace collect::analysis {
 
 std::uint32_t SequenceTable::intern(Sequence words) {
+  // Samples come in runs from one thread. A call to memcmp would cost more than this loop.
+  const auto equals = [&](std::uint32_t id) {
+    return std::ranges::equal((*this)[id], words, [](auto a, auto b) { return a == b; });
+  };
+  if (last_ == kFree || !equals(last_)) last_ = find_or_add(words);
+  return last_;
+}
+
+std::uint32_t SequenceTable::find_or_add(Sequence words) {
   constexpr std::uint64_t kOdd = 0x9e3779b97f4a7c15;
   std::uint64_t mixed = words.size();
   for (const std::uint32_t word : words) mixed = (mixed + word) * kOdd;

@@ -25,12 +25,14 @@ class SequenceTable {
     std::uint32_t id = kFree;
   };
 
+  std::uint32_t find_or_add(Sequence words);
   void grow();
 
   std::vector<std::uint32_t> words_;
   std::vector<std::size_t> starts_{0};
   /// Open addressing, and at most half full.
   std::vector<Slot> slots_ = std::vector<Slot>(64);
+  std::uint32_t last_ = kFree;
 };
 
 }  // namespace collect::analysis

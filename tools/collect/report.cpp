@@ -62,7 +62,10 @@ void add_table_flags(Flags& flags, ReportRequest& request) {
 /// False once it has printed the help.
 bool parse_report(const Words& words, ReportRequest& request) {
   constexpr std::size_t kRowsOnATerminal = 30;
-  if (::isatty(STDOUT_FILENO) != 0) request.table.most_rows = kRowsOnATerminal;
+  if (::isatty(STDOUT_FILENO) != 0) {
+    request.table.most_rows = kRowsOnATerminal;
+    request.table.brief_names = true;
+  }
   Flags flags("report [OPTIONS] [FILE]",
               "Show a recording's hottest functions, as a table, as folded stacks or as a page.");
   request.input.add_flags(flags);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/brief_name.h"
 #include "console.h"
 #include "os/text.h"
 
@@ -63,10 +64,23 @@ void print_table(analysis::TextOut& out, const Findings& findings, std::size_t e
   });
   const bool cut = style.most_rows != 0 && rows.size() > style.most_rows;
   if (cut) rows.resize(style.most_rows);
+  const auto names = std::ranges::find(style.keys, analysis::SortKey::sym);
+  if (style.brief_names && names != style.keys.end()) {
+    const auto column = static_cast<std::size_t>(names - style.keys.begin());
+    for (Profile::Row& row : rows) row.labels[column] = analysis::brief_name(row.labels[column]);
+  }
   style.totals &= (described.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
   out.end_row();
   print_rows(out, rows, style, total.period);
   if (cut) (out << "Of " << count_of(all, "row") << "; --rows 0 shows all.").end_row();
+}
+
+/// With quotes that show where words end.
+std::string line_of(Words words) {
+  for (std::string& word : words) {
+    if (word.empty() || word.find(' ') != std::string::npos) word = fmt::format("'{}'", word);
+  }
+  return os::join(words, " ");
 }
 
 /// Without its folder, the command that was recorded; or else the recorder's own.
@@ -74,7 +88,9 @@ std::string command_of(const Words& line) {
   const auto dashes = std::ranges::find(line, "--");
   Words words(dashes == line.end() ? line.begin() : dashes + 1, line.end());
   if (!words.empty()) words[0].erase(0, words[0].rfind('/') + 1);
-  return os::join(words, " ");
+  // The page's heading begins with that word already.
+  if (!words.empty() && words[0] == "collect") words.erase(words.begin());
+  return line_of(words);
 }
 
 }  // namespace
@@ -134,7 +150,7 @@ analysis::PageText page_text(const Findings& findings, const std::string& path,
   };
 
   fact("Recording", file);
-  fact("Command", os::join(metadata.command_line, " "));
+  fact("Command", line_of(metadata.command_line));
   fact("Narrowed by", os::join(filters, " "));
   const auto span = static_cast<double>(findings.profiler.history().span);
   const std::string duration = span == 0    ? ""

@@ -20,6 +20,7 @@ struct TableStyle {
   analysis::SortKeys keys{analysis::SortKey::dso, analysis::SortKey::sym};
   analysis::Profile::Order order = analysis::Profile::Order::self;
   bool totals = true;
+  bool brief_names = false;
   /// For each event; 0 is all.
   std::size_t most_rows = 0;
   double least_percent = 0;

@@ -1,6 +1,7 @@
 'use strict';
 
 const ROW_HEIGHT = 20;
+const LETTER_WIDTH = 7;
 const MOST_BOXES = 4000;
 
 /** The call tree as boxes, callers above callees, each as wide as its share of the events. */
@@ -68,8 +69,12 @@ class FlameGraph {
 
   makeBox({node, row, start, above, holdsMatch}, pixel) {
     const {total} = this.weights;
-    const {name, kind, inlined} = this.tree.frame(node);
-    const box = element('div', `box ${kind}`, total[node] > 24 * pixel ? name : '');
+    const {name, brief, kind, inlined} = this.tree.frame(node);
+    const room = Math.min(total[node], total[this.zoom]) / pixel / LETTER_WIDTH;
+    // Outer scopes are the first to give way. A thread's name has none.
+    const scopes = kind === 'task' ? [brief] : brief.split('::');
+    while (scopes.length > 1 && scopes.join('::').length > room) scopes.shift();
+    const box = element('div', `box ${kind}`, room > 3.5 ? scopes.join('::') : '');
     box.node = node;
     box.classList.toggle('inlined', Boolean(inlined));
     box.classList.toggle('above', Boolean(above));
@@ -84,8 +89,8 @@ class FlameGraph {
     return box;
   }
 
-  describe(node) {
-    const {name, file, inlined} = this.tree.frame(node);
+  describe(node, briefly = false) {
+    const {[briefly ? 'brief' : 'name']: name, file, inlined} = this.tree.frame(node);
     const {self, total, samples} = this.weights;
     return [
       inlined ? `${name} (inlined)` : name,
@@ -102,7 +107,7 @@ class FlameGraph {
     this.places.get(node)?.box.classList.add('current');
     byId('detail').textContent = node === 0 ?
       'Click a box to zoom in, and one above it to zoom out. Keys: arrows, Enter, Escape.' :
-      this.describe(node).filter(Boolean).join(' · ');
+      this.describe(node, true).filter(Boolean).join(' · ');
   }
 
   type(key) {

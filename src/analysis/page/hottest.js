@@ -32,7 +32,7 @@ class Hottest {
       const share = formatShare(weight, this.whole);
       row.appendChild(element('td', 'share', share)).style.setProperty('--part', share);
     }
-    const button = element('button', '', frame.inlined ? `${frame.name} (inlined)` : frame.name);
+    const button = element('button', '', frame.brief + (frame.inlined ? ' (inlined)' : ''));
     button.title = frame.name;
     button.onclick = () => this.onPick(frame.name);
     row.appendChild(element('td')).append(button);

@@ -27,8 +27,7 @@ class Page {
     for (const [label, value] of facts) {
       byId('facts').append(element('dt', '', label), element('dd', '', value));
     }
-    byId('event').append(...events.map(({name, samples}, index) => (
-      new Option(`${name} (${counted(samples, 'sample')})`, index))));
+    byId('event').append(...events.map(({name}, index) => new Option(name, index)));
     byId('timeline-section').hidden = span === 0;
   }
 

@@ -17,8 +17,8 @@ function forEachCell(event, {cells}, visit) {
 /** All calls of all events. Node 0 is the root, and a parent comes before its children. */
 class CallTree {
   constructor(data) {
-    this.frames = data.frames.map(([name, file, kind, inlined]) => (
-      {name, file: data.files[file], kind, inlined}));
+    this.frames = data.frames.map(([name, file, kind, inlined, brief = name]) => (
+      {name, brief, file: data.files[file], kind, inlined}));
     this.parents = data.parents;
     this.frameIds = data.node_frames;
     this.size = this.parents.length;
@@ -55,8 +55,10 @@ class CallTree {
   /** The frames that contain `text`, the nodes with one at or under them, and their weight. */
   search(text, {total}) {
     const wanted = text.toLowerCase();
-    const frames = this.frames.map(({name, file}, id) => id > 0 &&
-      (name.toLowerCase().includes(wanted) || baseName(file).toLowerCase().includes(wanted)));
+    const has = (name) => name.toLowerCase().includes(wanted);
+    // Template arguments that no box shows would make "alloc" match half of a C++ program.
+    const frames = this.frames.map(({name, brief, file}, id) => id > 0 &&
+      (has(brief) || has(baseName(file)) || (wanted.includes('<') && has(name))));
     const under = new Float64Array(this.size);
     for (let node = this.size - 1; node > 0; --node) {
       if (frames[this.frameIds[node]]) under[node] = total[node];
@@ -84,6 +86,6 @@ class CallTree {
         for (const child of this.children[node]) pending.push(child);
       }
     }
-    return rows.filter((row) => row.total > 0 && row.frame.kind !== 'task');
+    return rows.filter((row) => row.total > 0 && !['task', 'rest'].includes(row.frame.kind));
   }
 }

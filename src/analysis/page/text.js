@@ -32,7 +32,8 @@ function formatRate(rate, isClock) {
 
 function showTip(pointer, lines) {
   const tip = byId('tip');
-  tip.replaceChildren(...lines.filter(Boolean).map((line) => element('div', '', line)));
+  tip.replaceChildren(...lines.filter(Boolean).map((line) => (
+    element('div', '', line.length > 600 ? `${line.slice(0, 300)} … ${line.slice(-300)}` : line))));
   Object.assign(tip.style, {left: 0, top: 0});
   tip.hidden = false;
   const room = document.documentElement;

@@ -23,7 +23,7 @@ class Timeline {
     this.laneHeight = clamp(Math.floor(240 / event.cpus.length), 15, 34);
     byId('timeline').style.setProperty('--lane-height', `${this.laneHeight}px`);
     byId('lane-names').replaceChildren(...event.cpus.map((lane) => (
-      element('div', lane.lost ? 'lost' : '', Timeline.nameOf(lane)))));
+      element('div', lane.lost || lane.lost_at.length ? 'lost' : '', Timeline.nameOf(lane)))));
     this.sumBars();
     this.drawBars();
     this.drawMarks();
