@@ -1,6 +1,8 @@
 #pragma once
 
 #include <collect/options.h>
+#include <collect/records.h>
+#include <collect/sink.h>
 #include <collect/summary.h>
 
 #include <functional>
@@ -11,21 +13,32 @@
 
 namespace collect {
 
-namespace stream {
-class Consumer;
+namespace collector {
+struct Plan;
 }
 
 /// The library's version, such as "1.2.3".
 std::string_view version();
 
-/// Records perf events into a perf.data file or stream, on threads of its own.
+/// Who gets a run's records besides its output. A flight recorder can have none.
+struct Receivers {
+  /// Called only from within `Collector::dispatch()` and `wait()`, and so on the caller's thread.
+  /// If those are not called, the buffer fills, and then samples are dropped and counted.
+  RecordHandlers records{};
+  /// They must outlive the collector.
+  std::vector<BatchSink*> sinks{};
+};
+
+/// Records perf events into a perf.data file or stream, or for receivers, on threads of its own.
 ///
 /// Call `start()` once; `wait()` only after it has returned. Any thread may make any other call.
-/// It prints nothing and installs no signal handler.
+/// It prints nothing, installs no signal handler, and changes nothing process-wide but what
+/// `Resources::raise_limits` allows.
 class Collector {
  public:
   /// Checks the options and the events against this machine. Throws `UsageError` or `Error`.
   explicit Collector(Options options);
+  Collector(Options options, Receivers receivers);
   Collector(const Collector&) = delete;
   Collector& operator=(const Collector&) = delete;
   /// Stops a run that is still going. Closing tracepoints takes the kernel some 50 ms each.
@@ -40,28 +53,34 @@ class Collector {
   void resume();
 
   /// Writes a flight recorder's dump, or starts a rotation's next file, and returns when the
-  /// finished file has its name. Does nothing in other runs.
+  /// finished file has its name. With record handlers, all before the call is then ready to be
+  /// dispatched.
   void snapshot();
 
   /// Asks the run to end, and returns at once. The first reason counts.
   void stop(StopReason reason = StopReason::requested);
 
-  /// Polls readable when there are notes to take, and once the run has finished.
+  /// Polls readable when there are records to dispatch or notes to take, and once the run has
+  /// finished.
   [[nodiscard]] int fd() const;
+  /// Calls the record handlers for what is waiting, and never blocks. A handler may make any call
+  /// but this and `wait()`. If one throws, the next call goes on with the following record.
+  void dispatch();
   /// The notes that are new since the last call.
   std::vector<std::string> take_notes();
   [[nodiscard]] Progress progress() const;
   /// Whether the output is complete, so that `wait()` would not block.
   [[nodiscard]] bool finished() const;
 
-  /// Blocks until the run has ended. A failure while recording is in the summary, not thrown.
+  /// Dispatches until the run has ended and no record is left. A failure while recording is in the
+  /// summary, not thrown.
   Summary wait();
 
  private:
   friend class LiveCollector;
   class Controller;
 
-  Collector(Options options, stream::Consumer* consumer);
+  Collector(Options options, const collector::Plan& plan, RecordHandlers handlers);
 
   std::unique_ptr<Controller> controller_;
 };

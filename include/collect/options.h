@@ -93,6 +93,8 @@ struct Output {
   bool flight_recorder = false;
   /// Stored in the file as the command that made it.
   std::vector<std::string> command_line;
+  /// Without it there is no file or stream, and only the `Receivers` get the records.
+  bool enabled = true;
 };
 
 /// Where a size is 0, it is chosen to suit the events and the machine.

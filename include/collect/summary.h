@@ -12,7 +12,7 @@
 
 namespace collect {
 
-/// What became of the records that the kernel generated: each is recorded or lost, once.
+/// What became of the records that the kernel generated: each is counted here once.
 struct Counts {
   std::uint64_t recorded = 0;
   /// The ring was full: its reader fell behind.
@@ -23,6 +23,8 @@ struct Counts {
   std::uint64_t lost_in_output = 0;
   /// How often the kernel paused the event for firing too fast. It generates nothing meanwhile.
   std::uint64_t throttles = 0;
+  /// Left out as asked: a toggled event's outside its windows, and a trigger's during a pause.
+  std::uint64_t switched_off = 0;
 
   [[nodiscard]] std::uint64_t lost() const {
     return lost_in_ring + lost_in_buffer + lost_in_output;
@@ -34,6 +36,7 @@ struct Counts {
     lost_in_buffer += other.lost_in_buffer;
     lost_in_output += other.lost_in_output;
     throttles += other.throttles;
+    switched_off += other.switched_off;
     return *this;
   }
 };
@@ -44,6 +47,8 @@ struct EventSummary {
   std::map<Cpu, Counts> by_cpu{};
   /// Hits by the collector's own threads were left out.
   bool excludes_collector = false;
+  /// For a toggled event: how often it was switched on.
+  std::optional<std::uint64_t> windows{};
 };
 
 enum class StopReason {
@@ -76,6 +81,8 @@ struct Progress {
   std::chrono::nanoseconds elapsed{0};
   Counts samples;
   std::uint64_t bytes = 0;
+  /// A trigger may have been lost, so toggled events may have been on or off at the wrong times.
+  bool toggles_uncertain = false;
 };
 
 struct Summary {

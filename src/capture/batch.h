@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "format/bytes.h"
+#include "format/record.h"
 
 namespace collect::capture {
 
@@ -13,6 +13,17 @@ struct Tally {
   std::uint64_t id;
   std::uint64_t count;
 };
+
+/// The id under which a record is tallied; 0 for one that only says what became of others.
+inline std::uint64_t tallied_id(format::Bytes record) {
+  const std::uint32_t type = format::header_of(record).type;
+  const bool notice = type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES ||
+                      type == PERF_RECORD_THROTTLE || type == PERF_RECORD_UNTHROTTLE;
+  return notice ? 0 : format::Layout::id_of(record);
+}
+
+/// A bit in a sample's `misc`: it may move gates, but is neither to be recorded nor counted.
+inline constexpr std::uint16_t kTakenInPause = PERF_RECORD_MISC_EXT_RESERVED;
 
 /// Whole records on their way from a reader to the sink.
 struct Batch {

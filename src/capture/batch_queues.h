@@ -33,6 +33,7 @@ class BatchQueues {
   /// The writer is so far behind that batches should only be sent full.
   [[nodiscard]] bool congested() const;
 
+  [[nodiscard]] std::size_t bytes() const { return memory_.bytes().size(); }
   /// The most messages that can be waiting.
   [[nodiscard]] std::size_t capacity() const { return batches_.size() + readers_; }
 

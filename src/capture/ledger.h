@@ -20,6 +20,8 @@ class Ledger {
     std::atomic<std::uint64_t> lost_in_buffer = 0;
     std::atomic<std::uint64_t> lost_in_output = 0;
     std::atomic<std::uint64_t> throttles = 0;
+    std::atomic<std::uint64_t> switched_off = 0;
+    std::atomic<std::uint64_t> windows = 0;
   };
 
   explicit Ledger(format::StableIds ids) : ids_(ids), entries_(ids.last()) {}
@@ -29,8 +31,8 @@ class Ledger {
 
   [[nodiscard]] Counts counts(std::uint64_t id) const {
     const Entry& entry = entries_[id - 1];
-    return {entry.recorded, entry.lost_in_ring, entry.lost_in_buffer, entry.lost_in_output,
-            entry.throttles};
+    return {entry.recorded,       entry.lost_in_ring, entry.lost_in_buffer,
+            entry.lost_in_output, entry.throttles,    entry.switched_off};
   }
 
   void record(std::span<const Tally> tallies) {

@@ -8,7 +8,7 @@ using Kind = Batch::Kind;
 
 Packer::Packer(Pipeline& pipeline, std::size_t reader, int compression_level)
     : pipeline_(pipeline), reader_(reader) {
-  if (compression_level == 0) return;
+  if (compression_level == 0 || pipeline.ordered) return;
   compressor_.emplace(compression_level);
   frame_.resize(kChunkBytes);
 }
@@ -34,7 +34,7 @@ void Packer::commit(std::size_t bytes) {
     frame_used_ += bytes;
   } else {
     open_[0].batch->used += bytes;
-    pipeline_.spend(bytes);
+    spend(bytes);
   }
 }
 
@@ -43,7 +43,7 @@ bool Packer::add_process_record(format::Bytes record, Account& account) {
   if (batch == nullptr) return false;
   std::copy(record.begin(), record.end(), batch->room().begin());
   batch->used += record.size();
-  pipeline_.spend(record.size());
+  spend(record.size());
   count(account, Kind::process_records);
   return true;
 }
@@ -95,7 +95,7 @@ void Packer::seal_frame() {
   Batch& batch = *open_[0].batch;
   const std::size_t bytes = compressor_->pack(std::span(frame_).first(frame_used_), batch.room());
   batch.used += bytes;
-  pipeline_.spend(bytes);
+  spend(bytes);
   frame_used_ = 0;
 }
 

@@ -14,18 +14,18 @@ namespace collect::capture {
 
 /// How often a quiet ring is drained, and the writer and the control thread look around.
 inline constexpr std::chrono::milliseconds kTick{100};
-/// The same where someone waits to see the records, which takes two rounds.
+/// The same for the ordered stream, which holds records back for two rounds.
 inline constexpr std::chrono::milliseconds kLiveTick{15};
 
 /// What the threads of one run share.
 struct Pipeline {
   Pipeline(const event::Events& all_events, format::StableIds ids, std::uint64_t pool_bytes,
-           std::size_t reader_count, Requests& run_requests,
-           std::chrono::milliseconds run_tick = kTick)
+           std::size_t reader_count, Requests& run_requests, bool in_order = false)
       : events(all_events),
         layout(all_events.front().attr.sample_type),
         readers(reader_count),
-        tick(run_tick),
+        ordered(in_order),
+        tick(in_order ? kLiveTick : kTick),
         requests(run_requests),
         queues(pool_bytes, reader_count),
         ledger(ids) {}
@@ -46,6 +46,8 @@ struct Pipeline {
   const event::Events& events;
   const format::Layout layout;
   const std::size_t readers;
+  /// The records go through the ordered stream, after which they are compressed and measured.
+  const bool ordered;
   const std::chrono::milliseconds tick;
   Requests& requests;
   BatchQueues queues;
@@ -55,6 +57,9 @@ struct Pipeline {
   const os::Doorbell* writer_bell = nullptr;
   /// The round that the writer waits for each reader to complete. It is 0 until rounds begin.
   std::atomic<std::uint64_t> round = 0;
+  /// The ordered stream has delivered a record too late, or a thread's counts came from two
+  /// sources.
+  std::atomic<bool> disordered = false;
   std::atomic<std::int64_t> holds = 1;
   std::atomic<std::int64_t> bytes_left = INT64_MAX;
 };

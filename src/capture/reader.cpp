@@ -75,6 +75,13 @@ void Reader::pass(bool must) {
   if (packer_.take_sent()) pipeline_.writer_bell->ring();
 }
 
+void Reader::set_sampling(bool on) {
+  sources_.set_enabled(on, false);
+  // What is in the rings is from before the switch.
+  if (pipeline_.ordered) pass(true);
+  sieve_.set_paused(!on);
+}
+
 void Reader::tell_losses() {
   // A flight recorder has no file to tell them to, until its next snapshot.
   if (!pipeline_.events.front().attr.write_backward) packer_.tell_losses();

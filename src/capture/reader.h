@@ -26,7 +26,7 @@ class Reader {
   std::future<void> post(std::function<void()> job) { return worker_.post(std::move(job)); }
 
   Sieve& sieve() { return sieve_; }
-  void set_sampling(bool on) { sources_.set_enabled(on, false); }
+  void set_sampling(bool on);
   /// Sends the writer all that the forward rings hold, dropping samples if it must.
   void flush() { pass(true); }
 

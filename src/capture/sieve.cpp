@@ -20,7 +20,7 @@ void Sieve::add_origin(CopyFilter::Source source, std::size_t event, Cpu cpu) {
   Account& account = packer_.account(event, cpu);
   const bool reads = (known.attr.sample_type & PERF_SAMPLE_READ) != 0;
   if (reads) totals_.try_emplace(account.id, 0);
-  const bool plain = known.role == Role::samples && !known.exclude_collector && !reads;
+  const bool plain = known.pauses() && !known.exclude_collector && !reads;
   origins_[source.kernel_id] = {source, &known, &account, plain};
   if (source.late && !copies_) copies_.emplace(pipeline_.endings);
 }
@@ -103,6 +103,7 @@ bool Sieve::examine(std::span<std::byte> record, Origin& origin, Fate fate) {
     stamp.id = account.id;
     if (copies_->is_copy(stamp, origin.source)) {
       dropped_copies_ = true;
+      if (origin.event->use == event::Event::Use::group_reads) pipeline_.disordered = true;
       return false;
     }
   }
@@ -139,6 +140,11 @@ bool Sieve::examine_sample(std::span<std::byte> record, Origin& origin, Fate fat
     return false;
   }
   if (origin.event->attr.sample_type & PERF_SAMPLE_READ) rewrite_counts(record, origin);
+  if (paused_ && origin.event->outlasts_pauses) {
+    perf_event_header header = format::header_of(record);
+    header.misc |= kTakenInPause;
+    store(record.data(), header);
+  }
   return count_or_lose(origin, fate);
 }
 
@@ -165,7 +171,7 @@ void Sieve::take_process_record(format::Bytes record, const Origin& origin) {
 }
 
 /// A reader takes the difference between one id's successive counts. Many kernel events stand
-/// behind a stable id, so it must show their sum.
+/// behind a stable id, so it must show their sum. Inherited ones are told apart by thread instead.
 void Sieve::rewrite_counts(std::span<std::byte> record, const Origin& origin) {
   const perf_event_attr& attr = origin.event->attr;
   std::byte* const values = &record[format::ReadLayout::offset_in_sample(attr.sample_type)];
@@ -176,7 +182,7 @@ void Sieve::rewrite_counts(std::span<std::byte> record, const Origin& origin) {
     const auto value = load<std::uint64_t>(values + entry.value);
     std::uint64_t& total = totals_[member.account->id];
     total += value - std::exchange(member.last_value, value);
-    store(values + entry.value, total);
+    if (!attr.inherit) store(values + entry.value, total);
     store(values + entry.id, member.account->id);
   }
 }

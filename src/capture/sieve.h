@@ -34,6 +34,8 @@ class Sieve {
   /// Whether the kernel has reported any loss since the last call.
   bool take_loss_notice() { return std::exchange(loss_noticed_, false); }
 
+  /// Marks the samples of the events that go on during a pause.
+  void set_paused(bool paused) { paused_ = paused; }
   void watch_births(bool watch) { watches_births_ = watch; }
   std::vector<Birth> take_births() { return std::exchange(births_, {}); }
   [[nodiscard]] bool has_dropped_copies() const { return dropped_copies_; }
@@ -73,6 +75,7 @@ class Sieve {
   std::optional<CopyFilter> copies_;
   format::Buffer scratch_;
   std::vector<Birth> births_;
+  bool paused_ = false;
   bool watches_births_ = false;
   bool loss_noticed_ = false;
   bool dropped_copies_ = false;

@@ -96,7 +96,7 @@ void SourceSet::set_enabled(bool enabled, bool all) {
   for (const bool again : {false, true}) {
     for (const auto& [fd, held] : sources_) {
       const event::Event& event = pipeline_.events[held.source.event];
-      if (event.is_member || (event.role != Role::samples && !all)) continue;
+      if (event.is_member || (!event.pauses() && !all)) continue;
       if (!again || event.attr.inherit) event::set_enabled(fd, enabled);
     }
   }

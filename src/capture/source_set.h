@@ -40,7 +40,7 @@ class SourceSet {
   [[nodiscard]] const std::vector<std::shared_ptr<Ring>>& rings() const { return rings_; }
   [[nodiscard]] std::size_t size() const { return sources_.size(); }
 
-  /// Switches the events that take samples, or with `all` the others as well.
+  /// Switches the events that pause, or with `all` the others as well.
   void set_enabled(bool enabled, bool all);
   /// Asks each event what it has lost since it was last asked.
   void count_losses();

@@ -1,18 +1,26 @@
 #include <collect/collector.h>
 
+#include "analysis/typed_records.h"
 #include "collector/run.h"
 #include "collector/validate.h"
+#include "stream/handoff.h"
 
 namespace collect {
 
 /// The control thread. It sets the run up, attends to it, and ends it when anything asks for that.
 class Collector::Controller {
  public:
-  Controller(Options options, stream::Consumer* consumer) {
-    collector::validate(options);
+  Controller(Options options, collector::Plan plan, RecordHandlers handlers) {
+    collector::validate(options, handlers || !plan.sinks.empty());
+    news_.add(notes_.bell().fd(), os::PollSet::Role::foreign);
+    if (handlers) {
+      handoff_ = std::make_unique<stream::Handoff>(records_.emplace(std::move(handlers)));
+      plan.consumer = handoff_.get();
+      news_.add(handoff_->fd(), os::PollSet::Role::foreign);
+    }
     worker_.start("collect/control", [this] { step(); });
     try {
-      call([&] { run_.emplace(std::move(options), consumer, requests_, notes_); });
+      call([&] { run_.emplace(std::move(options), std::move(plan), requests_, notes_); });
     } catch (...) {
       worker_.join();
       throw;
@@ -23,6 +31,7 @@ class Collector::Controller {
   Controller& operator=(const Controller&) = delete;
 
   ~Controller() {
+    const stream::Handoff::Leeway leeway(handoff_.get());
     requests_.stop(StopReason::requested);
     if (state_ != State::idle) done_.wait();
     worker_.post([this] { run_.reset(); });
@@ -47,7 +56,17 @@ class Collector::Controller {
 
   Summary wait() {
     if (state_ == State::idle) throw UsageError("the collector has not been started");
+    for (bool last = !handoff_; !last;) {
+      std::array<pollfd, 2> fds = {{{handoff_->fd(), POLLIN, 0}, {ended_.fd(), POLLIN, 0}}};
+      os::poll(fds, std::chrono::hours(1));
+      last = fds[1].revents != 0;
+      dispatch();
+    }
     return std::shared_future(done_).get();
+  }
+
+  void dispatch() {
+    if (handoff_) handoff_->dispatch();
   }
 
   [[nodiscard]] Progress progress() const {
@@ -56,13 +75,17 @@ class Collector::Controller {
   }
 
   [[nodiscard]] bool finished() const { return state_ == State::finished; }
+  [[nodiscard]] int fd() const { return news_.fd(); }
   capture::Requests& requests() { return requests_; }
   os::Notes& notes() { return notes_; }
 
  private:
   enum class State { idle, recording, finished };
 
-  void call(std::function<void()> job) { worker_.post(std::move(job)).get(); }
+  void call(std::function<void()> job) {
+    const stream::Handoff::Leeway leeway(handoff_.get());
+    worker_.post(std::move(job)).get();
+  }
 
   void guarded(const std::function<void()>& job) {
     try {
@@ -78,12 +101,17 @@ class Collector::Controller {
     if (state_ == State::recording && requests_.stopping()) {
       summary_.set_value(run_->finish());
       state_ = State::finished;
+      ended_.ring();
       notes_.bell().ring();
     }
     worker_.bell().wait(pause);
   }
 
   os::Notes notes_;
+  os::Doorbell ended_;
+  os::PollSet news_;
+  std::optional<analysis::TypedRecords> records_;
+  std::unique_ptr<stream::Handoff> handoff_;
   os::Worker worker_;
   capture::Requests requests_{worker_.bell()};
   std::optional<collector::Run> run_;
@@ -95,10 +123,14 @@ class Collector::Controller {
 
 std::string_view version() { return COLLECT_VERSION; }
 
-Collector::Collector(Options options) : Collector(std::move(options), nullptr) {}
+Collector::Collector(Options options) : Collector(std::move(options), Receivers{}) {}
 
-Collector::Collector(Options options, stream::Consumer* consumer)
-    : controller_(std::make_unique<Controller>(std::move(options), consumer)) {}
+Collector::Collector(Options options, Receivers receivers)
+    : Collector(std::move(options), {.sinks = std::move(receivers.sinks)},
+                std::move(receivers.records)) {}
+
+Collector::Collector(Options options, const collector::Plan& plan, RecordHandlers handlers)
+    : controller_(std::make_unique<Controller>(std::move(options), plan, std::move(handlers))) {}
 
 Collector::~Collector() = default;
 
@@ -118,7 +150,9 @@ void Collector::snapshot() {
 
 void Collector::stop(StopReason reason) { controller_->requests().stop(reason); }
 
-int Collector::fd() const { return controller_->notes().bell().fd(); }
+int Collector::fd() const { return controller_->fd(); }
+
+void Collector::dispatch() { controller_->dispatch(); }
 
 std::vector<std::string> Collector::take_notes() {
   auto notes = controller_->notes().take_new();

@@ -1,69 +1,70 @@
 #include "collector/event_set.h"
 
 #include <collect/error.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 
 #include "event/negotiate.h"
-#include "event/resolver.h"
-#include "os/cgroup.h"
+#include "event/toggles.h"
 #include "target/tasks.h"
 
 namespace collect::collector {
 
 using event::Event;
 
-EventSet::EventSet(const Options& options, os::Notes& notes)
-    : possible_cpus_(static_cast<std::size_t>(*os::possible_cpus().rbegin()) + 1) {
+EventSet::EventSet(const Options& options, event::Events resolved, os::Notes& notes)
+    : events_(std::move(resolved)),
+      clock_(options.sampling.clock),
+      possible_cpus_(static_cast<std::size_t>(*os::possible_cpus().rbegin()) + 1) {
   const Target& target = options.target;
   const bool cpu_wide = !target::names_tasks(target);
-  event::Resolver resolver(event::list_pmus(event::sysfs_root()), tracefs_,
-                           [this](const event::EventSyntax& probe) { return probes_.add(probe); });
-  const auto add = [&](const EventRequest& request, Event::Role role) {
-    for (Event& event : resolver.resolve(request)) {
-      event.role = role;
-      events_.push_back(std::move(event));
-    }
-  };
-  for (const EventRequest& request : options.events) add(request, Event::Role::samples);
-  if (options.events.empty()) {
-    add({"cycles"}, Event::Role::samples);
-    for (Event& event : events_) event.overrides.most_precise = true;
-  }
+  if (events_.empty()) resolve(options);
   process_event_ = events_.size();
-  assign_cgroups(target.cgroups);
   if (cpu_wide) keep_from_feeding_on_ourselves(options.output.flight_recorder);
-  if (options.output.rotation) {
-    for (const std::string& text : options.output.rotation->trigger_events) {
-      add({text}, Event::Role::snapshot_trigger);
-    }
-  }
+  if (options.output.rotation) add_snapshot_triggers(*options.output.rotation);
+  // A thread's triggers on one CPU must be ordered with its samples on another, which the kernel's
+  // own clock does not promise.
+  if (!clock_ && event::has_toggles(events_)) clock_ = CLOCK_MONOTONIC;
 
+  Sampling sampling = options.sampling;
+  sampling.clock = clock_;
   const event::KernelSupport support = event::detect_kernel_support();
-  event::configure(events_, options.sampling,
+  event::configure(events_, sampling,
                    {.cpu_wide = cpu_wide,
                     .inherit = target.inherit && !target.per_thread,
                     .awaits_exec = target.launched.has_value(),
                     .paused = options.start_paused || options.delay.count() > 0,
                     .overwrite = options.output.flight_recorder},
                    support);
-  std::optional<os::CpuSet> cpus;
-  if (cpu_wide) cpus = target.cpus.empty() ? os::online_cpus() : target.cpus;
-  held_tracepoints_ = event::negotiate(events_, cpus, support, notes);
+  // A CPU's counts are not any thread's, so the readers must sum them.
+  for (Event& event : events_) {
+    if (cpu_wide && event.use != Event::Use::recording) event.attr.inherit = 0;
+  }
+  held_tracepoints_ = event::negotiate(events_, target::cpus_of(target), support, notes);
 }
 
-void EventSet::assign_cgroups(const std::vector<std::string>& names) {
-  if (names.size() > events_.size()) {
-    throw UsageError(fmt::format("-G names {} cgroups for {} events", names.size(), events_.size()),
-                     "each cgroup goes with one event: repeat the event");
+void EventSet::resolve(const Options& options) {
+  const bool usual = options.events.empty();
+  events_ = lookup_.resolve(usual ? std::vector<EventRequest>{{"cycles"}} : options.events);
+  for (Event& event : events_) event.overrides.most_precise = event.overrides.most_precise || usual;
+  event::assign_cgroups(events_, options.target.cgroups);
+  event::wire_toggles(events_);
+  if (options.output.flight_recorder && event::has_toggles(events_)) {
+    throw UsageError("--overwrite would write over the triggers that on= and off= depend on",
+                     "bound the size with --switch-output=SIZE and --switch-max-files instead");
   }
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (names[i].empty()) continue;
-    events_[i].cgroup = std::make_shared<const os::Fd>(os::open_perf_cgroup(names[i]));
+}
+
+void EventSet::add_snapshot_triggers(const Rotation& rotation) {
+  for (const std::string& text : rotation.trigger_events) {
+    for (Event& event : lookup_.resolve({{text}})) {
+      if (!event.overrides.on.empty() || !event.overrides.off.empty()) {
+        throw UsageError("an event of --switch-output-event cannot toggle", "give it to -e too");
+      }
+      event.role = Event::Role::snapshot_trigger;
+      events_.push_back(std::move(event));
+    }
   }
-  if (names.size() != 1) return;
-  for (Event& event : events_) event.cgroup = events_[0].cgroup;
 }
 
 void EventSet::keep_from_feeding_on_ourselves(bool overwrite) {
@@ -81,7 +82,8 @@ void EventSet::keep_from_feeding_on_ourselves(bool overwrite) {
 
 bool EventSet::samples_kernel() const {
   return std::any_of(events_.begin(), events_.end(), [](const Event& event) {
-    return event.role == Event::Role::samples && !event.attr.exclude_kernel;
+    return event.role == Event::Role::samples && event.use == Event::Use::recording &&
+           !event.attr.exclude_kernel;
   });
 }
 
@@ -95,7 +97,8 @@ void EventSet::describe(format::Metadata& metadata, bool per_thread) {
     if (const std::size_t size = group_end(events_, i) - i; size > 1 && !event.is_member) {
       metadata.groups.push_back({event.group_name, i, size});
     }
-    if (event.tracepoint && !metadata.tracing) metadata.tracing = tracefs_.tracing_data(events_);
+    if (event.tracepoint && !metadata.tracing)
+      metadata.tracing = lookup_.tracefs().tracing_data(events_);
   }
   // Viewers look at the first event to learn whether there are context switch records.
   if (events_[process_event_].attr.context_switch) metadata.events[0].attr.context_switch = 1;

@@ -31,14 +31,12 @@ void Opener::reserve(std::size_t sites) const {
 }
 
 bool Opener::open(std::span<const Site> sites, Which which, bool inherit, bool late) {
-  // A group cannot be joined while the kernel has lent its context to a child, which soon ends.
-  constexpr int kTries = 20;
   std::vector<capture::Source> opened;
   for (int attempt = 1;; ++attempt) {
     opened.clear();
     int error = 0;
     for (const Site& site : sites) {
-      if (error == 0) error = try_open(site, which, inherit, opened, attempt == kTries);
+      if (error == 0) error = try_open(site, which, inherit, opened, attempt == event::kGroupTries);
     }
     if (error == 0) break;
     if (error != EINVAL) return false;
@@ -56,7 +54,7 @@ bool Opener::open(std::span<const Site> sites, Which which, bool inherit, bool l
   if (options_.target.launched) return true;
   for (const capture::Source& source : opened) {
     const event::Event& event = events[source.event];
-    if (!event.is_member && (sampling_ || event.role != Role::samples)) {
+    if (!event.is_member && (sampling_ || !event.pauses())) {
       event::set_enabled(source.fd->get(), true);
     }
   }
@@ -78,12 +76,8 @@ int Opener::try_open(const Site& site, Which which, bool inherit,
     event.attr.inherit = event.attr.inherit && inherit;
     auto fd = std::make_shared<os::Fd>(event::open_event(event, place, leader_fd));
     if (!*fd) {
-      const int error = errno;
-      const bool gone = error == (place.thread ? ESRCH : ENODEV);
-      // One of a user's processes may be set-uid or undumpable; perf passes over those too.
-      const bool private_task = options_.target.user && (error == EACCES || error == EPERM);
-      if (gone || private_task || (error == EINVAL && event.is_member && !last_try)) return error;
-      throw event::explain_open_failure(event, place, error);
+      return event::excuse_or_throw(event, place, errno, options_.target.user.has_value(),
+                                    last_try);
     }
     if (!event.is_member) leader_fd = fd->get();
     const auto& ring = event.attr.write_backward ? site.rings.backward : site.rings.forward;

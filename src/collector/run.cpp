@@ -9,9 +9,9 @@
 #include "collector/sizing.h"
 #include "collector/task_coverage.h"
 #include "event/advice.h"
+#include "event/toggles.h"
 #include "os/limits.h"
 #include "os/text.h"
-#include "stream/live_sink.h"
 #include "target/describe_kernel.h"
 
 namespace collect::collector {
@@ -51,56 +51,43 @@ std::optional<Clock::time_point> after(std::chrono::milliseconds time) {
 
 }  // namespace
 
-Run::Run(Options options, stream::Consumer* consumer, capture::Requests& requests, os::Notes& notes)
+Run::Run(Options options, Plan plan, capture::Requests& requests, os::Notes& notes)
     : options_(std::move(options)),
-      consumer_(consumer),
+      plan_(std::move(plan)),
       requests_(requests),
       notes_(notes),
       scheduling_(claim_resources(options_.resources)),
       cpus_(claim_cpus(options_.resources.reader_cpus, notes)),
       pool_bytes_(choose_pool_bytes(options_.resources.buffer_bytes, cpus_.size())),
-      events_(options_, notes),
+      events_(options_, plan_.events, notes),
       pipeline_(events_.events(), events_.ids(), pool_bytes_, cpus_.size(), requests,
-                consumer != nullptr ? capture::kLiveTick : capture::kTick),
+                plan_.consumer != nullptr || event::has_toggles(events_.events())),
       writer_(pipeline_),
       crew_(pipeline_, cpus_, options_.output.compression_level, notes),
-      opener_(options_, events_, crew_) {}
+      opener_(options_, events_, crew_) {
+  options_.sampling.clock = events_.clock();
+}
 
 Run::~Run() {
   writer_.call([this] {
     writer_.detach();
-    sink_.reset();
+    outlet_.reset();
   });
 }
 
-void Run::open_sink() {
+void Run::open_outlet() {
   format::Metadata metadata = describe_host(options_);
   events_.describe(metadata, options_.target.per_thread);
-  if (consumer_ != nullptr) {
-    sink_ = std::make_unique<stream::LiveSink>(std::move(metadata), pipeline_, *consumer_);
-    return;
-  }
-  // Under a limit on locked memory its buffer stays unpinned: the rings make better use of the
-  // pages.
-  auto files = std::make_unique<output::FileSink>(options_.output, std::move(metadata),
-                                                  pipeline_.ledger, !os::lockable_bytes(), notes_);
-  files_ = files.get();
-  sink_ = std::move(files);
-  snapshots_.emplace(crew_, writer_, *files_);
-  if (files_->tasks() != nullptr && target::names_tasks(options_.target)) {
-    files_->tasks()->ignore_children([&target = options_.target](Tid parent) {
-      return !target.inherit || target.per_thread ||
-             std::count(target.threads.begin(), target.threads.end(), parent) != 0;
-    });
-  }
+  outlet_ = std::make_unique<Outlet>(options_, plan_, metadata, pipeline_, notes_);
+  files_ = outlet_->files();
+  if (files_ != nullptr) snapshots_.emplace(crew_, writer_, *files_);
+  writer_.attach(outlet_->entrance());
 }
 
 void Run::arm() {
   // io_uring first: once rings have used up the allowance of locked memory, it cannot be set up.
-  writer_.call([this] {
-    open_sink();
-    writer_.attach(*sink_);
-  });
+  writer_.call([this] { open_outlet(); });
+  if (options_.start_paused || options_.delay.count() > 0) set_sampling(false);
   if (target::names_tasks(options_.target)) {
     coverage_ = std::make_unique<TaskCoverage>(options_, events_, opener_, crew_, requests_,
                                                scheduling_, notes_);
@@ -115,7 +102,7 @@ void Run::arm() {
   crew_.on_each([](capture::Reader& reader) { reader.flush(); });
   pipeline_.spend(description->records().size());
   writer_.post([this, description] {
-    sink_->describe(description->records());
+    outlet_->entrance().describe(description->records());
     writer_.begin_rounds();
   });
 }
@@ -165,7 +152,19 @@ void Run::set_sampling(bool on) {
   crew_.on_each([on](capture::Reader& reader) { reader.set_sampling(on); });
 }
 
+void Run::catch_up() {
+  const auto flush = [](capture::Reader& reader) { reader.flush(); };
+  stream::LiveSink& ordered = *outlet_->ordered();
+  std::uint64_t time = 0;
+  crew_.on_each(flush);
+  writer_.post([&] { time = ordered.newest_time(); }).get();
+  // A ring that was drained early may since have got something older than that.
+  crew_.on_each(flush);
+  writer_.post([&] { ordered.deliver_until(time); }).get();
+}
+
 void Run::snapshot() {
+  if (pipeline_.ordered) catch_up();
   if (options_.output.flight_recorder && files_->is_stream()) {
     notes_.add("a stream takes only one dump, at the end; for more, give -o a file's name");
   } else if (options_.output.flight_recorder) {
@@ -187,7 +186,7 @@ Summary Run::finish() {
   attempt([&] { crew_.on_each([](capture::Reader& reader) { reader.disable(); }); });
   const auto elapsed = Clock::now() - began_;
   attempt([&] { drain_and_close(); });
-  writer_.post([this] { sink_->finish(); }).get();
+  writer_.post([this] { outlet_->entrance().finish(); }).get();
   Summary summary = summarize();
   summary.total.elapsed = elapsed;
   return summary;
@@ -206,7 +205,22 @@ Progress Run::progress() const {
   for (std::uint64_t id = 1; ids.event_of(id) < events_.process_event(); ++id) {
     progress.samples += pipeline_.ledger.counts(id);
   }
+  progress.toggles_uncertain = toggles_uncertain();
   return progress;
+}
+
+bool Run::toggles_uncertain() const {
+  if (!event::has_toggles(events_.events())) return false;
+  const format::StableIds ids = events_.ids();
+  for (std::uint64_t id = 1; ids.event_of(id) < events_.process_event(); ++id) {
+    const event::Event& event = events_.events()[ids.event_of(id)];
+    // Older kernels do not say whose record they have lost.
+    const bool matters = event.toggling.is_trigger() || event.use != event::Event::Use::recording ||
+                         !(event.attr.read_format & format::kReadFormatLost);
+    const Counts counts = pipeline_.ledger.counts(id);
+    if (matters && counts.lost_in_ring + counts.lost_in_buffer + counts.throttles != 0) return true;
+  }
+  return pipeline_.disordered;
 }
 
 Summary Run::summarize() {
@@ -234,6 +248,9 @@ Summary Run::summarize() {
       summary.events.push_back({.name = event.name, .excludes_collector = event.exclude_collector});
     }
     summary.events.back().samples += counts;
+    if (auto& windows = summary.events.back().windows; event.toggling.behind != 0) {
+      windows = windows.value_or(0) + pipeline_.ledger[id].windows;
+    }
     const Cpu cpu = ids.cpu_of(id);
     if (counts.recorded + counts.lost() != 0 || (expected.contains(cpu) && event.runs_on(cpu))) {
       summary.events.back().by_cpu[cpu] = counts;

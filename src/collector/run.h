@@ -4,8 +4,8 @@
 
 #include "collector/coverage.h"
 #include "collector/opener.h"
+#include "collector/outlet.h"
 #include "collector/snapshots.h"
-#include "stream/consumer.h"
 
 namespace collect::collector {
 
@@ -13,8 +13,7 @@ namespace collect::collector {
 /// scheduling and CPUs the other threads inherit.
 class Run {
  public:
-  /// With a consumer, the records go there instead of to the output.
-  Run(Options options, stream::Consumer* consumer, capture::Requests& requests, os::Notes& notes);
+  Run(Options options, Plan plan, capture::Requests& requests, os::Notes& notes);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
   ~Run();
@@ -35,13 +34,16 @@ class Run {
   [[nodiscard]] Progress progress() const;
 
  private:
-  void open_sink();
+  void open_outlet();
+  /// Returns when the ordered stream has delivered all that happened before the call.
+  void catch_up();
+  [[nodiscard]] bool toggles_uncertain() const;
   void describe_kernel(format::Description& description);
   void drain_and_close();
   [[nodiscard]] Summary summarize();
 
-  const Options options_;
-  stream::Consumer* consumer_;
+  Options options_;
+  const Plan plan_;
   capture::Requests& requests_;
   os::Notes& notes_;
   Scheduling scheduling_;
@@ -50,8 +52,8 @@ class Run {
   EventSet events_;
   capture::Pipeline pipeline_;
   /// Made, used and destroyed on the writer's thread.
-  std::unique_ptr<capture::Sink> sink_;
-  /// The same, unless there is a consumer.
+  std::unique_ptr<Outlet> outlet_;
+  /// A part of that, if the run has an output.
   output::FileSink* files_ = nullptr;
   capture::Writer writer_;
   ReaderCrew crew_;

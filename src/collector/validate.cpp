@@ -44,7 +44,10 @@ void validate_target(const Target& target) {
 }
 
 void validate_output(const Output& output) {
-  require(output.stream_fd || !output.path.empty(), "the output's name is empty");
+  require(output.stream_fd || !output.path.empty() || !output.enabled,
+          "the output's name is empty");
+  require(output.enabled || (!output.rotation && !output.flight_recorder),
+          "rotation and a flight recorder need an output");
   require(
       output.compression_level >= 0 && output.compression_level <= format::Compressor::kMaxLevel,
       fmt::format("the compression level must be from 0 to {}", format::Compressor::kMaxLevel));
@@ -55,7 +58,23 @@ void validate_output(const Output& output) {
 
 }  // namespace
 
-void validate(const Options& options) {
+void validate(const CountOptions& options) {
+  using Breakdown = CountOptions::Breakdown;
+  const bool tasks = target::names_tasks(options.target);
+  require(!options.user_only || !options.kernel_only,
+          "--all-user and --all-kernel leave nothing to count", "give one of them");
+  require(options.breakdown != Breakdown::by_cpu || !tasks, "counts by CPU need whole CPUs",
+          "add -a or -C to -A");
+  require(options.breakdown != Breakdown::by_thread || (tasks && !options.target.launched),
+          "counts by thread need running threads", "give --per-thread -p, -t or -u");
+  for (const EventRequest& request : options.events) {
+    require(!request.exclude_collector, "a count cannot leave the collector out", "use a filter");
+  }
+}
+
+void validate(const Options& options, bool has_receivers) {
+  require(!has_receivers || !options.output.flight_recorder,
+          "a flight recorder has no records to deliver", "read its dumps instead");
   validate_sampling(options.sampling);
   validate_target(options.target);
   validate_output(options.output);

@@ -31,15 +31,17 @@ constexpr std::uint64_t kUnwindRegisters = 0;
 
 void set_rate(Event& event, const Sampling& sampling) {
   perf_event_attr& attr = event.attr;
-  const bool own = event.overrides.period || event.overrides.frequency_hz;
+  const bool trigger = event.toggling.is_trigger();
+  const bool own = event.overrides.period || event.overrides.frequency_hz || trigger;
   const auto period = own ? event.overrides.period : sampling.period;
   const auto frequency = own ? event.overrides.frequency_hz : sampling.frequency_hz;
-  const bool every_hit = event.tracepoint || attr.type == PERF_TYPE_BREAKPOINT;
+  const bool every_hit = trigger || event.tracepoint || attr.type == PERF_TYPE_BREAKPOINT;
   attr.freq = !period && (frequency || !every_hit);
   attr.sample_period = attr.freq ? frequency.value_or(kDefaultFrequencyHz) : period.value_or(1);
   // With this bit the kernel samples every hit of a tracepoint, whatever its period.
   const bool usual = attr.freq || (event.tracepoint && attr.sample_period == 1);
-  if (sampling.with_period.value_or(usual)) attr.sample_type |= PERF_SAMPLE_PERIOD;
+  const bool wanted = sampling.with_period.value_or(usual) || event.use != Event::Use::recording;
+  if (wanted && (!trigger || attr.sample_period == 1)) attr.sample_type |= PERF_SAMPLE_PERIOD;
 }
 
 void set_call_graph(Event& event, const CallGraph& wanted) {
@@ -69,18 +71,27 @@ void set_call_graph(Event& event, const CallGraph& wanted) {
   }
 }
 
+void set_modes(perf_event_attr& attr, bool user_only, bool kernel_only) {
+  if (!user_only && !kernel_only) return;
+  attr.exclude_kernel = user_only;
+  attr.exclude_user = kernel_only;
+}
+
 void set_contents(Event& event, const Sampling& sampling) {
   perf_event_attr& attr = event.attr;
+  if (event.use == Event::Use::group_count) attr.sample_period = 0;
+  if (event.use == Event::Use::group_count || event.use == Event::Use::group_reads) {
+    attr.sample_type |= PERF_SAMPLE_READ;
+    attr.read_format |= PERF_FORMAT_GROUP;
+  }
+  if (event.use != Event::Use::recording) return;
   attr.branch_sample_type = event.overrides.branch_filter.value_or(sampling.branch_filter);
   set_call_graph(event, sampling.call_graph);
   if (attr.branch_sample_type != 0) attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
   if (event.tracepoint || sampling.with_raw) attr.sample_type |= PERF_SAMPLE_RAW;
   if (sampling.with_data_address) attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
   if (sampling.with_weight) attr.sample_type |= PERF_SAMPLE_WEIGHT;
-  if (sampling.user_only || sampling.kernel_only) {
-    attr.exclude_kernel = sampling.user_only;
-    attr.exclude_user = sampling.kernel_only;
-  }
+  set_modes(attr, sampling.user_only, sampling.kernel_only);
 }
 
 /// With `:S`, the leader's samples carry the whole group's counts, and the members take none.
@@ -109,6 +120,14 @@ Event process_event(const Events& events, const Sampling& sampling, const Kernel
   // A CPU that goes offline stops this clock, which is the only sign that it gives.
   attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
   return event;
+}
+
+void set_attachment(Event& event, const Attachment& attachment, bool waits) {
+  perf_event_attr& attr = event.attr;
+  attr.size = sizeof attr;
+  attr.disabled = !event.is_member;
+  attr.enable_on_exec = attachment.awaits_exec && !waits;
+  attr.inherit = attachment.inherit && event.overrides.inherit.value_or(true);
 }
 
 }  // namespace
@@ -148,21 +167,38 @@ void configure(Events& events, const Sampling& sampling, const Attachment& attac
 
   for (Event& event : events) {
     perf_event_attr& attr = event.attr;
-    const bool waits = attachment.paused && event.role == Event::Role::samples;
-    attr.size = sizeof attr;
+    set_attachment(event, attachment, event.is_member || (attachment.paused && event.pauses()));
     attr.sample_id_all = 1;
     attr.sample_type |= format::Layout::kAlwaysSampled;
     if (with_cpu) attr.sample_type |= PERF_SAMPLE_CPU;
     attr.read_format |= PERF_FORMAT_ID | (support.lost_counts ? format::kReadFormatLost : 0);
-    attr.disabled = !event.is_member;
-    attr.enable_on_exec = attachment.awaits_exec && !event.is_member && !waits;
-    attr.inherit = attachment.inherit && event.overrides.inherit.value_or(true);
     attr.use_clockid = sampling.clock.has_value();
     attr.clockid = sampling.clock.value_or(0);
   }
   for (std::size_t leader = 0; leader < events.size(); leader = group_end(events, leader)) {
     set_group_reads(std::span(events).subspan(leader, group_end(events, leader) - leader));
   }
+}
+
+void configure_counting(Events& events, bool user_only, bool kernel_only,
+                        const Attachment& attachment) {
+  for (Event& event : events) {
+    perf_event_attr& attr = event.attr;
+    // Members wait for the exec too, since one leads if those before it cannot be had.
+    set_attachment(event, attachment, attachment.paused);
+    set_modes(attr, user_only, kernel_only);
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    if (attr.type == PERF_TYPE_SOFTWARE && attr.config <= PERF_COUNT_SW_TASK_CLOCK) {
+      event.unit = "msec";
+      event.unit_size = 1e-6;
+    }
+  }
+}
+
+std::uint64_t scaled_count(std::uint64_t value, std::uint64_t enabled_ns,
+                           std::uint64_t running_ns) {
+  if (running_ns == 0 || running_ns >= enabled_ns) return value;
+  return static_cast<std::uint64_t>(static_cast<long double>(value) * enabled_ns / running_ns);
 }
 
 std::uint64_t expected_bytes_per_second(const Events& events) {
@@ -174,12 +210,9 @@ std::uint64_t expected_bytes_per_second(const Events& events) {
     const perf_event_attr& attr = event.attr;
     if (attr.context_switch) total += kHitsPerSecond / 4 * 48;
     if (event.role != Event::Role::samples || attr.sample_period == 0) continue;
-    const bool counted =
-        event.tracepoint || attr.type == PERF_TYPE_BREAKPOINT ||
-        (attr.type == PERF_TYPE_SOFTWARE && attr.config > PERF_COUNT_SW_TASK_CLOCK);
     const std::uint64_t rate =
         attr.freq ? attr.sample_freq
-                  : (counted ? kHitsPerSecond : kCyclesPerSecond) / attr.sample_period;
+                  : (counts_hits(event) ? kHitsPerSecond : kCyclesPerSecond) / attr.sample_period;
     std::uint64_t bytes = 8U * (1U + static_cast<unsigned>(std::popcount(attr.sample_type)));
     if (attr.sample_type & PERF_SAMPLE_RAW) bytes += 48;
     if (attr.sample_type & PERF_SAMPLE_CALLCHAIN) bytes += 256;

@@ -15,6 +15,8 @@ struct KernelSupport {
   bool build_ids = true;
   /// Whether this user may sample the kernel.
   bool kernel_samples = true;
+  /// PERF_SAMPLE_READ on inherited events, from 6.12.
+  bool inherited_reads = true;
 };
 
 /// How a run's events are attached.
@@ -34,6 +36,13 @@ inline constexpr std::uint64_t kDefaultFrequencyHz = 4000;
 /// is recorded. Snapshot triggers must come last.
 void configure(Events& events, const Sampling& sampling, const Attachment& attachment,
                const KernelSupport& support);
+
+/// Completes each event's attr for read(2), which then gives its value and its two times.
+void configure_counting(Events& events, bool user_only, bool kernel_only,
+                        const Attachment& attachment);
+
+/// What an event would have counted had it had a counter all the time.
+std::uint64_t scaled_count(std::uint64_t value, std::uint64_t enabled_ns, std::uint64_t running_ns);
 
 /// A software event that never fires, and that any user may open.
 perf_event_attr dummy_attr();

@@ -29,10 +29,26 @@ struct Overrides {
   std::optional<std::uint16_t> max_frames;
   std::optional<std::uint64_t> branch_filter;
   std::optional<bool> inherit;
+  /// The names of the events that this one switches.
+  std::vector<std::string> on;
+  std::vector<std::string> off;
   bool named = false;
   bool reads_counts = false;
   bool most_precise = false;
   bool weak_group = false;
+};
+
+/// One bit for each name that is toggled.
+using Gates = std::uint64_t;
+
+struct Toggling {
+  /// The event is on while all of these are open.
+  Gates behind = 0;
+  Gates opens = 0;
+  Gates closes = 0;
+
+  [[nodiscard]] bool is_trigger() const { return (opens | closes) != 0; }
+  bool operator==(const Toggling&) const = default;
 };
 
 /// One event, ready to be opened on any number of threads and CPUs.
@@ -43,6 +59,17 @@ struct Event {
     process_records,
     /// Its samples are not recorded; each asks for a snapshot.
     snapshot_trigger,
+  };
+
+  /// What its samples are for. All but the first are for counting between triggers.
+  enum class Use {
+    recording,
+    /// They hold only how many events each stands for.
+    weighed_samples,
+    /// They hold only the group's counts.
+    group_reads,
+    /// It takes none, and is read with its group.
+    group_count,
   };
 
   std::string name;
@@ -61,6 +88,21 @@ struct Event {
   std::string filter{};
   bool exclude_collector = false;
   std::shared_ptr<const os::Fd> cgroup{};
+  unsigned long open_flags = PERF_FLAG_FD_CLOEXEC;
+
+  Toggling toggling{};
+  /// Its group has a trigger, without which the gates would be wrong after a pause.
+  bool outlasts_pauses = false;
+  Use use = Use::recording;
+  /// The index of the counted event that it stands for.
+  std::optional<std::size_t> counts_for{};
+
+  /// For counting. A count times `unit_size` is in `unit`.
+  bool supported = true;
+  std::string unit{};
+  double unit_size = 1;
+
+  [[nodiscard]] bool pauses() const { return role == Role::samples && !outlasts_pauses; }
 
   [[nodiscard]] bool runs_on(Cpu cpu) const {
     return !cpus || cpu == Cpu::any || cpus->contains(cpu);
@@ -68,6 +110,14 @@ struct Event {
 };
 
 using Events = std::vector<Event>;
+
+/// Whether the kernel sees each hit, and so can sample every one.
+inline bool counts_hits(const Event& event) {
+  const perf_event_attr& attr = event.attr;
+  return attr.type == PERF_TYPE_TRACEPOINT || attr.type == PERF_TYPE_BREAKPOINT ||
+         (attr.type == PERF_TYPE_SOFTWARE && attr.config > PERF_COUNT_SW_TASK_CLOCK &&
+          attr.config != PERF_COUNT_SW_DUMMY);
+}
 
 /// One past the last member of the group that `leader` leads.
 inline std::size_t group_end(const Events& events, std::size_t leader) {

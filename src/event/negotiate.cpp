@@ -11,7 +11,7 @@
 namespace collect::event {
 namespace {
 
-void confine_to_user_space(Event& event, os::Notes& notes) {
+void confine_to_user_space(Event& event, const std::string& activity, os::Notes& notes) {
   perf_event_attr& attr = event.attr;
   // Whoever asked for the kernel by a modifier or flag gets the kernel's refusal instead.
   if (attr.exclude_kernel || attr.exclude_user || attr.exclude_hv) return;
@@ -22,7 +22,7 @@ void confine_to_user_space(Event& event, os::Notes& notes) {
     const bool has_modifiers = !event.tracepoint && event.name.find(':') != std::string::npos;
     event.name += has_modifiers || event.name.ends_with('/') ? "u" : ":u";
   }
-  notes.add("recording user space only; to include the kernel, " + advice::paranoid(1));
+  notes.add(activity + " user space only; to include the kernel, " + advice::paranoid(1));
 }
 
 void clamp_frequency(Event& event, os::Notes& notes) {
@@ -36,17 +36,17 @@ void clamp_frequency(Event& event, os::Notes& notes) {
 
 void note_surprises(const Event& event, bool cpu_wide, os::Notes& notes) {
   const perf_event_attr& attr = event.attr;
-  const bool counted = attr.type == PERF_TYPE_TRACEPOINT || attr.type == PERF_TYPE_BREAKPOINT ||
-                       (attr.type == PERF_TYPE_SOFTWARE && attr.config > PERF_COUNT_SW_TASK_CLOCK &&
-                        attr.config != PERF_COUNT_SW_DUMMY);
-  if (counted && !attr.freq && attr.sample_period > 1 && (attr.sample_type & PERF_SAMPLE_PERIOD)) {
+  if (counts_hits(event) && !attr.freq && attr.sample_period > 1 &&
+      (attr.sample_type & PERF_SAMPLE_PERIOD)) {
     notes.add(fmt::format("with -P the kernel samples every hit of {}, whatever its period",
                           os::quote(event.name)));
   }
-  if ((attr.sample_type & PERF_SAMPLE_READ) && !attr.inherit && !cpu_wide) {
+  if (event.overrides.reads_counts && !attr.inherit && !cpu_wide) {
     notes.add("events with :S do not follow new threads and children; -a records those too");
   }
 }
+
+bool is_missing(int error) { return error == ENOENT || error == ENODEV || error == ENXIO; }
 
 /// Gives up one thing that perf would give up for this error. False if there is none left.
 bool settle_for_less(Event& event, int error, os::Notes& notes) {
@@ -61,8 +61,10 @@ bool settle_for_less(Event& event, int error, os::Notes& notes) {
     return true;
   }
   const bool cycles = attr.type == PERF_TYPE_HARDWARE && attr.config == PERF_COUNT_HW_CPU_CYCLES;
-  const bool missing = error == ENOENT || error == ENODEV || error == ENXIO;
-  if (cycles && (missing || error == EOPNOTSUPP) && attr.branch_sample_type == 0) {
+  // A period or a count in cycles would mean something else in nanoseconds.
+  const bool replaceable = attr.sample_type != 0 && attr.branch_sample_type == 0 &&
+                           event.use == Event::Use::recording && !event.toggling.is_trigger();
+  if (cycles && (is_missing(error) || error == EOPNOTSUPP) && replaceable) {
     attr.type = PERF_TYPE_SOFTWARE;
     attr.config = PERF_COUNT_SW_CPU_CLOCK;
     if (event.overrides.most_precise) attr.precise_ip = 3;
@@ -72,11 +74,11 @@ bool settle_for_less(Event& event, int error, os::Notes& notes) {
     notes.add("this machine has no PMU that samples cycles, so recording cpu-clock instead");
     return true;
   }
-  if (refused && event.is_member && event.overrides.weak_group && attr.sample_period != 0) {
+  if (refused && event.is_member && event.overrides.weak_group &&
+      !(attr.sample_type & PERF_SAMPLE_READ)) {
     event.is_member = false;
     attr.disabled = 1;
-    notes.add(os::quote(event.name) +
-              " does not fit in its weak group, and is recorded outside it");
+    notes.add(os::quote(event.name) + " does not fit in its weak group, and is opened outside it");
     return true;
   }
   return false;
@@ -90,6 +92,7 @@ Place trial_place(const Event& event, const std::optional<os::CpuSet>& cpus) {
   return {std::nullopt, event.cpus->empty() ? *cpus->begin() : *event.cpus->begin()};
 }
 
+/// Holds none on failure, with errno set.
 os::Fd try_event(Event& event, Place place, int leader_fd, os::Notes& notes) {
   if (event.overrides.most_precise) event.attr.precise_ip = 3;
   for (;;) {
@@ -98,7 +101,9 @@ os::Fd try_event(Event& event, Place place, int leader_fd, os::Notes& notes) {
     os::Fd fd = open_event(trial, place, event.is_member ? leader_fd : -1);
     if (fd) return fd;
     const int error = errno;
-    if (!settle_for_less(event, error, notes)) throw explain_open_failure(event, place, error);
+    if (settle_for_less(event, error, notes)) continue;
+    errno = error;
+    return {};
   }
 }
 
@@ -121,6 +126,10 @@ KernelSupport detect_kernel_support() {
       .lost_counts = accepts([](auto& attr) { attr.read_format = format::kReadFormatLost; }),
       .build_ids = accepts([](auto& attr) { attr.build_id = 1; }),
       .kernel_samples = accepts([](auto& attr) { attr.exclude_kernel = 0; }),
+      .inherited_reads = accepts([](auto& attr) {
+        attr.inherit = 1;
+        attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+      }),
   };
 }
 
@@ -144,17 +153,46 @@ std::vector<os::Fd> negotiate(Events& events, const std::optional<os::CpuSet>& c
       group.clear();
       place = trial_place(event, cpus);
     }
-    if (!support.kernel_samples && !cpus) confine_to_user_space(event, notes);
+    if (!support.kernel_samples && !cpus) confine_to_user_space(event, "recording", notes);
     clamp_frequency(event, notes);
     note_surprises(event, cpus.has_value(), notes);
     const bool was_member = event.is_member;
     os::Fd fd = try_event(event, place, leader_fd, notes);
+    if (!fd) throw explain_open_failure(event, place, errno);
     if (!event.is_member) leader_fd = fd.get();
     if (was_member && !event.is_member) {
       std::size_t leader = i - 1;
       while (events[leader].is_member) --leader;
       event.attr.enable_on_exec = events[leader].attr.enable_on_exec;
     }
+    (event.tracepoint ? held : group).push_back(std::move(fd));
+  }
+  return held;
+}
+
+std::vector<os::Fd> negotiate_counting(Events& events, const std::optional<os::CpuSet>& cpus,
+                                       const KernelSupport& support, os::Notes& notes) {
+  std::vector<os::Fd> held;
+  std::vector<os::Fd> group;
+  int leader_fd = -1;
+  Place place;
+  for (Event& event : events) {
+    if (!event.is_member) {
+      group.clear();
+      leader_fd = -1;
+      place = trial_place(event, cpus);
+    }
+    if (!support.kernel_samples && !cpus) confine_to_user_space(event, "counting", notes);
+    os::Fd fd = try_event(event, place, leader_fd, notes);
+    if (!fd) {
+      const int error = errno;
+      const bool lacking = is_missing(error) || error == EOPNOTSUPP ||
+                           (error == EINVAL && event.attr.type == PERF_TYPE_HW_CACHE);
+      if (!lacking || event.toggling.is_trigger()) throw explain_open_failure(event, place, error);
+      event.supported = false;
+      continue;
+    }
+    if (leader_fd < 0 || !event.is_member) leader_fd = fd.get();
     (event.tracepoint ? held : group).push_back(std::move(fd));
   }
   return held;

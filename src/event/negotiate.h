@@ -20,4 +20,8 @@ KernelSupport detect_kernel_support();
 std::vector<os::Fd> negotiate(Events& events, const std::optional<os::CpuSet>& cpus,
                               const KernelSupport& support, os::Notes& notes);
 
+/// The same for counting, where an event that the machine lacks is only marked as unsupported.
+std::vector<os::Fd> negotiate_counting(Events& events, const std::optional<os::CpuSet>& cpus,
+                                       const KernelSupport& support, os::Notes& notes);
+
 }  // namespace collect::event

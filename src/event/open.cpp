@@ -59,6 +59,9 @@ Explanation explain_refusal(const Event& event, Place place, int error) {
   if (attr.use_clockid && attr.clockid != CLOCK_MONOTONIC && attr.clockid != CLOCK_MONOTONIC_RAW) {
     return {"it cannot use that clock", "use -k monotonic or -k monotonic_raw"};
   }
+  if (event.use != Event::Use::recording && event.is_member) {
+    return {"it cannot be counted together with the other toggled events", "toggle fewer at once"};
+  }
   if (event.is_member) return {"it does not fit in its group", "split the group, or add :W to it"};
   if (event.cpus && place.thread) return {"its PMU does not follow tasks", "record with -a"};
   return {fmt::format("its PMU refuses to sample it this way ({})", os::error_text(error)),
@@ -90,16 +93,18 @@ Explanation explain(const Event& event, Place place, int error) {
 
 }  // namespace
 
-os::Fd open_attr(const perf_event_attr& attr, Place place, int group_fd, int cgroup_fd) {
+os::Fd open_attr(const perf_event_attr& attr, Place place, int group_fd, int cgroup_fd,
+                 unsigned long flags) {
   perf_event_attr copy = attr;  // The kernel may write its own size back.
   const int target = place.thread ? number(*place.thread) : cgroup_fd;
-  const unsigned long flags = PERF_FLAG_FD_CLOEXEC | (cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0);
+  if (cgroup_fd >= 0) flags |= PERF_FLAG_PID_CGROUP;
   return os::Fd(static_cast<int>(
       ::syscall(SYS_perf_event_open, &copy, target, number(place.cpu), group_fd, flags)));
 }
 
 os::Fd open_event(const Event& event, Place place, int group_fd) {
-  os::Fd fd = open_attr(event.attr, place, group_fd, event.cgroup ? event.cgroup->get() : -1);
+  os::Fd fd = open_attr(event.attr, place, group_fd, event.cgroup ? event.cgroup->get() : -1,
+                        event.open_flags);
   if (fd && !event.filter.empty() &&
       ::ioctl(fd.get(), PERF_EVENT_IOC_SET_FILTER, event.filter.c_str()) != 0) {
     throw UsageError(
@@ -114,6 +119,14 @@ Error explain_open_failure(const Event& event, Place place, int error) {
   auto [cause, fix] = explain(event, place, error);
   if (event.role == Event::Role::process_records) return Error("cannot record: " + cause, fix);
   return Error(fmt::format("cannot open {}: {}", os::quote(event.name), cause), fix);
+}
+
+int excuse_or_throw(const Event& event, Place place, int error, bool may_skip, bool last_try) {
+  const bool gone = error == (place.thread ? ESRCH : ENODEV);
+  // One of a user's processes may be set-uid or undumpable; perf passes over those too.
+  const bool private_task = may_skip && (error == EACCES || error == EPERM);
+  if (gone || private_task || (error == EINVAL && event.is_member && !last_try)) return error;
+  throw explain_open_failure(event, place, error);
 }
 
 std::uint64_t kernel_id(int fd) {

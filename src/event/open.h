@@ -18,13 +18,21 @@ struct Place {
 inline constexpr Tid kOwnThread{0};
 
 /// perf_event_open(2). Holds no descriptor on failure, with errno set.
-os::Fd open_attr(const perf_event_attr& attr, Place place, int group_fd = -1, int cgroup_fd = -1);
+os::Fd open_attr(const perf_event_attr& attr, Place place, int group_fd = -1, int cgroup_fd = -1,
+                 unsigned long flags = PERF_FLAG_FD_CLOEXEC);
 
 /// The same, with the event's cgroup and filter. Throws UsageError if the filter is refused.
 os::Fd open_event(const Event& event, Place place, int group_fd = -1);
 
 /// Says why the kernel answered `error` to opening this event, and what would help.
 Error explain_open_failure(const Event& event, Place place, int error);
+
+/// A group cannot be joined while the kernel has lent its context to a child, which soon ends.
+inline constexpr int kGroupTries = 20;
+
+/// Returns `error` if the place has gone, or is private and `may_skip`; or if it is EINVAL and the
+/// group is worth another try. Otherwise it throws the explanation.
+int excuse_or_throw(const Event& event, Place place, int error, bool may_skip, bool last_try);
 
 /// The id that the kernel puts in the event's records.
 std::uint64_t kernel_id(int fd);

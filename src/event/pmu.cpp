@@ -50,6 +50,14 @@ std::optional<std::vector<Term>> Pmu::alias(const std::string& name) const {
   return std::nullopt;
 }
 
+std::pair<std::string, double> Pmu::unit_of(const std::string& alias) const {
+  const std::string path = directory_ + "/events/" + alias;
+  const std::string scale = os::read_value(path + ".scale").value_or("");
+  double size = 1;
+  std::from_chars(scale.data(), scale.data() + scale.size(), size);
+  return {os::read_value(path + ".unit").value_or(""), size};
+}
+
 std::vector<std::string> Pmu::fields() const {
   auto names = os::list_directory(directory_ + "/format");
   std::sort(names.begin(), names.end());

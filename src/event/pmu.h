@@ -27,6 +27,9 @@ class Pmu {
   /// The terms that an alias stands for. A value of "?" is for the user to give.
   [[nodiscard]] std::optional<std::vector<Term>> alias(const std::string& name) const;
 
+  /// The unit of an alias's counts, and how many of it one count is.
+  [[nodiscard]] std::pair<std::string, double> unit_of(const std::string& alias) const;
+
   [[nodiscard]] std::vector<std::string> fields() const;
   /// Spreads `value` over the field's bits. False if there is no such field; throws if it is full.
   bool set_field(perf_event_attr& attr, const std::string& field, std::uint64_t value) const;

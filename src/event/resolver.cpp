@@ -200,6 +200,7 @@ void Resolver::apply_pmu_term(Event& event, const Pmu& pmu, const Term& term,
     return;
   }
   if (const auto alias = term.value ? std::nullopt : pmu.alias(term.name)) {
+    std::tie(event.unit, event.unit_size) = pmu.unit_of(term.name);
     for (const Term& part : *alias) {
       const auto given = [&](const Term& own) { return own.name == part.name; };
       if (std::any_of(syntax.terms.begin(), syntax.terms.end(), given)) continue;

@@ -32,7 +32,7 @@ struct CommonTerm {
   void (*apply)(Event&, const Term&);
 };
 
-constexpr std::array<CommonTerm, 13> kCommonTerms = {{
+constexpr std::array<CommonTerm, 15> kCommonTerms = {{
     {"period",
      [](Event& event, const Term& term) {
        event.overrides.period = term_in_range(term, 1, INT64_MAX);
@@ -48,6 +48,8 @@ constexpr std::array<CommonTerm, 13> kCommonTerms = {{
        event.name = term_text(term);
        event.overrides.named = true;
      }},
+    {"on", [](Event& event, const Term& term) { event.overrides.on.push_back(term_text(term)); }},
+    {"off", [](Event& event, const Term& term) { event.overrides.off.push_back(term_text(term)); }},
     {"call-graph",
      [](Event& event, const Term& term) {
        event.overrides.call_graph = parse_call_graph_mode(term_text(term));

@@ -23,6 +23,17 @@ Buffer encode_id_index(const Metadata& metadata);
 /// One FINISHED_ROUND record.
 Bytes round_marker();
 
+/// Two markers release all before them, so an idle stream needs no more.
+class RoundDebt {
+ public:
+  void add_records() { owed_ = 2; }
+  /// Whether to mark the end of this round.
+  bool take() { return owed_ != 0 && owed_-- != 0; }
+
+ private:
+  unsigned owed_ = 0;
+};
+
 struct FileEnds {
   /// Goes directly after the data.
   Buffer tail;

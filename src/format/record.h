@@ -3,6 +3,8 @@
 #include <collect/ids.h>
 #include <linux/perf_event.h>
 
+#include <optional>
+
 #include "format/bytes.h"
 
 namespace collect::format {
@@ -46,6 +48,13 @@ void append_record(Buffer& out, std::uint32_t type, unsigned misc, auto&& body) 
                                        static_cast<std::uint16_t>(out.size() - start)});
 }
 
+/// The thread that a whole FORK or EXIT record is about.
+inline std::optional<Tid> thread_born_or_ended(Bytes record) {
+  const std::uint32_t type = header_of(record).type;
+  if (type != PERF_RECORD_FORK && type != PERF_RECORD_EXIT) return std::nullopt;
+  return load<Tid>(&record[16]);
+}
+
 /// Who wrote a record, and when. All zeros means "from before the recording began".
 struct Stamp {
   Pid pid{};
@@ -73,6 +82,10 @@ class Layout {
 
   static std::size_t id_offset(const perf_event_header& header) {
     return header.type == PERF_RECORD_SAMPLE ? kSampleIdOffset : header.size - 8U;
+  }
+
+  static std::uint64_t id_of(Bytes record) {
+    return load<std::uint64_t>(&record[id_offset(header_of(record))]);
   }
 
   /// The task and time of a kernel record.

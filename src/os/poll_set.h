@@ -28,6 +28,8 @@ class PollSet {
 
   void add(int fd, Role role);
   void remove(int fd, Role role);
+  /// For another set or loop to wait on. Polling it would swallow a ring's wakeups.
+  [[nodiscard]] int fd() const { return epoll_.get(); }
   [[nodiscard]] std::size_t live_sources() const { return sources_; }
 
   /// Reports every ready fd at once, without allocating. Valid until the next `add` or `wait`.

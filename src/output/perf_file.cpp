@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "capture/sink.h"
-#include "format/container.h"
 #include "os/files.h"
 #include "os/text.h"
 
@@ -41,7 +40,7 @@ void PerfFile::write(const capture::Batch& batch) {
     build_ids_.add(batch.records());
   }
   append(batch.records(), batch.tallies);
-  markers_owed_ = 2;
+  rounds_.add_records();
 }
 
 void PerfFile::describe(format::Bytes records) {
@@ -50,9 +49,7 @@ void PerfFile::describe(format::Bytes records) {
 }
 
 void PerfFile::end_round() {
-  if (markers_owed_ == 0) return;
-  --markers_owed_;
-  append(format::round_marker());
+  if (rounds_.take()) append(format::round_marker());
 }
 
 void PerfFile::idle() {

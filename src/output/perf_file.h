@@ -1,6 +1,7 @@
 #pragma once
 
 #include "capture/ledger.h"
+#include "format/container.h"
 #include "output/appender.h"
 #include "output/build_id_list.h"
 #include "output/destination.h"
@@ -51,8 +52,7 @@ class PerfFile {
   /// The end of the last whole batch that is known to be written.
   std::uint64_t whole_end_ = 0;
   std::uint64_t sample_bytes_ = 0;
-  /// Two markers release all before them, so an idle file needs no more.
-  unsigned markers_owed_ = 0;
+  format::RoundDebt rounds_;
 };
 
 }  // namespace collect::output

@@ -4,7 +4,6 @@
 
 #include "capture/pipeline.h"
 #include "capture/sink.h"
-#include "os/scheduling.h"
 #include "stream/consumer.h"
 #include "stream/ordered_stream.h"
 
@@ -13,15 +12,21 @@ namespace collect::stream {
 /// Gives a run's records to a consumer in time order, straight from their batches.
 class LiveSink final : public capture::Sink {
  public:
-  LiveSink(format::Metadata metadata, capture::Pipeline& pipeline, Consumer& consumer);
+  /// With `is_output`, what it takes counts as the bytes that the run has written.
+  LiveSink(format::Metadata metadata, capture::Pipeline& pipeline, Consumer& consumer,
+           bool is_output);
 
   void describe(format::Bytes records) override;
   void write(capture::Batch& batch) override;
   [[nodiscard]] bool releases_batches() const override { return true; }
   void end_round() override { stream_.end_round(); }
-  void idle() override { consumer_.pause(); }
+  void idle() override;
   void finish() override;
-  void abandon() override { stream_.copy_out(); }
+  void abandon() override;
+
+  [[nodiscard]] std::uint64_t newest_time() const { return stream_.newest_time(); }
+  /// For when every ring has been drained since that time.
+  void deliver_until(std::uint64_t time);
 
  private:
   /// A batch that queued records still point into.
@@ -37,6 +42,7 @@ class LiveSink final : public capture::Sink {
     capture::Batch& batch_;
   };
 
+  void deliver(format::Bytes record);
   /// When the record happened. Loss has no time of its own, and gets that of the gap.
   std::uint64_t place(format::Bytes record);
 
@@ -44,6 +50,9 @@ class LiveSink final : public capture::Sink {
   format::Schema schema_;
   capture::Pipeline& pipeline_;
   Consumer& consumer_;
+  bool is_output_;
+  /// By stable id: booked as recorded, but not yet delivered.
+  std::vector<std::uint64_t> undelivered_;
   BlockPool pool_;
   std::map<const capture::Batch*, Lease> leases_;
   std::size_t leased_ = 0;

@@ -71,13 +71,10 @@ void OrderedStream::push(std::uint64_t time, format::Bytes record, Storage& stor
   while (!runs_.empty() && used_bytes() > cap_bytes_ / 4 * 3) deliver_oldest();
 }
 
-void OrderedStream::end_round() {
-  const std::uint64_t limit = std::exchange(settled_time_, newest_time_);
-  while (!runs_.empty() && runs_.front().head->time <= limit) deliver_oldest();
-}
+void OrderedStream::end_round() { deliver_until(std::exchange(settled_time_, newest_time_)); }
 
-void OrderedStream::flush() {
-  while (!runs_.empty()) deliver_oldest();
+void OrderedStream::deliver_until(std::uint64_t time) {
+  while (!runs_.empty() && runs_.front().head->time <= time) deliver_oldest();
 }
 
 void OrderedStream::deliver_oldest() {

@@ -37,12 +37,14 @@ class OrderedStream {
   void push(std::uint64_t time, format::Bytes record, Storage& storage);
   /// Delivers all up to the newest time that came before the previous call.
   void end_round();
-  void flush();
+  void deliver_until(std::uint64_t time);
+  void flush() { deliver_until(UINT64_MAX); }
   /// Copies the queued records that lie in anyone else's storage, so that it is all given back.
   void copy_out();
 
   [[nodiscard]] const Statistics& statistics() const { return statistics_; }
   [[nodiscard]] std::uint64_t delivered_time() const { return delivered_time_; }
+  [[nodiscard]] std::uint64_t newest_time() const { return newest_time_; }
   [[nodiscard]] std::size_t slabs() const { return slabs_.size(); }
 
  private:

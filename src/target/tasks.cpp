@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "event/advice.h"
+#include "os/cpus.h"
 #include "os/procfs.h"
 
 namespace collect::target {
@@ -23,6 +24,11 @@ Pid process_of(Tid tid, std::string_view kind) {
 
 bool names_tasks(const Target& target) {
   return !target.processes.empty() || !target.threads.empty() || target.user || target.launched;
+}
+
+std::optional<std::set<Cpu>> cpus_of(const Target& target) {
+  if (names_tasks(target)) return std::nullopt;
+  return target.cpus.empty() ? os::online_cpus() : target.cpus;
 }
 
 Tasks find_tasks(const Target& target) {

@@ -18,6 +18,9 @@ struct Tasks {
 /// Whether the target is made of tasks rather than CPUs.
 bool names_tasks(const Target& target);
 
+/// Its CPUs, or nothing for a target of tasks.
+std::optional<std::set<Cpu>> cpus_of(const Target& target);
+
 /// The running tasks to attach to. Throws if one that is named does not exist.
 Tasks find_tasks(const Target& target);
 

@@ -1,7 +1,12 @@
 #include <collect/collector.h>
 #include <gtest/gtest.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
+
+#include <csignal>
+#include <fstream>
+#include <thread>
 
 #include "support/temp_dir.h"
 
@@ -56,6 +61,109 @@ TEST_F(CollectorTest, AStartThatFailsLeavesNoFile) {
     EXPECT_THROW(collector.wait(), UsageError);
   }
   EXPECT_TRUE(std::filesystem::is_empty(directory.path()));
+}
+
+/// Keeps all that it is given in a file.
+class Copier final : public BatchSink {
+ public:
+  explicit Copier(const std::string& path) : file_(path) {}
+  void begin(std::span<const std::byte> header) override { write(header); }
+  void write(std::span<const std::byte> records) override {
+    file_.write(reinterpret_cast<const char*>(records.data()), std::ssize(records));
+  }
+  void finish() override { file_.close(); }
+
+ private:
+  std::ofstream file_;
+};
+
+std::uint64_t samples_in(const std::string& path) {
+  std::uint64_t samples = 0;
+  EXPECT_TRUE(read_recording(path, {.on_sample = [&](const Sample&) { ++samples; }}).finished);
+  return samples;
+}
+
+TEST_F(CollectorTest, AnAddedSinkGetsAWholeStream) {
+  Copier copier(directory.path() + "/copy");
+  Collector collector(own_calls("file"), {.sinks = {&copier}});
+  collector.start();
+  call(50'000);
+  collector.stop();
+  collector.wait();
+  EXPECT_EQ(samples_in(directory.path() + "/copy"), 50'000U);
+  EXPECT_EQ(samples_in(directory.path() + "/file"), 50'000U);
+}
+
+TEST_F(CollectorTest, HandlersGetTypedRecordsInOrderOnTheCallersThread) {
+  Options options = own_calls("file");
+  options.target.threads.clear();
+  options.target.processes = {Pid{::getpid()}};
+  options.output.compression_level = 1;
+  std::vector<std::uint64_t> times;
+  std::map<Tid, int> living;
+  const auto on_sample = [&, caller = ::gettid()](const Sample& sample) {
+    EXPECT_EQ(::gettid(), caller);
+    EXPECT_EQ(living[sample.tid], 1);
+    if (times.empty()) {
+      EXPECT_EQ(sample.fields().at("__syscall_nr"), FieldValue(std::int64_t{SYS_getppid}));
+    }
+    times.push_back(sample.time);
+  };
+  const auto on_task = [&](const TaskChange& change) {
+    if (change.kind == TaskChange::Kind::started) ++living[change.tid];
+    if (change.kind == TaskChange::Kind::exited) --living[change.tid];
+  };
+  Collector collector(options, {{.on_sample = on_sample, .on_task = on_task}});
+  collector.start();
+  { const std::array threads{std::jthread(call, 20'000), std::jthread(call, 20'000)}; }
+  collector.snapshot();
+  collector.dispatch();
+  EXPECT_EQ(times.size(), 40'000U);
+  EXPECT_TRUE(std::is_sorted(times.begin(), times.end()));
+  collector.stop();
+  EXPECT_EQ(collector.wait().total.samples.recorded, samples_in(options.output.path));
+}
+
+TEST_F(CollectorTest, ACallerThatDoesNotDispatchLosesCountedSamplesAndNeverHangs) {
+  Options options = own_calls("");
+  options.output.enabled = false;
+  options.resources.buffer_bytes = std::uint64_t{std::thread::hardware_concurrency()} << 20;
+  options.resources.ring_bytes = 1 << 20;
+  std::uint64_t seen = 0;
+  std::uint64_t made = 0;
+  Collector collector(options, {{.on_sample = [&](const Sample&) { ++seen; }}});
+  collector.start();
+  for (; collector.progress().samples.lost() == 0; made += 10'000) call(10'000);
+  collector.pause();
+  collector.snapshot();
+  collector.stop();
+  const Counts samples = collector.wait().total.samples;
+  EXPECT_EQ(samples.recorded, seen);
+  EXPECT_EQ(samples.recorded + samples.lost(), made);
+}
+
+TEST_F(CollectorTest, ChangesNothingProcessWide) {
+  const auto state = [] {
+    std::vector<std::uint64_t> values{static_cast<std::uint64_t>(::sched_getscheduler(0)),
+                                      static_cast<std::uint64_t>(::getsid(0))};
+    for (const auto resource : {RLIMIT_NOFILE, RLIMIT_MEMLOCK, RLIMIT_RTTIME}) {
+      rlimit limit{};
+      ::getrlimit(resource, &limit);
+      values.push_back(limit.rlim_cur);
+    }
+    for (int signal = 1; signal < NSIG; ++signal) {
+      struct sigaction action {};
+      ::sigaction(signal, nullptr, &action);
+      values.push_back(reinterpret_cast<std::uintptr_t>(action.sa_handler));
+    }
+    return values;
+  };
+  const auto before = state();
+  testing::internal::CaptureStderr();
+  Collector collector(own_calls("file"));
+  collector.start();
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+  EXPECT_EQ(state(), before);
 }
 
 }  // namespace

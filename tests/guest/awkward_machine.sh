@@ -84,6 +84,19 @@ collect record -e kprobe:no_such_function true 2>kprobe.txt
 mount -t tracefs tracefs /sys/kernel/tracing
 cat /sys/kernel/tracing/kprobe_events >kprobes.left
 
+# This kernel cannot read inherited groups.
+triggers="-e syscalls:sys_enter_getuid/on=inner/ -e syscalls:sys_enter_getgid/off=inner/"
+# shellcheck disable=SC2086
+{
+  collect record -o toggled.data -e $event/name=inner/ $triggers collect-stress windows -n 1600 -t 8
+  collect stat -x, -o toggled.csv -e $event/name=inner/ $triggers collect-stress windows -n 1600 -t 8
+  collect stat -e task-clock/name=inner/ $triggers true 2>toggled-clock.txt
+  collect stat -x, -o toggled-all.csv -a -e cpu-clock/name=inner/ -e $event/name=inner/ $triggers \
+    taskset -c 1 collect-stress windows -n 200
+}
+
+collect record -o watchdog.data -z22 -e $event taskset -c 0 collect-stress syscalls -n 20000 2>watchdog.txt
+
 echo 500 >/proc/sys/kernel/perf_event_max_sample_rate
 collect record -o throttle.data --summary throttle.json -e cpu-clock -c 200000 \
   collect-stress spin --ms 500 2>throttle.txt

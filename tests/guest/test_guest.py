@@ -75,6 +75,21 @@ def test_kprobes_count_exactly_and_are_removed(left):
     assert (left / "kprobes.left").read_text() == ""
 
 
+def test_toggles_without_inherited_reads(left):
+    assert viewers.count_by(left / "toggled.data", "event", quiet=False)["inner:"] == 4800
+    counts = [row.split(",")[0] for row in (left / "toggled.csv").read_text().splitlines()]
+    assert counts == ["4800", "1600", "1600", "1600"]
+    assert "cannot count 'inner' between triggers: that takes Linux 6.12" \
+        in (left / "toggled-clock.txt").read_text()
+    counts = [row.split(",")[0] for row in (left / "toggled-all.csv").read_text().splitlines()]
+    assert float(counts[0]) > 0 and counts[2] == "600"
+
+
+def test_a_reader_that_never_pauses_is_demoted(left):
+    assert "gave up its real-time priority" in (left / "watchdog.txt").read_text()
+    assert sum(calls_by_cpu(left / "watchdog.data").values()) == 20000
+
+
 def test_throttling_is_reported(left):
     throttles = json.loads((left / "throttle.json").read_text())["throttles"]
     assert throttles == viewers.record_counts(left / "throttle.data")["THROTTLE"] > 0

@@ -11,4 +11,9 @@ inline std::string to_text(const Json& value) {
   return value.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
+/// The same on one line.
+inline std::string to_line(const Json& value) {
+  return value.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
 }  // namespace collect::tool

@@ -21,30 +21,34 @@ std::uint64_t positive(Text text) {
   return static_cast<std::uint64_t>(parse_integer(text, 1, INT64_MAX));
 }
 
-void add_event_flags(Flags& flags, Options& options) {
-  const auto last_event = [&]() -> EventRequest& {
-    if (options.events.empty()) throw UsageError("it must follow the -e of a tracepoint");
-    return options.events.back();
-  };
+EventRequest& last_event(Options& options) {
+  if (options.events.empty()) throw UsageError("it must follow the -e of a tracepoint");
+  return options.events.back();
+}
+
+void add_event_flags(Flags& flags, Options& options, const std::string& usual) {
   flags.group("Events");
-  flags.option("-e,--event", "EVENTS", "Events to record (default: cycles); see `collect list`",
+  flags.option("-e,--event", "EVENTS", "Events (default: " + usual + "); see `collect list`",
                [&](Text text) { options.events.push_back({text}); });
   flags.option("--filter", "FILTER", "Condition on the fields of the preceding tracepoint",
-               [=](Text text) {
+               [&](Text text) {
                  if (text.empty()) throw UsageError("the filter is empty");
-                 std::string& filter = last_event().filter;
+                 std::string& filter = last_event(options).filter;
                  filter = filter.empty() ? text : "(" + filter + ") && (" + text + ")";
                });
+  flags.flag("--all-user", "Only in user mode", options.sampling.user_only);
+  flags.flag("--all-kernel", "Only in kernel mode", options.sampling.kernel_only);
+}
+
+void add_sampling_flags(Flags& flags, Options& options) {
   flags.flag("--exclude-perf", "Leave out collect's own hits of the preceding tracepoint",
-             [=] { last_event().exclude_collector = true; });
+             [&] { last_event(options).exclude_collector = true; });
   Sampling& sampling = options.sampling;
   flags.option("-F,--freq", "HZ", "Samples a second, or 'max' (default: 4000)", [&](Text text) {
     sampling.frequency_hz = text == "max" ? os::max_sample_rate_hz() : positive(text);
   });
   flags.option("-c,--count", "N", "Take a sample every N events",
                [&](Text text) { sampling.period = positive(text); });
-  flags.flag("--all-user", "Sample only user mode", sampling.user_only);
-  flags.flag("--all-kernel", "Sample only kernel mode", sampling.kernel_only);
 }
 
 void add_target_flags(Flags& flags, Target& target, bool& all_cpus) {
@@ -66,7 +70,6 @@ void add_target_flags(Flags& flags, Target& target, bool& all_cpus) {
                });
   flags.flag("-i,--no-inherit", "Do not follow new threads and children",
              [&] { target.inherit = false; });
-  flags.flag("--per-thread", "One ring for each thread; implies -i", target.per_thread);
 }
 
 void add_shown_content_flags(Flags& flags, Sampling& sampling) {
@@ -126,10 +129,10 @@ void add_output_flags(Flags& flags, Options& options, unsigned& max_files) {
              output.flight_recorder);
 }
 
-void add_run_flags(Flags& flags, RecordRequest& request) {
+void add_timing_flags(Flags& flags, RecordRequest& request) {
   Options& options = request.options;
   flags.group("Starting and stopping");
-  flags.option("-D,--delay", "MS", "Wait before sampling; -1 waits for `enable`", [&](Text text) {
+  flags.option("-D,--delay", "MS", "Wait before starting; -1 waits for `enable`", [&](Text text) {
     const std::int64_t delay = parse_integer(text, -1, INT_MAX);
     options.start_paused = delay < 0;
     options.delay = std::chrono::milliseconds(std::max<std::int64_t>(delay, 0));
@@ -141,7 +144,9 @@ void add_run_flags(Flags& flags, RecordRequest& request) {
                });
   flags.option("--duration", "TIME", "Stop after this long, such as 30s",
                [&](Text text) { options.duration = parse_duration(text); });
+}
 
+void add_reporting_flags(Flags& flags, RecordRequest& request) {
   flags.group("Reporting");
   flags.option("--summary", "FILE", "Write the summary as JSON; - is standard output",
                [&](Text text) {
@@ -150,13 +155,16 @@ void add_run_flags(Flags& flags, RecordRequest& request) {
                });
   flags.flag("-q,--quiet", "Print nothing but errors", request.quiet);
   flags.flag("-v,--verbose", "Also print the set-up, and each CPU's counts", request.verbose);
+}
 
-  Resources& resources = options.resources;
-  flags.group("Resources");
+void add_buffer_flags(Flags& flags, Resources& resources) {
   flags.option("-m,--mmap-pages", "SIZE", "Each ring, in pages or with B/K/M/G (default: by rate)",
                [&](Text text) { resources.ring_bytes = parse_ring_size(text); });
   flags.option("--buffer-size", "SIZE", "The most that may wait to be written (default: 256M)",
                [&](Text text) { resources.buffer_bytes = parse_size(text); });
+}
+
+void add_scheduling_flags(Flags& flags, Resources& resources) {
   flags.option("-r,--realtime", "PRIORITY", "SCHED_FIFO priority (default: 1 if allowed); 0 is off",
                [&](Text text) { resources.realtime_priority = parse_integer(text, 0, 99); });
   flags.option("--reader-cpus", "CPUS", "Keep collect's own threads on these CPUs",
@@ -212,7 +220,30 @@ void settle_target(RecordRequest& request, bool all_cpus) {
   request.command_is_target = !request.command.empty() && !by_id && !target.user && !by_cpu;
 }
 
+void settle(RecordRequest& request, Words command, bool all_cpus) {
+  request.command = std::move(command);
+  settle_target(request, all_cpus);
+  if (request.options.start_paused && request.control.empty()) {
+    request.notes.emplace_back("with -D -1 and no --control, sampling never starts");
+  }
+  request.options.resources.raise_limits = true;
+}
+
 }  // namespace
+
+std::optional<RecordRequest> parse_counting_flags(Flags& flags, const Words& words) {
+  RecordRequest request;
+  bool all_cpus = false;
+  add_event_flags(flags, request.options, "eight common ones");
+  add_target_flags(flags, request.options.target, all_cpus);
+  add_timing_flags(flags, request);
+  flags.group("Resources, for toggled events");
+  add_buffer_flags(flags, request.options.resources);
+  auto command = flags.parse(words);
+  if (!command) return std::nullopt;
+  settle(request, std::move(*command), all_cpus);
+  return request;
+}
 
 std::optional<RecordRequest> parse_capture_flags(Flags& flags, const Words& words,
                                                  bool writes_file) {
@@ -220,29 +251,31 @@ std::optional<RecordRequest> parse_capture_flags(Flags& flags, const Words& word
   Options& options = request.options;
   bool all_cpus = false;
   unsigned max_files = 0;
-  add_event_flags(flags, options);
+  add_event_flags(flags, options, "cycles");
+  add_sampling_flags(flags, options);
   add_target_flags(flags, options.target, all_cpus);
+  flags.flag("--per-thread", "One ring for each thread; implies -i", options.target.per_thread);
   add_shown_content_flags(flags, options.sampling);
   if (writes_file) {
     add_content_flags(flags, options.sampling);
     add_output_flags(flags, options, max_files);
   }
-  add_run_flags(flags, request);
+  add_timing_flags(flags, request);
+  add_reporting_flags(flags, request);
+  flags.group("Resources");
+  add_buffer_flags(flags, options.resources);
+  add_scheduling_flags(flags, options.resources);
   if (writes_file) add_perf_only_flags(flags);
   auto command = flags.parse(words);
   if (!command) return std::nullopt;
 
-  request.command = std::move(*command);
-  settle_target(request, all_cpus);
+  settle(request, std::move(*command), all_cpus);
   Output& output = options.output;
   if (max_files != 0) {
     if (output.flight_recorder && !output.rotation) output.rotation.emplace();
     if (!output.rotation)
       throw UsageError("--switch-max-files needs --switch-output or --overwrite");
     output.rotation->max_files = max_files;
-  }
-  if (options.start_paused && request.control.empty()) {
-    request.notes.emplace_back("with -D -1 and no --control, sampling never starts");
   }
   if (output.path == "-" || output.path == "/dev/stdout") {
     if (request.summary_path == "-")
@@ -252,7 +285,6 @@ std::optional<RecordRequest> parse_capture_flags(Flags& flags, const Words& word
     }
     output.stream_fd = STDOUT_FILENO;
   }
-  options.resources.raise_limits = true;
   output.command_line = {"collect", "record"};
   output.command_line.insert(output.command_line.end(), words.begin(), words.end());
   return request;

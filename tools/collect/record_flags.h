@@ -6,7 +6,7 @@
 
 namespace collect::tool {
 
-/// A `collect record` or `collect trace` command line, understood.
+/// The command line of a subcommand that opens events, understood.
 struct RecordRequest {
   Options options;
   /// The target if there is no other; or else only a timer.
@@ -24,5 +24,8 @@ struct RecordRequest {
 /// the output; then parses. Nothing once it has printed the help. Throws UsageError.
 std::optional<RecordRequest> parse_capture_flags(Flags& flags, const Words& words,
                                                  bool writes_file);
+
+/// The same for `collect stat`, which takes no samples.
+std::optional<RecordRequest> parse_counting_flags(Flags& flags, const Words& words);
 
 }  // namespace collect::tool

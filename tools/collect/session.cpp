@@ -82,7 +82,8 @@ int run_session(RecordRequest request, stream::Consumer* consumer, const Session
   for (const std::string& note : request.notes) console.note(note);
   Collector collector =
       consumer != nullptr ? LiveCollector::create(options, *consumer) : Collector(options);
-  Supervisor supervisor({collector, console, signals, command ? &*command : nullptr,
+  RecordingEngine engine(collector);
+  Supervisor supervisor({engine, console, signals, command ? &*command : nullptr,
                          witness ? &*witness : nullptr, control ? &*control : nullptr,
                          request.command_is_target});
   if (!supervisor.run_until_finished()) {

@@ -31,6 +31,7 @@ Json with_counts(Json object, const Counts& counts) {
   object["lost_in_buffer"] = counts.lost_in_buffer;
   object["lost_in_output"] = counts.lost_in_output;
   object["throttles"] = counts.throttles;
+  object["switched_off"] = counts.switched_off;
   return object;
 }
 
@@ -58,6 +59,7 @@ Json to_json(const Outcome& outcome, int exit_status) {
   for (const EventSummary& event : summary.events) {
     Json entry = with_counts({{"name", event.name}}, event.samples);
     entry["excludes_collector"] = event.excludes_collector;
+    entry["windows"] = event.windows ? Json(*event.windows) : Json();
     entry["cpus"] = cpu_list(event.by_cpu);
     json["events"].push_back(entry);
     for (const auto& [cpu, counts] : event.by_cpu) by_cpu[cpu] += counts;
@@ -71,6 +73,7 @@ Json to_json(const Outcome& outcome, int exit_status) {
                    {"io_uring", setup.io_uring},
                    {"direct_io", setup.direct_io},
                    {"registered_buffers", setup.registered_buffers}};
+  json["toggles_uncertain"] = summary.total.toggles_uncertain;
   json["notes"] = summary.notes;
   json["advice"] = loss_advice(outcome);
   return json;

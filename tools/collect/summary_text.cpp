@@ -60,7 +60,9 @@ std::string event_lines(const Summary& summary, bool verbose) {
                         counts.lost() != 0 ? ", " + lost_text(counts) : "");
   };
   for (const EventSummary* event : events) {
-    line(event->samples, os::printable(event->name));
+    const std::string windows =
+        event->windows ? fmt::format(", in {} windows", format_count(*event->windows)) : "";
+    line(event->samples, os::printable(event->name) + windows);
     for (const auto& [cpu, counts] : event->by_cpu) {
       if (verbose && cpu != Cpu::any) line(counts, fmt::format("  on CPU {}", number(cpu)));
     }
@@ -92,6 +94,11 @@ std::string status_line(const Progress& now, const Progress& before) {
       "recording {:.1f} s, {} samples/s, {}, {}", seconds(now.elapsed),
       format_count(static_cast<std::uint64_t>(static_cast<double>(fresh) / interval)),
       os::format_bytes(now.bytes), lost_text(now.samples));
+}
+
+std::string uncertain_toggles_advice() {
+  return "a trigger may have been lost, so the result for toggled events is uncertain; use a "
+         "larger -m, or triggers that fire less often";
 }
 
 std::vector<std::string> loss_advice(const Outcome& outcome) {
@@ -128,6 +135,7 @@ std::vector<std::string> loss_advice(const Outcome& outcome) {
         "the kernel throttled sampling {} times, and took no samples meanwhile; use a lower rate",
         format_count(samples.throttles)));
   }
+  if (summary.total.toggles_uncertain) advice.push_back(uncertain_toggles_advice());
   return advice;
 }
 

@@ -24,4 +24,6 @@ std::string summary_text(const Outcome& outcome, bool verbose);
 /// For each stage that fell behind, what would help.
 std::vector<std::string> loss_advice(const Outcome& outcome);
 
+std::string uncertain_toggles_advice();
+
 }  // namespace collect::tool

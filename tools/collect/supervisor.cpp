@@ -28,7 +28,7 @@ Supervisor::Supervisor(const Parts& parts) : parts_(parts) {
 }
 
 void Supervisor::start() {
-  parts_.collector.start([this] {
+  parts_.engine.start([this] {
     if (stopping_ && parts_.command_is_target)
       throw Error("stopped before the command could start");
     if (!stopping_ && parts_.command != nullptr) parts_.command->launch();
@@ -36,20 +36,20 @@ void Supervisor::start() {
 }
 
 bool Supervisor::run_until_finished() {
-  Collector& collector = parts_.collector;
+  Engine& engine = parts_.engine;
   std::future<void> starting = caller_.post([this] { start(); });
   caller_.post([this] { start_returned_.ring(); });
   Progress shown;
   Progress seen;
   Clock::time_point moved_at = Clock::now();
   for (;;) {
-    const bool finished = collector.finished();
-    for (const std::string& note : collector.take_notes()) parts_.console.note(note);
+    const bool finished = engine.finished();
+    for (const std::string& note : engine.take_notes()) parts_.console.note(note);
     if (finished) return true;
     const bool was_stopping = stop_signal_ != 0;
     wait(parts_.console.live() || was_stopping ? kRefresh : Clock::duration(1h), true);
     if (starting.valid() && starting.wait_for(0s) == std::future_status::ready) starting.get();
-    const Progress now = collector.progress();
+    const Progress now = engine.progress();
     if (parts_.console.live() && now.elapsed - shown.elapsed >= kRefresh) {
       parts_.console.status(status_line(now, shown));
       shown = now;
@@ -74,7 +74,7 @@ int Supervisor::conclude(StopReason reason) {
 void Supervisor::wait(Clock::duration timeout, bool recording) {
   const bool listens = recording && parts_.control != nullptr;
   std::array<pollfd, 4> fds = {{{parts_.signals.fd(), POLLIN, 0},
-                                {recording ? parts_.collector.fd() : -1, POLLIN, 0},
+                                {recording ? parts_.engine.fd() : -1, POLLIN, 0},
                                 {listens ? parts_.control->fd() : -1, POLLIN, 0},
                                 {start_returned_.fd(), POLLIN, 0}}};
   os::poll(fds, timeout);
@@ -89,16 +89,16 @@ void Supervisor::wait(Clock::duration timeout, bool recording) {
 void Supervisor::on_signal(const signalfd_siginfo& signal) {
   const auto number = static_cast<int>(signal.ssi_signo);
   if (number == SIGINT || number == SIGTERM || number == SIGHUP) return on_stop_signal(signal);
-  if (number == SIGUSR2) caller_.post([this] { parts_.collector.snapshot(); });
+  if (number == SIGUSR2) caller_.post([this] { parts_.engine.snapshot(); });
   if (parts_.command == nullptr || status_) return;
   if (number == SIGCHLD) status_ = parts_.command->poll_status();
   if (number == command_exit_signal()) status_ = signal.ssi_int;
-  if (status_) parts_.collector.stop(StopReason::command_exited);
+  if (status_) parts_.engine.stop(StopReason::command_exited);
 }
 
 void Supervisor::on_stop_signal(const signalfd_siginfo& signal) {
   stopping_ = true;
-  parts_.collector.stop(StopReason::signal);
+  parts_.engine.stop(StopReason::signal);
   if (stop_signal_ != 0) return;
   stop_signal_ = static_cast<int>(signal.ssi_signo);
   if (parts_.command == nullptr) return;
@@ -111,21 +111,21 @@ void Supervisor::on_stop_signal(const signalfd_siginfo& signal) {
 }
 
 void Supervisor::on_control(const std::string& command) {
-  constexpr std::array<std::pair<std::string_view, void (*)(Collector&)>, 5> kCommands = {{
-      {"enable", [](Collector& collector) { collector.resume(); }},
-      {"disable", [](Collector& collector) { collector.pause(); }},
-      {"snapshot", [](Collector& collector) { collector.snapshot(); }},
-      {"ping", [](Collector&) {}},
+  constexpr std::array<std::pair<std::string_view, void (*)(Engine&)>, 5> kCommands = {{
+      {"enable", [](Engine& engine) { engine.resume(); }},
+      {"disable", [](Engine& engine) { engine.pause(); }},
+      {"snapshot", [](Engine& engine) { engine.snapshot(); }},
+      {"ping", [](Engine&) {}},
       {"stop",
-       [](Collector& collector) {
-         collector.stop();
-         collector.wait();
+       [](Engine& engine) {
+         engine.stop(StopReason::requested);
+         engine.await_end();
        }},
   }};
   for (const auto& [name, action] : kCommands) {
     if (name != command) continue;
     caller_.post([this, action = action] {
-      action(parts_.collector);
+      action(parts_.engine);
       parts_.control->acknowledge();
     });
     return;

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <collect/collector.h>
-
 #include "console.h"
 #include "control_channel.h"
+#include "engine.h"
 #include "os/units.h"
 #include "os/worker.h"
 #include "signals.h"
@@ -12,12 +11,12 @@
 namespace collect::tool {
 
 /// The command's event loop. It turns signals, control commands and the launched command's exit
-/// into calls on the collector, and sees to it that the command does not outlive the run.
+/// into calls on the engine, and sees to it that the command does not outlive the run.
 class Supervisor {
  public:
   /// Any of the pointers may be null.
   struct Parts {
-    Collector& collector;
+    Engine& engine;
     Console& console;
     const SignalQueue& signals;
     target::Command* command;
@@ -28,7 +27,7 @@ class Supervisor {
 
   explicit Supervisor(const Parts& parts);
 
-  /// Starts the collector and the command, and throws if that fails. Returns true when the output
+  /// Starts the engine and the command, and throws if that fails. Returns true when the output
   /// is finished, and false if it has stalled after a stop signal.
   bool run_until_finished();
   /// Waits for the command, ending it if the run did not end with it. Returns our exit status.

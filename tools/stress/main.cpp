@@ -27,6 +27,8 @@ constexpr std::array kWorkloads = {
     Workload{"faults", page_faults, "The events are page faults in stress_touch_page"},
     Workload{"spin", spin, "The threads run stress_hot_function for --ms"},
     Workload{"calls", calls, "The threads call stress_probe_target; then as many children do"},
+    Workload{"windows", windows, "Each of --events is getuid, 3 getppid, getgid, 5 getppid"},
+    Workload{"parse", parse, "Each of --events is 3 page faults in stress_parse, and 5 outside it"},
 };
 
 int run(int argc, char** argv) {

@@ -33,6 +33,10 @@ extern "C" {
 [[gnu::noinline]] void stress_probe_target() { asm volatile("nop"); }
 
 [[gnu::noinline]] void stress_touch_page(volatile char* page) { *page = 1; }
+
+[[gnu::noinline]] void stress_parse(volatile char* pages, std::size_t page_bytes) {
+  for (std::size_t i = 0; i < 3; ++i) pages[i * page_bytes] = 1;
+}
 }
 
 namespace collect::stress {
@@ -78,6 +82,20 @@ void run_threads(const Load& load, const std::function<void(std::uint64_t)>& bod
   }
   pass_gate(load);
   opened.set_value();
+}
+
+void move_to(std::size_t cpu) {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(cpu, &one);
+  ::sched_setaffinity(0, sizeof one, &one);
+}
+
+void move_on(const cpu_set_t& allowed) {
+  auto cpu = static_cast<std::size_t>(::sched_getcpu());
+  do cpu = (cpu + 1) % CPU_SETSIZE;
+  while (!CPU_ISSET(cpu, &allowed));
+  move_to(cpu);
 }
 
 void in_child(const std::function<void()>& body) {
@@ -126,10 +144,7 @@ std::uint64_t growing(const Load& load) {
   const auto visit_each_cpu = [&](std::uint64_t thread) {
     for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
       if (!CPU_ISSET(cpu, &allowed)) continue;
-      cpu_set_t one;
-      CPU_ZERO(&one);
-      CPU_SET(cpu, &one);
-      ::sched_setaffinity(0, sizeof one, &one);
+      move_to(cpu);
       emit(share(load, thread));
     }
   };
@@ -191,6 +206,39 @@ std::uint64_t calls(const Load& load) {
   run_threads(load, call);
   for (std::uint64_t i = 0; i < load.threads; ++i) in_child([&] { call(i); });
   return 2 * load.events;
+}
+
+std::uint64_t windows(const Load& load) {
+  cpu_set_t allowed;
+  ::sched_getaffinity(0, sizeof allowed, &allowed);
+  run_threads(load, [&](std::uint64_t thread) {
+    for (std::uint64_t i = 0; i < share(load, thread); ++i) {
+      ::syscall(SYS_getuid);
+      emit(1);
+      if (i % 50 == 10) std::this_thread::sleep_for(std::chrono::microseconds(100));
+      if (i % 50 == 20) move_on(allowed);
+      emit(2);
+      ::syscall(SYS_getgid);
+      emit(5);
+    }
+  });
+  return 3 * load.events;
+}
+
+std::uint64_t parse(const Load& load) {
+  const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  run_threads(load, [&](std::uint64_t thread) {
+    auto* pages = static_cast<char*>(
+        ::mmap(nullptr, 8 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    for (std::uint64_t i = share(load, thread); i > 0; --i) {
+      for (std::size_t outside = 3; outside < 8; ++outside)
+        stress_touch_page(pages + outside * page);
+      stress_parse(pages, page);
+      ::madvise(pages, 8 * page, MADV_DONTNEED);
+    }
+    ::munmap(pages, 8 * page);
+  });
+  return 3 * load.events;
 }
 
 }  // namespace collect::stress

@@ -24,5 +24,7 @@ std::uint64_t staggered_exits(const Load& load);
 std::uint64_t page_faults(const Load& load);
 std::uint64_t spin(const Load& load);
 std::uint64_t calls(const Load& load);
+std::uint64_t windows(const Load& load);
+std::uint64_t parse(const Load& load);
 
 }  // namespace collect::stress

@@ -1,0 +1,15 @@
+# The library is static, so whoever links it links these too.
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(fmt)
+find_dependency(PkgConfig)
+foreach(module liburing libzstd libelf libdw libtraceevent)
+  pkg_check_modules(${module} QUIET IMPORTED_TARGET ${module})
+  if(NOT ${module}_FOUND)
+    set(collect_FOUND FALSE)
+    set(collect_NOT_FOUND_MESSAGE "collect needs ${module}: install its development package")
+    return()
+  endif()
+endforeach()
+
+include(${CMAKE_CURRENT_LIST_DIR}/collect-targets.cmake)

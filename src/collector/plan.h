@@ -1,0 +1,21 @@
+#pragma once
+
+#include <collect/sink.h>
+
+#include "event/event.h"
+#include "stream/consumer.h"
+
+namespace collect::collector {
+
+/// What a run is given besides its options. All of it must outlive the run.
+struct Plan {
+  /// Takes the records in time order, on the writer's thread.
+  stream::Consumer* consumer = nullptr;
+  /// The consumer can keep a CPU busy, and must not keep it from that CPU's reader.
+  bool consumer_is_slow = false;
+  std::vector<BatchSink*> sinks{};
+  /// Used instead of the options' events. The consumer then sees to their toggles.
+  event::Events events{};
+};
+
+}  // namespace collect::collector

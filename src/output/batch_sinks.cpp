@@ -1,0 +1,44 @@
+#include "output/batch_sinks.h"
+
+namespace collect::output {
+
+BatchSinks::BatchSinks(capture::Sink* own, std::vector<BatchSink*> added,
+                       const format::Metadata& metadata)
+    : own_(own), added_(std::move(added)) {
+  if (added_.empty()) return;
+  format::Buffer header = format::encode_stream_preamble(metadata);
+  format::Encoder(header).bytes(format::encode_id_index(metadata));
+  for (BatchSink* sink : added_) sink->begin(header);
+}
+
+void BatchSinks::describe(format::Bytes records) {
+  if (own_ != nullptr) own_->describe(records);
+  pass_on(records);
+}
+
+void BatchSinks::write(capture::Batch& batch) {
+  if (own_ != nullptr) own_->write(batch);
+  pass_on(batch.records());
+  rounds_.add_records();
+}
+
+void BatchSinks::end_round() {
+  if (own_ != nullptr) own_->end_round();
+  if (rounds_.take()) pass_on(format::round_marker());
+}
+
+void BatchSinks::idle() {
+  if (own_ != nullptr) own_->idle();
+}
+
+void BatchSinks::finish() {
+  if (own_ != nullptr) own_->finish();
+  for (unsigned i = 0; i < format::kClosingRounds; ++i) pass_on(format::round_marker());
+  for (BatchSink* sink : added_) sink->finish();
+}
+
+void BatchSinks::pass_on(format::Bytes records) {
+  for (BatchSink* sink : added_) sink->write(records);
+}
+
+}  // namespace collect::output
