@@ -118,9 +118,11 @@ bool Schema::decode(Bytes record, std::size_t event, Sample& sample) const {
   take_id_and_cpu(in, type, sample.stamp);
   sample.period = type & PERF_SAMPLE_PERIOD ? in.u64() : attr.sample_period;
   if (type & PERF_SAMPLE_READ) sample.counts = take_counts(in, attr.read_format);
-  if (type & PERF_SAMPLE_CALLCHAIN) sample.callchain = in.bytes(in.u64(), 8);
+  if (type & PERF_SAMPLE_CALLCHAIN) {
+    sample.callchain = in.bytes(in.u64(), 8);
+    sample.bytes_after_chain = static_cast<std::uint32_t>(in.rest().size());
+  }
   if (type & PERF_SAMPLE_RAW) sample.raw = in.bytes(in.u32());
-  sample.rest = in.rest();
   return !in.overrun();
 }
 

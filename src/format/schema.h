@@ -19,8 +19,8 @@ struct Sample {
   /// 64-bit addresses, among which PERF_CONTEXT_* markers say whose they are.
   Bytes callchain;
   Bytes raw;
-  /// The fields after that, which few readers need.
-  Bytes rest;
+  /// How much of the record follows the call chain. Another span would make this slow to clear.
+  std::uint32_t bytes_after_chain = 0;
   bool in_kernel = false;
 };
 

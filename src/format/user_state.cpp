@@ -10,7 +10,8 @@ UserState user_state_of(const Sample& sample, const perf_event_attr& attr) {
   // PERF_SAMPLE_BRANCH_COUNTERS, which kernel headers before 6.8 lack.
   constexpr std::uint64_t kBranchCounters = 1U << 19;
   UserState state;
-  Decoder in(sample.rest);
+  Decoder in({sample.callchain.data() + sample.callchain.size(), sample.bytes_after_chain});
+  if (attr.sample_type & PERF_SAMPLE_RAW) in.bytes(in.u32());
   if (attr.sample_type & PERF_SAMPLE_BRANCH_STACK) {
     const std::uint64_t count = in.u64();
     if (attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX) in.u64();

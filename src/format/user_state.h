@@ -17,6 +17,7 @@ struct UserState {
   Bytes stack{};
 };
 
+/// For a sample with a call chain, even an empty one.
 UserState user_state_of(const Sample& sample, const perf_event_attr& attr);
 
 }  // namespace collect::format
