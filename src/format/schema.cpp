@@ -120,7 +120,7 @@ bool Schema::decode(Bytes record, std::size_t event, Sample& sample) const {
   if (type & PERF_SAMPLE_READ) sample.counts = take_counts(in, attr.read_format);
   if (type & PERF_SAMPLE_CALLCHAIN) {
     sample.callchain = in.bytes(in.u64(), 8);
-    sample.bytes_after_chain = static_cast<std::uint32_t>(in.rest().size());
+    sample.bytes_after_chain = static_cast<std::uint16_t>(in.rest().size());
   }
   if (type & PERF_SAMPLE_RAW) sample.raw = in.bytes(in.u32());
   return !in.overrun();

@@ -10,6 +10,9 @@ namespace collect::format {
 
 /// A sample's fields, or those of another record's trailer. What its event lacks keeps its default.
 struct Sample {
+  /// Not an aggregate, which GCC would clear with an instruction that is slow for so few bytes.
+  Sample() noexcept {}
+
   Stamp stamp{Pid{-1}, Tid{-1}, 0, Cpu::any, 0};
   std::uint64_t ip = 0;
   std::uint64_t address = 0;
@@ -19,9 +22,9 @@ struct Sample {
   /// 64-bit addresses, among which PERF_CONTEXT_* markers say whose they are.
   Bytes callchain;
   Bytes raw;
-  /// How much of the record follows the call chain. Another span would make this slow to clear.
-  std::uint32_t bytes_after_chain = 0;
   bool in_kernel = false;
+  /// How much of the record follows the call chain, if there is one.
+  std::uint16_t bytes_after_chain = 0;
 };
 
 /// Knows which event each record of any perf.data belongs to, and so how to read it.
