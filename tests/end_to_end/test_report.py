@@ -70,7 +70,10 @@ def test_the_hottest_functions_are_perf_reports(lab, program, graph):
         == pytest.approx({key: theirs[key] for key in hottest}, abs=0.2)
     totals = {key: each[0][0] for key, each in perf_report(lab, "--children").items()
               if key in hottest and len(each) == 1}
-    assert {key: ours[key].total for key in totals} == pytest.approx(totals, abs=0.2)
+    # In some runs perf 6.1 cannot unwind out of the C library, so its totals are only a floor.
+    room = 100 if graph == "dwarf" else 0.2
+    assert totals and {key: (ours[key].total, total) for key, total in totals.items()
+                       if not -0.2 <= ours[key].total - total <= room} == {}
 
     assert sum(stacks(report(lab, "--folded")[0]).values()) == summary["recorded"] \
         == viewers.distinct(lab.data, quiet=False)

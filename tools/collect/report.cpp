@@ -35,14 +35,14 @@ double parse_percentage(const std::string& text) {
 }
 
 void add_table_flags(Flags& flags, ReportRequest& request) {
-  using Text = const std::string&;
   const auto table = [&request](const char* option) -> TableStyle& {
     request.table_option = option;
     return request.table;
   };
   flags.group("The table");
-  flags.option("-s,--sort", "KEYS", "A row for each of comm,pid,tid,cpu,dso,sym (default: dso,sym)",
-               [=](Text text) { table("--sort").keys = analysis::parse_sort_keys(text); });
+  flags.option(
+      "-s,--sort", "KEYS", "A row for each of comm,pid,tid,cpu,dso,sym (default: dso,sym)",
+      [=](const std::string& text) { table("--sort").keys = analysis::parse_sort_keys(text); });
   flags.flag("--children", "Order by total, not by self", [=] {
     table("--children").order = analysis::Profile::Order::total;
     table("--children").totals = true;
@@ -50,12 +50,14 @@ void add_table_flags(Flags& flags, ReportRequest& request) {
   flags.flag("--no-children", "Self only, which needs no unwinding",
              [=] { table("--no-children").totals = false; });
   flags.option("--rows", "N", "For each event; 0 is all (default: 30 on a terminal, or else all)",
-               [=](Text text) {
+               [=](const std::string& text) {
                  table("--rows").most_rows =
                      static_cast<std::size_t>(parse_integer(text, 0, INT32_MAX));
                });
   flags.option("--percent-limit", "PERCENT", "Leave out the rows below this",
-               [=](Text text) { table("--percent-limit").least_percent = parse_percentage(text); });
+               [=](const std::string& text) {
+                 table("--percent-limit").least_percent = parse_percentage(text);
+               });
   flags.flag("--stdio", "Print the table (the default)", [=] { table("--stdio"); });
 }
 
