@@ -19,16 +19,6 @@ constexpr const char* kUsualEvents =
     "task-clock,context-switches,cpu-migrations,page-faults,"
     "cycles,instructions,branches,branch-misses";
 
-/// A collector that counts the toggled events.
-struct Windows {
-  Windows(const Options& options, const event::Events& events, bool by_thread)
-      : counts(events, !target::names_tasks(options.target), by_thread),
-        collector(LiveCollector::create(options, {.consumer = &counts, .events = events})) {}
-
-  analysis::WindowCounts counts;
-  Collector collector;
-};
-
 }  // namespace
 
 class Counter::Parts {
@@ -44,6 +34,16 @@ class Counter::Parts {
   [[nodiscard]] int fd() const { return news_.fd(); }
 
  private:
+  /// A collector that counts the toggled events.
+  struct Windows {
+    Windows(const Options& options, const event::Events& events, bool by_thread)
+        : counts(events, !target::names_tasks(options.target), by_thread),
+          collector(LiveCollector::create(options, {.consumer = &counts, .events = events})) {}
+
+    analysis::WindowCounts counts;
+    Collector collector;
+  };
+
   /// One event's rows, by CPU or thread.
   using Rows = std::map<int, Count>;
 

@@ -9,7 +9,7 @@
 namespace collect::collector {
 namespace {
 
-std::map<Tid, Pid> threads_of(const std::set<Pid>& processes) {
+std::map<Tid, Pid> threads_with_owners(const std::set<Pid>& processes) {
   std::map<Tid, Pid> threads;
   for (const Pid pid : processes) {
     for (const Tid tid : os::list_threads(pid)) threads[tid] = pid;
@@ -38,9 +38,9 @@ void CounterSet::attach(const target::Tasks& tasks, os::Notes& notes) {
   constexpr int kTries = 8;
   for (int attempt = 1;; ++attempt) {
     sites_.clear();
-    const std::map<Tid, Pid> threads = threads_of(tasks.processes);
+    const std::map<Tid, Pid> threads = threads_with_owners(tasks.processes);
     for (const auto& [tid, pid] : threads) open({{tid}, pid}, true);
-    const std::map<Tid, Pid> after = threads_of(tasks.processes);
+    const std::map<Tid, Pid> after = threads_with_owners(tasks.processes);
     if (!target_.inherit ||
         std::includes(threads.begin(), threads.end(), after.begin(), after.end())) {
       break;

@@ -11,8 +11,7 @@ namespace collect::collector {
 
 CpuCoverage::CpuCoverage(const Options& options, const EventSet& events, Opener& opener,
                          Scheduling scheduling, os::Notes& notes)
-    : options_(options),
-      events_(events),
+    : events_(events),
       opener_(opener),
       notes_(notes),
       sampled_(options.target.cpus.empty() ? os::possible_cpus() : options.target.cpus),

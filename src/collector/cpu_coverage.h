@@ -19,7 +19,6 @@ class CpuCoverage final : public Coverage {
  private:
   bool open(Cpu cpu, Opener::Which which);
 
-  const Options& options_;
   const EventSet& events_;
   Opener& opener_;
   os::Notes& notes_;
