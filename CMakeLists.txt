@@ -23,6 +23,10 @@ if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Packaging.cmake)
 endif()
 
+if(PROJECT_IS_TOP_LEVEL AND NOT COLLECT_SANITIZE)
+  add_subdirectory(perf-scripts)
+endif()
+
 if(BUILD_TESTING AND PROJECT_IS_TOP_LEVEL)
   enable_testing()
   add_subdirectory(tests)
