@@ -41,7 +41,8 @@ def main() -> None:
         parser.error("run it as root, after tools/scripts/demo and `tools/scripts/setup test`")
     if not options.in_namespace:
         # perf mounts tracefs and leaves it there.
-        os.execvp("unshare", ["unshare", "-m", sys.executable, "-B", *sys.argv, "--in-namespace"])
+        os.execvp("unshare", ["unshare", "-m", sys.executable, "-B", sys.argv[0], "--in-namespace",
+                              *sys.argv[1:]])
 
     options.plots.mkdir(parents=True, exist_ok=True)
     settings = Settings(options.runs, options.events, options.threads, options.plots.resolve())

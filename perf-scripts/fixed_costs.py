@@ -59,6 +59,7 @@ def idle(settings: Settings) -> None:
     def once(recorder: list[str]) -> dict[str, float]:
         process = start([*recorder, *output(), "-a", *ANNOUNCER])
         read_line(process)
+        time.sleep(2)  # Its buffers are first touched then.
         before = process_cpu_seconds(process.pid)
         time.sleep(5)
         share = (process_cpu_seconds(process.pid) - before) / 5

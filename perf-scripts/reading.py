@@ -19,6 +19,7 @@ def read(words: list[str]) -> dict[str, float]:
 
 
 def race(title: str, settings: Settings, words: list[str], target: float) -> None:
+    read(["./collect", "info"])  # So that neither has to fetch the file from the disk.
     table = repeat(title, settings.runs, {f"{Path(tool).name} {words[0]}": [tool, *words]
                                           for tool in ("./collect", "perf")}, read)
     at_least("Times as fast as perf",

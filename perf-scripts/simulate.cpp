@@ -115,7 +115,8 @@ double memcpy_seconds(const std::deque<Producer>& producers, std::uint64_t step,
 void simulate(std::size_t rings, std::uint64_t bytes, const char* path) {
   event::Events events{{"simulated"}};
   events[0].attr.type = PERF_TYPE_TRACEPOINT;
-  event::configure(events, {.period = 1}, {}, {.lost_counts = false});
+  events[0].tracepoint.emplace();
+  event::configure(events, {}, {}, {.lost_counts = false});
   // The sizes that a machine with 4 GiB for each CPU would get.
   const std::uint64_t memory = rings * 4 * kGiB;
   const std::uint64_t ring_bytes = collector::default_ring_bytes(

@@ -44,7 +44,7 @@ bool Packer::add_process_record(format::Bytes record, Account& account) {
   std::copy(record.begin(), record.end(), batch->room().begin());
   batch->used += record.size();
   spend(record.size());
-  count(account, Kind::process_records);
+  count(account, 1, Kind::process_records);
   return true;
 }
 
@@ -107,8 +107,8 @@ void Packer::send(Kind kind) {
     open.batch->tallies.push_back({account->id, std::exchange(account->packed[index], 0)});
   }
   open.accounts.clear();
+  sent_bytes_ += open.batch->used;
   pipeline_.queues.send({std::exchange(open.batch, nullptr), reader_});
-  sent_ = true;
 }
 
 }  // namespace collect::capture

@@ -34,8 +34,10 @@ class Packer {
 
   /// Where samples may be put: from `at_least` to `kChunkBytes`, or nothing if the pool is dry.
   std::span<std::byte> room(std::size_t at_least);
-  /// Counts a record that is in the room and will be committed.
-  void count(Account& account) { count(account, Batch::Kind::samples); }
+  /// Counts records, at least one, that are in the room and will be committed.
+  void count(Account& account, std::uint64_t records) {
+    count(account, records, Batch::Kind::samples);
+  }
   /// Keeps the first `bytes` of the room.
   void commit(std::size_t bytes);
 
@@ -48,8 +50,8 @@ class Packer {
 
   /// Sends the open batches.
   void flush();
-  /// Whether any batch was sent since the last call.
-  bool take_sent() { return std::exchange(sent_, false); }
+  /// What has been sent since the last call.
+  std::size_t take_sent_bytes() { return std::exchange(sent_bytes_, 0); }
 
  private:
   struct Open {
@@ -57,9 +59,10 @@ class Packer {
     std::vector<Account*> accounts;
   };
 
-  void count(Account& account, Batch::Kind kind) {
+  void count(Account& account, std::uint64_t records, Batch::Kind kind) {
     const auto index = static_cast<std::size_t>(kind);
-    if (account.packed[index]++ == 0) open_[index].accounts.push_back(&account);
+    if (account.packed[index] == 0) open_[index].accounts.push_back(&account);
+    account.packed[index] += records;
   }
 
   /// The open batch of this kind, replaced by a fresh one if it has less room than `bytes`.
@@ -80,7 +83,7 @@ class Packer {
   format::Buffer frame_;
   std::size_t frame_used_ = 0;
   bool patient_ = false;
-  bool sent_ = false;
+  std::size_t sent_bytes_ = 0;
 };
 
 }  // namespace collect::capture

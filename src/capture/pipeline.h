@@ -13,7 +13,7 @@
 namespace collect::capture {
 
 /// How often a quiet ring is drained, and the writer and the control thread look around.
-inline constexpr std::chrono::milliseconds kTick{100};
+inline constexpr std::chrono::milliseconds kTick{200};
 /// The same for the ordered stream, which holds records back for two rounds.
 inline constexpr std::chrono::milliseconds kLiveTick{15};
 
@@ -28,7 +28,8 @@ struct Pipeline {
         tick(in_order ? kLiveTick : kTick),
         requests(run_requests),
         queues(pool_bytes, reader_count),
-        ledger(ids) {}
+        ledger(ids),
+        reader_bells(reader_count) {}
 
   /// An open event keeps the run alive; so does whoever may still open more.
   void hold_open() { ++holds; }
@@ -55,6 +56,8 @@ struct Pipeline {
   ThreadEndings endings;
   /// Set by the writer, before any reader starts.
   const os::Doorbell* writer_bell = nullptr;
+  /// Set by each reader, before rounds begin.
+  std::vector<const os::Doorbell*> reader_bells;
   /// The round that the writer waits for each reader to complete. It is 0 until rounds begin.
   std::atomic<std::uint64_t> round = 0;
   /// The ordered stream has delivered a record too late, or a thread's counts came from two

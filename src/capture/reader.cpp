@@ -15,6 +15,7 @@ Reader::Reader(Pipeline& pipeline, std::size_t index, Cpu home, int compression_
       packer_(pipeline, index, compression_level),
       sieve_(pipeline, packer_),
       sources_(pipeline, sieve_, worker_.bell()) {
+  pipeline.reader_bells[index] = &worker_.bell();
   worker_.start(fmt::format("collect/{}", number(home)), [this] { step(); });
 }
 
@@ -22,7 +23,7 @@ void Reader::step() {
   ++passes_;
   if (stopped_) return worker_.bell().wait(kTick);
   try {
-    sources_.wait(behind_ ? 2ms : next_tick_ - Clock::now());
+    sources_.wait(behind_ ? 2ms : pipeline_.tick);
     if (Clock::now() >= next_tick_) {
       next_tick_ = Clock::now() + pipeline_.tick;
       check_cpus();
@@ -72,7 +73,11 @@ void Reader::pass(bool must) {
     pipeline_.queues.send({nullptr, index_});
     completed_round_ = round;
   }
-  if (packer_.take_sent()) pipeline_.writer_bell->ring();
+  // A trickle can wait for the writer's own tick, which spares an idle machine a wakeup.
+  const std::size_t sent = packer_.take_sent_bytes();
+  const bool urgent =
+      sent >= Packer::kChunkBytes || pipeline_.ordered || pipeline_.queues.congested();
+  if (sent != 0 && urgent) pipeline_.writer_bell->ring();
 }
 
 void Reader::set_sampling(bool on) {

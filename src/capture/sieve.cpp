@@ -20,8 +20,7 @@ void Sieve::add_origin(CopyFilter::Source source, std::size_t event, Cpu cpu) {
   Account& account = packer_.account(event, cpu);
   const bool reads = (known.attr.sample_type & PERF_SAMPLE_READ) != 0;
   if (reads) totals_.try_emplace(account.id, 0);
-  const bool plain = known.pauses() && !known.exclude_collector && !reads;
-  origins_[source.kernel_id] = {source, &known, &account, plain};
+  origins_[source.kernel_id] = {source, &known, &account, known.pauses() && !reads};
   if (source.late && !copies_) copies_.emplace(pipeline_.endings);
 }
 
@@ -39,7 +38,9 @@ bool Sieve::drain(RingView ring, std::uint64_t head, bool must) {
           std::max<std::uint64_t>(first, static_cast<std::uint64_t>(allowed) / 8 * 8);
       if (!room.empty()) chunk = room.first(std::min<std::uint64_t>(room.size(), wanted));
     }
-    chunk = chunk.first(std::min<std::uint64_t>(chunk.size(), head - tail));
+    // Small enough to be still in the first-level cache when it is sifted.
+    const std::size_t portion = std::max<std::size_t>(4 * first, 16 * kKiB);
+    chunk = chunk.first(std::min<std::uint64_t>({chunk.size(), portion, head - tail}));
     ring.copy(tail, chunk);
     tail += sift(chunk, fate);
     ring.release(tail);
@@ -52,7 +53,6 @@ std::size_t Sieve::sift(std::span<std::byte> chunk, Fate fate) {
   std::byte* const start = chunk.data();
   std::size_t at = 0;
   std::size_t kept = 0;
-  Origin* origin = nullptr;
   while (at < chunk.size()) {
     std::byte* const record = start + at;
     const auto header = load<perf_event_header>(record);
@@ -62,23 +62,44 @@ std::size_t Sieve::sift(std::span<std::byte> chunk, Fate fate) {
     if (header.size > chunk.size() - at) break;
 
     std::byte* const id = record + format::Layout::id_offset(header);
-    if (origin == nullptr || origin->source.kernel_id != load<std::uint64_t>(id)) {
-      origin = &origin_of(load<std::uint64_t>(id));
+    Origin& origin = origin_of(load<std::uint64_t>(id));
+    std::size_t bytes = 0;
+    if (header.type == PERF_RECORD_SAMPLE && origin.plain && usual) [[likely]] {
+      bytes = take_alike(chunk.subspan(at), origin);
     }
-    store(id, origin->account->id);
-
     bool keep = true;
-    if (header.type == PERF_RECORD_SAMPLE && origin->plain && usual) [[likely]] {
-      packer_.count(*origin->account);
-    } else {
-      keep = examine({record, header.size}, *origin, fate);
+    if (bytes == 0) {
+      bytes = header.size;
+      store(id, origin.account->id);
+      keep = examine({record, bytes}, origin, fate);
     }
-    if (keep && kept != at) std::memmove(start + kept, record, header.size);
-    if (keep) kept += header.size;
-    at += header.size;
+    if (keep && kept != at) std::memmove(start + kept, record, bytes);
+    if (keep) kept += bytes;
+    at += bytes;
   }
   if (fate == Fate::keep) packer_.commit(kept);
   return at;
+}
+
+/// A flood is mostly samples of one source and size. Stepping by that size, rather than by what
+/// each header says, lets the processor run ahead of its loads.
+std::size_t Sieve::take_alike(std::span<std::byte> records, const Origin& origin) {
+  const auto header = load<std::uint64_t>(records.data());
+  const std::size_t size = format::header_of(records).size;
+  const std::uint64_t kernel_id = origin.source.kernel_id;
+  const std::uint64_t stable_id = origin.account->id;
+  const bool watches_pid = origin.event->exclude_collector;
+  const Pid own_pid = own_pid_;
+  std::uint64_t count = 0;
+  for (; records.size() >= size; records = records.subspan(size), ++count) {
+    std::byte* const id = &records[format::Layout::kSampleIdOffset];
+    if (load<std::uint64_t>(records.data()) != header || load<std::uint64_t>(id) != kernel_id)
+      break;
+    if (watches_pid && load<Pid>(&records[format::Layout::kSampleTaskOffset]) == own_pid) break;
+    store(id, stable_id);
+  }
+  if (count != 0) packer_.count(*origin.account, count);
+  return count * size;
 }
 
 bool Sieve::examine(std::span<std::byte> record, Origin& origin, Fate fate) {
@@ -149,7 +170,7 @@ bool Sieve::examine_sample(std::span<std::byte> record, Origin& origin, Fate fat
 }
 
 bool Sieve::count_or_lose(const Origin& origin, Fate fate) {
-  if (fate == Fate::keep) packer_.count(*origin.account);
+  if (fate == Fate::keep) packer_.count(*origin.account, 1);
   if (fate == Fate::lose) {
     pipeline_.ledger[origin.account->id].lost_in_buffer.fetch_add(1, std::memory_order_relaxed);
     if (origin.event->role == Role::samples) packer_.add_loss(*origin.account, 1);
@@ -193,7 +214,7 @@ void Sieve::add_ring_loss(std::size_t event, Cpu cpu, std::uint64_t records) {
   if (pipeline_.events[event].role == Role::samples) packer_.add_loss(account, records);
 }
 
-Sieve::Origin& Sieve::origin_of(std::uint64_t kernel_id) {
+Sieve::Origin& Sieve::look_up(std::uint64_t kernel_id) {
   const auto found = origins_.find(kernel_id);
   if (found == origins_.end()) {
     throw Error(fmt::format("a ring holds a record of the unknown event {}", kernel_id));

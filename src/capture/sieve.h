@@ -46,7 +46,7 @@ class Sieve {
     CopyFilter::Source source;
     const event::Event* event = nullptr;
     Account* account = nullptr;
-    /// Its samples need nothing but their id.
+    /// Its samples need nothing but their id, unless they are the collector's own.
     bool plain = false;
     /// For PERF_SAMPLE_READ, the count in its last sample.
     std::uint64_t last_value = 0;
@@ -58,18 +58,26 @@ class Sieve {
   /// Works in place on the whole records at the front of `chunk`, and packs those that it keeps.
   /// Returns how many bytes it has dealt with.
   std::size_t sift(std::span<std::byte> chunk, Fate fate);
+  /// Takes the plain samples at the front that are like the first, and returns their bytes.
+  std::size_t take_alike(std::span<std::byte> records, const Origin& origin);
   /// Whether to keep any record but a plain sample.
   bool examine(std::span<std::byte> record, Origin& origin, Fate fate);
   bool examine_sample(std::span<std::byte> record, Origin& origin, Fate fate);
   void take_process_record(format::Bytes record, const Origin& origin);
   bool count_or_lose(const Origin& origin, Fate fate);
   void rewrite_counts(std::span<std::byte> record, const Origin& origin);
-  Origin& origin_of(std::uint64_t kernel_id);
+  Origin& origin_of(std::uint64_t kernel_id) {
+    Origin*& recent = recent_[kernel_id % recent_.size()];
+    if (recent == nullptr || recent->source.kernel_id != kernel_id) recent = &look_up(kernel_id);
+    return *recent;
+  }
+  Origin& look_up(std::uint64_t kernel_id);
 
   Pipeline& pipeline_;
   Packer& packer_;
   Pid own_pid_;
   std::unordered_map<std::uint64_t, Origin> origins_;
+  std::array<Origin*, 256> recent_{};
   /// For PERF_SAMPLE_READ, the sum over all the kernel events behind each stable id.
   std::unordered_map<std::uint64_t, std::uint64_t> totals_;
   std::optional<CopyFilter> copies_;

@@ -14,6 +14,7 @@ using Role = event::Event::Role;
 // crowded set is consulted only this often for each fd, which holds that cost to about 1% of a CPU.
 constexpr std::size_t kCrowd = 64;
 constexpr auto kCalmPerSource = 30us;
+constexpr auto kLongestCalm = 100ms;
 
 }  // namespace
 
@@ -72,7 +73,7 @@ void SourceSet::wait(Clock::duration timeout) {
   // One ring for each thread is no crowd, and such a ring's own fd hangs up with its thread.
   if (stirred && size() > kCrowd && rings_.front()->cpu() != Cpu::any) {
     const auto pause = kCalmPerSource * static_cast<std::int64_t>(size());
-    calm_until_ = Clock::now() + std::min<Clock::duration>(pause, kTick);
+    calm_until_ = Clock::now() + std::min<Clock::duration>(pause, kLongestCalm);
   }
 }
 

@@ -13,7 +13,7 @@ bool has_samples(const BatchQueues::Message& message) {
 
 }  // namespace
 
-Writer::Writer(Pipeline& pipeline) : pipeline_(pipeline) {
+Writer::Writer(Pipeline& pipeline) : pipeline_(pipeline), answered_(pipeline.readers) {
   pipeline_.writer_bell = &worker_.bell();
   worker_.start("collect/writer", [this] { step(); });
 }
@@ -91,20 +91,40 @@ void Writer::stop_holding(std::function<void()> make_room) {
   release_samples(make_room_);
 }
 
+void Writer::hasten_round(const Batch& batch) {
+  // Whoever reads the records must hold two rounds of them, uncompressed and with an entry for
+  // each.
+  constexpr std::uint64_t kWeightPerRecord = 64;
+  constexpr std::uint64_t kMostWeight = 8 * kMiB;
+  round_weight_ += batch.used;
+  for (const Tally& tally : batch.tallies) round_weight_ += kWeightPerRecord * tally.count;
+  if (round_weight_ < kMostWeight || next_round_ || pipeline_.round == 0) return;
+  round_weight_ = 0;
+  for (std::size_t i = 0; i < answered_.size(); ++i) {
+    if (!answered_[i]) pipeline_.reader_bells[i]->ring();
+    answered_[i] = true;
+  }
+}
+
 void Writer::deliver(const BatchQueues::Message& message) {
   if (Batch* batch = message.batch) {
     const bool ours_to_release = sink_ == nullptr || !sink_->releases_batches();
     pipeline_.ledger.record(batch->tallies);
     if (sink_ != nullptr) {
+      hasten_round(*batch);
       guarded([&] { sink_->write(*batch); });
     } else {
       for (const Tally& tally : batch->tallies) pipeline_.ledger.unrecord(tally);
     }
     if (ours_to_release) pipeline_.queues.release(*batch);
-  } else if (++readers_done_ == pipeline_.readers) {
+    return;
+  }
+  answered_[message.reader] = true;
+  if (++readers_done_ == pipeline_.readers) {
     // Every ring has had a drain that began after the last round ended, and it is all in the sink.
     if (sink_ != nullptr) guarded([&] { sink_->end_round(); });
-    readers_done_ = 0;
+    readers_done_ = round_weight_ = 0;
+    answered_.assign(pipeline_.readers, false);
     next_round_ = Clock::now() + kPauseBetweenRounds;
   }
 }

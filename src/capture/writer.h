@@ -37,6 +37,8 @@ class Writer {
   /// Takes up to `most` messages, and returns whether that was all.
   bool consume(std::size_t most);
   void deliver(const BatchQueues::Message& message);
+  /// Wakes the readers that have not completed a round that is growing long.
+  void hasten_round(const Batch& batch);
   /// Runs a call into the sink, and ends the run if it throws.
   void guarded(auto&& call);
 
@@ -47,6 +49,9 @@ class Writer {
   std::function<void()> make_room_;
   std::deque<BatchQueues::Message> held_;
   std::size_t readers_done_ = 0;
+  /// By reader: it has completed this round, or been asked to.
+  std::vector<bool> answered_;
+  std::uint64_t round_weight_ = 0;
   std::optional<Clock::time_point> next_round_;
   os::Worker worker_;
 };

@@ -54,7 +54,7 @@ void ReaderCrew::on_each(const std::function<void(capture::Reader&)>& job) {
     done.push_back(member.reader->post([&job, &reader = *member.reader] { job(reader); }));
   }
   for (const auto& each : done) {
-    while (each.wait_for(capture::kTick / 2) != std::future_status::ready) {
+    while (each.wait_for(capture::kTick / 4) != std::future_status::ready) {
       for (Member& member : members_) move_if_starved(member);
     }
   }
@@ -62,7 +62,7 @@ void ReaderCrew::on_each(const std::function<void(capture::Reader&)>& job) {
 }
 
 void ReaderCrew::watch() {
-  constexpr std::uint64_t kTicksPerPinning = 5;
+  constexpr std::uint64_t kTicksPerPinning = 3;
   const bool pins = ++ticks_ % kTicksPerPinning == 0;
   for (Member& member : members_) {
     const capture::Reader& reader = *member.reader;

@@ -71,19 +71,18 @@ void TaskCoverage::attach() {
   }
   open_threads(first_threads_, true, false);
   if (lineage_ && !cover_newcomers()) stop_following();
-  follow();
   if (!lineage_) return;
   // Give a fork that we have just interrupted the time to end.
   std::this_thread::sleep_for(1ms);
-  follow();
+  if (gather_births() && !cover_newcomers()) stop_following();
 }
 
 void TaskCoverage::follow() {
   // Among thousands of busy threads, one that was interrupted in a fork can wait for seconds.
-  constexpr std::uint64_t kMostTicks = 100;
+  constexpr std::uint64_t kMostTicks = 10s / capture::kTick;
   if (!lineage_) return;
   // Each look reads a file for every doubtful thread, so they grow ever rarer.
-  const bool looks = std::has_single_bit(++ticks_) && ticks_ != 2;
+  const bool looks = std::has_single_bit(++ticks_);
   const bool gave_up =
       gather_births(looks ? threads_at_rest() : std::vector<Tid>{}) && !cover_newcomers();
   if (gave_up || ticks_ == kMostTicks || lineage_->doubtful().empty()) stop_following();

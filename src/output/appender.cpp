@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "os/stream_copy.h"
+
 namespace collect::output {
 namespace {
 
 using namespace std::chrono_literals;
 
 constexpr std::uint64_t kBufferBytes = 8 * kMiB;
-constexpr std::uint64_t kUsualWriteBytes = 2 * kMiB;
+constexpr std::uint64_t kUsualWriteBytes = 4 * kMiB;
 constexpr std::uint64_t kLargestWriteBytes = kBufferBytes / 2;
 /// Below this, waiting for the disk costs more than a copy into the page cache.
 constexpr std::uint64_t kSmallestDirectBytes = 256 * kKiB;
@@ -42,7 +44,11 @@ void Appender::append(format::Bytes bytes) {
     const std::uint64_t at = appended_ % kBufferBytes;
     const std::uint64_t room = std::min(kBufferBytes - (appended_ - written_), kBufferBytes - at);
     const auto piece = bytes.first(std::min<std::uint64_t>(bytes.size(), room));
-    std::copy(piece.begin(), piece.end(), buffer_.bytes().subspan(at).begin());
+    if (direct_allowed_) {
+      os::copy_past_cache(piece, &buffer_.bytes()[at]);
+    } else {
+      std::copy(piece.begin(), piece.end(), &buffer_.bytes()[at]);
+    }
     appended_ += piece.size();
     bytes = bytes.subspan(piece.size());
     collect_result(room == 0);
@@ -95,15 +101,16 @@ void Appender::start(std::uint64_t worthwhile) {
     }
     set_direct(direct);
 
+    // io_uring hands a cached write to a thread of its own, which costs more than a small one does.
+    const bool queues = uring_ && (direct || length >= kSmallestDirectBytes);
     const format::Bytes bytes = buffer_.bytes().subspan(at, length);
     if (is_stream_) {
       const long result = ::write(fd_, bytes.data(), bytes.size());
       complete(result < 0 ? -errno : result);
-    } else if (uring_ && uring_->start_write(fd_, bytes, written_) == 0) {
+    } else if (queues && uring_->start_write(fd_, bytes, written_) == 0) {
       in_flight_ = true;
-      if (length < page) collect_result(true);
     } else {
-      uring_.reset();
+      if (queues) uring_.reset();
       const long result = ::pwrite(fd_, bytes.data(), bytes.size(), static_cast<off_t>(written_));
       complete(result < 0 ? -errno : result);
     }
