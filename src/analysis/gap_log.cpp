@@ -27,7 +27,7 @@ void GapLog::note(format::Bytes record, std::size_t index, const format::Stamp& 
   const format::Metadata& metadata = recording_.metadata();
   Event& event = events_[index];
   const std::uint32_t type = format::header_of(record).type;
-  const Cpu cpu = type == PERF_RECORD_LOST_SAMPLES ? cpu_by_id(metadata.events[index], stamp)
+  const Cpu cpu = type == PERF_RECORD_LOST_SAMPLES ? cpu_of_loss(metadata.events[index], stamp)
                                                    : cpu_of(metadata.events[index], stamp);
   format::Decoder body(record.subspan(format::kHeaderBytes));
   if (type == PERF_RECORD_SAMPLE) {
@@ -46,8 +46,7 @@ void GapLog::note(format::Bytes record, std::size_t index, const format::Stamp& 
     has_counts_ = true;
     const std::uint64_t count = body.u64();
     if (count == 0) return;
-    // perf leaves the CPU at 0, so only an id or a stamp of the kernel's tells it.
-    Gaps& gaps = event.lost[stamp.id == 0 && stamp.time == 0 ? Cpu::any : cpu];
+    Gaps& gaps = event.lost[cpu];
     gaps.count += count;
     // These have no time. Ours lie near the loss in the file, and perf's at its end.
     const bool placed = stamp.time == 0 && metadata.writer_version.starts_with("collect ");

@@ -29,7 +29,7 @@ class Surveyor final : public stream::Consumer {
         overview_.first_time = stamp.time;
       overview_.last_time = std::max(overview_.last_time, stamp.time);
     } else if (type == PERF_RECORD_LOST_SAMPLES) {
-      by_cpu[cpu_by_id(described, stamp)].lost += body.u64();
+      by_cpu[cpu_of_loss(described, stamp)].lost += body.u64();
       has_sample_losses_ = true;
     } else if (type == PERF_RECORD_LOST) {
       body.u64();

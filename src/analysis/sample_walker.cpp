@@ -30,6 +30,11 @@ Cpu cpu_by_id(const format::EventDescription& event, const format::Stamp& stamp)
   return found != event.ids.end() && found->second != Cpu::any ? found->second : stamp.cpu;
 }
 
+Cpu cpu_of_loss(const format::EventDescription& event, const format::Stamp& stamp) {
+  // perf leaves the CPU at 0, so only an id or a stamp of the kernel's tells it.
+  return stamp.id == 0 && stamp.time == 0 ? Cpu::any : cpu_by_id(event, stamp);
+}
+
 void SampleWalker::begin(const format::Metadata& metadata, const format::Schema& schema) {
   metadata_ = &metadata;
   schema_ = &schema;
@@ -61,7 +66,7 @@ void SampleWalker::take(format::Bytes record) {
   } else if (type == PERF_RECORD_LOST_SAMPLES) {
     const std::uint64_t count = body.u64();
     lost_samples_ += count;
-    visitor_.on_loss(event, cpu_by_id(metadata_->events[event], sample.stamp), count);
+    visitor_.on_loss(event, cpu_of_loss(metadata_->events[event], sample.stamp), count);
   } else if (auto process = format::decode_process_record(record)) {
     std::uint64_t time = sample.stamp.time;
     if (type == PERF_RECORD_FORK) {

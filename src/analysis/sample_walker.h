@@ -106,6 +106,9 @@ inline Cpu cpu_of(const format::EventDescription& event, const format::Stamp& st
   return stamp.cpu != Cpu::any ? stamp.cpu : cpu_by_id(event, stamp);
 }
 
+/// The same for a LOST_SAMPLES record, which may not say.
+Cpu cpu_of_loss(const format::EventDescription& event, const format::Stamp& stamp);
+
 /// A map's name as perf shows it.
 std::string_view name_of(const format::Mmap* map);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <concepts>
 #include <cstdint>
 #include <cstring>
@@ -48,6 +49,10 @@ class TextOut {
     char* const start = reserve(kWidest);
     std::memset(start, fill, kWidest);
     char* digit = start + (width < 0 ? length : size);
+    // Two digits at a time halve the chain of divisions.
+    for (; Base == 10 && rest >= 100; rest /= 100) {
+      std::memcpy(digit -= 2, &kPairs[2 * (rest % 100)], 2);
+    }
     do {
       *--digit = "0123456789abcdef"[rest % Base];
     } while ((rest /= Base) != 0);
@@ -70,6 +75,14 @@ class TextOut {
  private:
   static constexpr std::size_t kWidest = 32;
   static constexpr std::size_t kFlushBytes = 65536;
+  /// "00" to "99".
+  static constexpr auto kPairs = [] {
+    std::array<char, 200> pairs{};
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      pairs[i] = static_cast<char>('0' + (i % 2 == 0 ? i / 20 : i / 2 % 10));
+    }
+    return pairs;
+  }();
 
   char* reserve(std::size_t size) {
     if (used_ + size > buffer_.size()) buffer_.resize(2 * (used_ + size));

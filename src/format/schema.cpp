@@ -1,15 +1,23 @@
 #include "format/schema.h"
 
+#include <utility>
+
 #include "format/decoder.h"
 
 namespace collect::format {
 namespace {
 
+/// For fields among the first ten, or the identifier. Without a machine flag std::popcount is a
+/// library call, and this runs several times for each record.
 std::size_t bytes_for(std::uint64_t fields) {
-  // Few bits are set, and without a machine flag std::popcount is a library call.
-  std::size_t bytes = 0;
-  for (; fields != 0; fields &= fields - 1) bytes += 8;
-  return bytes;
+  constexpr std::size_t kTen = 1024;
+  static constexpr auto kBytes = [] {
+    std::array<std::uint8_t, kTen> bytes{};
+    for (std::size_t i = 1; i < kTen; ++i)
+      bytes[i] = static_cast<std::uint8_t>(bytes[i / 2] + i % 2 * 8);
+    return bytes;
+  }();
+  return kBytes[fields % kTen] + (fields & PERF_SAMPLE_IDENTIFIER ? 8U : 0U);
 }
 
 /// The word that starts `from_start` bytes into a sample, or `from_end` before another record ends.
@@ -21,7 +29,19 @@ std::uint64_t word_at(Bytes record, std::size_t from_start, std::size_t from_end
       &record[sample ? kHeaderBytes + from_start : record.size() - from_end]);
 }
 
-void take_task_and_time(Decoder& in, std::uint64_t type, Stamp& stamp) {
+/// Reads fields whose length has been checked as a whole.
+struct Words {
+  template <class T>
+  T take() {
+    return load<T>(std::exchange(next, next + sizeof(T)));
+  }
+  std::uint64_t u64() { return take<std::uint64_t>(); }
+  std::uint32_t u32() { return take<std::uint32_t>(); }
+
+  const std::byte* next;
+};
+
+inline void take_task_and_time(Words& in, std::uint64_t type, Stamp& stamp) {
   if (type & PERF_SAMPLE_TID) {
     stamp.pid = in.take<Pid>();
     stamp.tid = in.take<Tid>();
@@ -29,7 +49,7 @@ void take_task_and_time(Decoder& in, std::uint64_t type, Stamp& stamp) {
   if (type & PERF_SAMPLE_TIME) stamp.time = in.u64();
 }
 
-void take_id_and_cpu(Decoder& in, std::uint64_t type, Stamp& stamp) {
+inline void take_id_and_cpu(Words& in, std::uint64_t type, Stamp& stamp) {
   if (type & PERF_SAMPLE_ID) stamp.id = in.u64();
   if (type & PERF_SAMPLE_STREAM_ID) in.u64();
   if (type & PERF_SAMPLE_CPU) {
@@ -102,14 +122,19 @@ bool Schema::decode(Bytes record, std::size_t event, Sample& sample) const {
                                          PERF_SAMPLE_IDENTIFIER;
     if (!attr.sample_id_all) return true;
     if (kHeaderBytes + bytes_for(type & kInTrailer) > record.size()) return false;
-    Decoder in(record.last(bytes_for(type & kInTrailer)));
+    Words in{record.last(bytes_for(type & kInTrailer)).data()};
     take_task_and_time(in, type, sample.stamp);
     take_id_and_cpu(in, type, sample.stamp);
     if (type & PERF_SAMPLE_IDENTIFIER) sample.stamp.id = in.u64();
     return true;
   }
 
-  Decoder in(record.subspan(kHeaderBytes));
+  constexpr std::uint64_t kFixed = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                                   PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
+                                   PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD;
+  const std::size_t fixed_end = kHeaderBytes + bytes_for(type & kFixed);
+  if (fixed_end > record.size()) return false;
+  Words in{record.data() + kHeaderBytes};
   sample.in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
   if (type & PERF_SAMPLE_IDENTIFIER) sample.stamp.id = in.u64();
   if (type & PERF_SAMPLE_IP) sample.ip = in.u64();
@@ -117,13 +142,14 @@ bool Schema::decode(Bytes record, std::size_t event, Sample& sample) const {
   if (type & PERF_SAMPLE_ADDR) sample.address = in.u64();
   take_id_and_cpu(in, type, sample.stamp);
   sample.period = type & PERF_SAMPLE_PERIOD ? in.u64() : attr.sample_period;
-  if (type & PERF_SAMPLE_READ) sample.counts = take_counts(in, attr.read_format);
+  Decoder rest(record.subspan(fixed_end));
+  if (type & PERF_SAMPLE_READ) sample.counts = take_counts(rest, attr.read_format);
   if (type & PERF_SAMPLE_CALLCHAIN) {
-    sample.callchain = in.bytes(in.u64(), 8);
-    sample.bytes_after_chain = static_cast<std::uint16_t>(in.rest().size());
+    sample.callchain = rest.bytes(rest.u64(), 8);
+    sample.bytes_after_chain = static_cast<std::uint16_t>(rest.rest().size());
   }
-  if (type & PERF_SAMPLE_RAW) sample.raw = in.bytes(in.u32());
-  return !in.overrun();
+  if (type & PERF_SAMPLE_RAW) sample.raw = rest.bytes(rest.u32());
+  return !rest.overrun();
 }
 
 }  // namespace collect::format

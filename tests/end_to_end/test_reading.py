@@ -148,6 +148,14 @@ def test_info_agrees_with_the_recorder(lab):
     assert f"{summary['lost']:,} samples were lost" in warning
 
 
+def test_perfs_loss_is_not_laid_on_a_cpu_that_it_does_not_name(lab):
+    script = f"kill -STOP $PPID; {lab.stress} syscalls -n 100000; kill -CONT $PPID"
+    lab.run("unshare", "-m", "taskset", "-c", CPUS[-1], "perf", "record", "-qBN", "--no-bpf-event",
+            "-m8", "-e", EVENT, "sh", "-c", script)
+    losses = {cpu["cpu"] for cpu in info(lab)["cpus"] if cpu["lost"]}
+    assert losses and losses <= {None, CPUS[-1]}
+
+
 def patched(data, offset, value):
     return data[:offset] + value + data[offset + len(value):]
 
@@ -215,7 +223,13 @@ def test_repair_after_a_kill_at_any_point_of_the_file(lab, flags):
 def test_a_finished_file_that_lost_its_end(lab):
     lab.record("-e", EVENT, lab.stress, "syscalls", "-n", 20_000)
     os.truncate(lab.data, lab.data.stat().st_size // 2)
-    assert 9000 < check_repair(lab) < 11_000
+    data = lab.data.read_bytes()
+    at, whole = int.from_bytes(data[40:48], "little"), 0
+    while at + 8 <= len(data):
+        kind, _, size = struct.unpack_from("IHH", data, at)
+        at += size
+        whole += kind == 9 and at <= len(data)
+    assert check_repair(lab) == whole > 9000
 
 
 def test_samply_reads_a_killed_compressed_recording_once_repaired(lab):

@@ -22,6 +22,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, std::size_t size) {
     // Tracepoint formats are libtraceevent's to parse.
     analysis::Style style;
     style.choose_fields("-trace");
+    // Reading this machine's kernel symbols would take a thousand times as long as all the rest.
+    style.symbols.kallsyms = "/dev/null";
     analysis::Printer printer(nowhere.get(), style);
     analysis::SampleWalker walker(printer, {});
     recording.replay(walker, 2 * stream::BlockPool::kBlockBytes);
