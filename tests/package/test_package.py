@@ -27,6 +27,11 @@ def test_it_records_without_the_checkout(lab, package):
     assert viewers.distinct(lab.data) == 5000
 
 
+def test_it_holds_the_library(package):
+    for name in ("libcollect.a", "collector.h", "collect.pc", "collect-config.cmake"):
+        assert list(package.root.rglob(name))
+
+
 def test_it_depends_on_just_the_libraries_that_it_links(package):
     needed = {name for program in (package.usr / "bin").iterdir()
               for name in re.findall(r"NEEDED.*\[(.*)\]", output("readelf", "-d", program))}
