@@ -22,8 +22,8 @@ def gated(*workload: str) -> Process:
     return target
 
 
-def attach_to(target: Process, words: list[str]) -> Process:
-    recorder = start([*words, "-e", EVENT, "-p", str(target.pid), *ANNOUNCER])
+def attach_to(target: Process, words: list[str], event: str = EVENT) -> Process:
+    recorder = start([*words, "-e", event, "-p", str(target.pid), *ANNOUNCER])
     read_line(recorder)
     return recorder
 
@@ -44,15 +44,16 @@ def attach(settings: Settings) -> None:
         target = gated("syscalls", "-n", "2000", "-t", "2000")
         words = [*recorder, *output()]
         began = time.monotonic()
-        process = attach_to(target, words)
+        process = attach_to(target, words, event)
         seconds = time.monotonic() - began
         process.communicate()
         target.communicate("\n")
         return {TIME: 1000 * seconds}
 
-    table = repeat("Attaching to 2,000 threads", settings.runs, PAIR, once)
-    at_most("Against perf", ratio(table, TIME), 1 / 2)
-    plot(table, [TIME], settings.plots / "attach.svg")
+    for kind, event in (("cpu-clock", "cpu-clock"), ("tracepoint", EVENT)):
+        table = repeat(f"Attaching to 2,000 threads, {kind}", 2 * settings.runs, PAIR, once)
+        at_most("Against perf", ratio(table, TIME), 1 / 2)
+        plot(table, [TIME], settings.plots / f"attach-{kind}.svg")
 
 
 def idle(settings: Settings) -> None:

@@ -4,7 +4,6 @@
 //   collect-simulate RINGS MEBIBYTES [FILE]
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <thread>
 
@@ -12,7 +11,7 @@
 #include "capture/writer.h"
 #include "collector/sizing.h"
 #include "event/configure.h"
-#include "os/limits.h"
+#include "os/files.h"
 #include "os/procfs.h"
 #include "os/text.h"
 #include "output/file_sink.h"
@@ -98,6 +97,12 @@ double cpu_seconds(Tid thread) {
   return static_cast<double>(os::own_thread_runtime_ns(thread).value_or(0)) / 1e9;
 }
 
+/// Not from getrusage, which counts the program before the exec too.
+std::uint64_t peak_bytes() {
+  const std::string status = os::read_file("/proc/self/status").value_or("");
+  return std::stoull(status.substr(status.find("VmHWM:") + 6)) * kKiB;
+}
+
 /// Copies as much out of the same rings, in pieces of the same size, into one warm buffer.
 double memcpy_seconds(const std::deque<Producer>& producers, std::uint64_t step,
                       std::uint64_t turns) {
@@ -178,8 +183,6 @@ void simulate(std::size_t rings, std::uint64_t bytes, const char* path) {
   for (std::size_t i = 0; i < rings; ++i) {
     recorded += pipeline.ledger.counts(pipeline.ledger.ids().id(0, static_cast<Cpu>(i))).recorded;
   }
-  rusage usage{};
-  ::getrusage(RUSAGE_SELF, &usage);
   fmt::print(
       R"({{"records": {}, "recorded": {}, "bytes": {}, "seconds": {}, "reader_seconds": {}, )"
       R"("writer_seconds": {}, "memcpy_seconds": {}, "longest_round_seconds": {}, )"
@@ -187,7 +190,7 @@ void simulate(std::size_t rings, std::uint64_t bytes, const char* path) {
       "\n",
       records, recorded, records * kRecordBytes, seconds(elapsed), readers,
       cpu_seconds(writer_thread), memcpy_seconds(producers, step, turns),
-      seconds(sink->longest_gap()), rings * ring_bytes, pool_bytes, usage.ru_maxrss * 1024);
+      seconds(sink->longest_gap()), rings * ring_bytes, pool_bytes, peak_bytes());
   writer.call([&] {
     writer.detach();
     file.reset();

@@ -50,5 +50,5 @@ def writer(settings: Settings) -> None:
 
     table = repeat("Writing 1 GiB", 2 * settings.runs,
                    {"simulated, 2 rings": 2, "simulated, 256 rings": 256, "dd, direct": 0}, once)
-    at_least("The writer against the disk",
-             table.median("simulated, 2 rings", "MiB/s") / table.median("dd, direct", "MiB/s"), 0.9)
+    at_least("The writer against the disk's best run", table.median("simulated, 2 rings", "MiB/s")
+             / max(table.rows["dd, direct"]["MiB/s"].values), 0.9)

@@ -43,18 +43,22 @@ def compressed(settings: Settings) -> None:
                    {"collect record -z": [*COLLECT, "-z"],
                     **modes(["--threads", "-z"], [*TUNED, "--threads", "-z"])},
                    lambda recorder: flood_once(recorder, settings.events, 64))
-    at_most("CPU against perf's best",
-            table.median("collect record -z", CPU) / table.best_of_perf(CPU), 1 / 2)
+    ours = table.median("collect record -z", CPU)
+    at_most("CPU against --threads -z", ours / table.median("perf record --threads -z", CPU), 1 / 2)
+    at_most("CPU against perf's best", ours / table.best_of_perf(CPU), 1 / 2)
     plot(table, [LOST, CPU], settings.plots / "compressed.svg")
 
 
 def timer_losses(recorder: list[str]) -> dict[str, float]:
     """Nobody knows how many timer samples there were, so this takes the file's word for its loss."""
     stats = subprocess.run(["perf", "report", "-f", "--stats", "-i", str(DATA)],
-                           capture_output=True, text=True).stdout.partition("cpu-clock")[2]
-    lost = sum(map(int, re.findall(r"LOST_SAMPLES events:\s+(\d+)", stats)))
+                           capture_output=True, text=True).stdout
+    by_event = stats.partition("cpu-clock")[2]
+    lost = sum(map(int, re.findall(r"LOST_SAMPLES events:\s+(\d+)", by_event)))
+    overflows = sum(map(int, re.findall(r" LOST events:\s+(\d+)", stats)))
     written, distinct = count_samples(recorder)
-    return {LOST: 100 * lost / (lost + written), TWICE: written - distinct}
+    return {LOST: 100 * lost / (lost + written), TWICE: written - distinct,
+            "Ring overflows": overflows}
 
 
 def stacks(settings: Settings) -> None:
@@ -71,7 +75,7 @@ def stacks(settings: Settings) -> None:
 def unprivileged(settings: Settings) -> None:
     def once(recorder: list[str]) -> dict[str, float]:
         finish(start([*recorder, *output(), "-e", "cpu-clock", "-c", "20000", "--",
-                      STRESS, "spin", "-t", "1000", "--ms", "3000"], user=NOBODY))
+                      STRESS, "spin", "-t", "1000", "--ms", "5000"], user=NOBODY))
         return timer_losses(recorder)
 
     repeat("Without root: 50 kHz over 1,000 threads", settings.runs, PAIR, once)

@@ -98,6 +98,8 @@ struct Summary {
   Setup setup;
   /// All that was done otherwise than asked.
   std::vector<std::string> notes;
+  /// If not, any `lost_in_ring` is the kernel's own doing, and a larger ring would not help.
+  bool rings_were_full = false;
 };
 
 }  // namespace collect

@@ -63,6 +63,8 @@ struct Pipeline {
   /// The ordered stream has delivered a record too late, or a thread's counts came from two
   /// sources.
   std::atomic<bool> disordered = false;
+  /// A ring has been found with less room than a record may take.
+  std::atomic<bool> rings_were_full = false;
   std::atomic<std::int64_t> holds = 1;
   std::atomic<std::int64_t> bytes_left = INT64_MAX;
 };

@@ -26,6 +26,8 @@ void Sieve::add_origin(CopyFilter::Source source, std::size_t event, Cpu cpu) {
 
 bool Sieve::drain(RingView ring, std::uint64_t head, bool must) {
   for (std::uint64_t tail = ring.tail(); tail != head;) {
+    if (ring.head() - tail + format::kMaxRecordBytes > ring.size())
+      pipeline_.rings_were_full = true;
     const std::size_t first = ring.record_size(tail, head);
     const std::int64_t allowed = pipeline_.bytes_left.load(std::memory_order_relaxed);
     std::span<std::byte> chunk = scratch_;

@@ -227,6 +227,7 @@ Summary Run::summarize() {
   Summary summary;
   requests_.report(summary);
   summary.total = progress();
+  summary.rings_were_full = pipeline_.rings_were_full;
   summary.setup = {scheduling_, static_cast<unsigned>(cpus_.size()), coverage_->ring_bytes(),
                    pool_bytes_};
   if (files_ != nullptr) writer_.call([&] { files_->report(summary); });

@@ -74,6 +74,7 @@ Json to_json(const Outcome& outcome, int exit_status) {
                    {"direct_io", setup.direct_io},
                    {"registered_buffers", setup.registered_buffers}};
   json["toggles_uncertain"] = summary.total.toggles_uncertain;
+  json["rings_were_full"] = summary.rings_were_full;
   json["notes"] = summary.notes;
   json["advice"] = loss_advice(outcome);
   return json;

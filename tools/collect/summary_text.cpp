@@ -106,7 +106,11 @@ std::vector<std::string> loss_advice(const Outcome& outcome) {
   const Counts& samples = summary.total.samples;
   const Setup& setup = summary.setup;
   std::vector<std::string> advice;
-  if (samples.lost_in_ring != 0) {
+  if (samples.lost_in_ring != 0 && !summary.rings_were_full) {
+    advice.push_back(
+        fmt::format("the kernel counted {} samples as lost although the rings had room",
+                    format_count(samples.lost_in_ring)));
+  } else if (samples.lost_in_ring != 0) {
     advice.push_back(fmt::format(
         "the readers fell behind, and {} samples did not fit in the rings; use -m {}K or a lower "
         "rate{}",
