@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("--bin", type=Path, default=BUILD / "release/bin")
     parser.add_argument("--dir", default="/var/tmp", help="a directory on the disk to write to")
     parser.add_argument("--plots", type=Path, default=BUILD / "plots", help="where the plots go")
-    parser.add_argument("--events", type=int, default=5_000_000)
+    parser.add_argument("--events", type=int, default=4_000_000)
     parser.add_argument("--threads", type=int, nargs="+", default=[2, 64, 1000, 5000])
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--in-namespace", action="store_true", help=argparse.SUPPRESS)
