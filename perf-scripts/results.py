@@ -63,7 +63,8 @@ def repeat(title: str, runs: int, cases: Mapping[str, Case],
 
 
 def verdict(what: str, value: float, target: str, met: bool) -> None:
-    print(f"\n{what}: {value:.3g}; the target is {target}: {'met' if met else 'MISSED'}", flush=True)
+    outcome = "met" if met else "MISSED"
+    print(f"\n{what}: {value:.3g}; the target is {target}: {outcome}", flush=True)
 
 
 def at_most(what: str, value: float, limit: float) -> None:

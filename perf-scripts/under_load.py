@@ -50,7 +50,7 @@ def compressed(settings: Settings) -> None:
 
 
 def timer_losses(recorder: list[str]) -> dict[str, float]:
-    """Nobody knows how many timer samples there were, so this takes the file's word for its loss."""
+    """Nobody knows how many timer samples there were, so this takes the file's word for loss."""
     stats = subprocess.run(["perf", "report", "-f", "--stats", "-i", str(DATA)],
                            capture_output=True, text=True).stdout
     by_event = stats.partition("cpu-clock")[2]
@@ -105,4 +105,5 @@ def memory(settings: Settings) -> None:
 
     repeat("Memory, 64 threads", settings.runs, {
         f"{name}, {events:,} events": (words, events)
-        for name, words in PAIR.items() for events in (settings.events, 10 * settings.events)}, once)
+        for name, words in PAIR.items() for events in (settings.events, 10 * settings.events)
+    }, once)

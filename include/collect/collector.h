@@ -13,9 +13,7 @@
 
 namespace collect {
 
-namespace collector {
-struct Plan;
-}
+struct RunPlan;
 
 /// The library's version, such as "1.2.3".
 std::string_view version();
@@ -80,7 +78,7 @@ class Collector {
   friend class LiveCollector;
   class Controller;
 
-  Collector(Options options, const collector::Plan& plan, RecordHandlers handlers);
+  Collector(Options options, const RunPlan& plan, RecordHandlers handlers);
 
   std::unique_ptr<Controller> controller_;
 };

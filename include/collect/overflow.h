@@ -55,7 +55,8 @@ struct OpenOptions {
 };
 
 struct OverflowOptions {
-  /// One event, in perf's syntax.
+  /// One event, in perf's syntax. For a user who may not watch the kernel it counts user mode only,
+  /// where context switches, for one, never happen; `:k` asks for an error instead.
   std::string event;
   /// Unless the event has a `period=` term.
   std::uint64_t period = 1;

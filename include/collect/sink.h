@@ -10,6 +10,7 @@ namespace collect {
 ///
 /// The writer's thread makes every call, at its real-time priority if it has one. A call that
 /// blocks makes the buffer fill, and then samples are dropped and counted. A throw ends the run.
+/// Of the collector, it may call only `stop()` and `progress()`: the rest can wait for the writer.
 class BatchSink {
  public:
   BatchSink() = default;

@@ -28,11 +28,7 @@ void WindowCounts::take(format::Bytes record) {
     schema_->decode(record, event, sample);
     return take_sample(event, sample, (header.misc & capture::kTakenInPause) != 0);
   }
-  if (per_cpu_) return;
-  if (const auto thread = format::thread_born_or_ended(record)) {
-    switchboard_.forget(*thread);
-    last_values_.erase(*thread);
-  }
+  if (const auto thread = switchboard_.follow(record)) last_values_.erase(*thread);
   if (!by_thread_) return;
   if (auto process = format::decode_process_record(record)) {
     tasks_.apply(std::move(*process), schema_->time_of(record, event));
@@ -43,16 +39,20 @@ void WindowCounts::take_sample(std::size_t event, const format::Sample& sample, 
   const format::EventDescription& described = metadata_->events[event];
   const Tid thread = sample.stamp.tid;
   const Cpu cpu = cpu_by_id(described, sample.stamp);
-  const auto step = switchboard_.take(events_[event], thread, cpu);
+  const auto step = switchboard_.take(events_[event], {sample.stamp.pid, thread, 0, cpu}, paused);
+  if (auto moved =
+          step.former_id ? last_values_.extract(*step.former_id) : LastValues::node_type()) {
+    last_values_[thread] = std::move(moved.mapped());
+  }
   Row& row = row_for(thread, cpu);
   const auto add = [&](const event::Event& counted, std::uint64_t count) {
-    if (counted.counts_for && !paused && step.lets_through(counted)) {
+    if (counted.counts_for && step.lets_through(counted)) {
       row.totals[*counted.counts_for].count += count;
     }
   };
-  if (step.opens_anything() && !paused) {
+  if (step.opens_anything()) {
     for (const auto& [index, counted] : counted_) {
-      row.totals[index].windows += step.windows_opened(*counted);
+      if (step.opens_window(*counted)) ++row.totals[index].windows;
     }
   }
   if (sample.counts.empty()) return add(events_[event], sample.period);

@@ -37,6 +37,8 @@ class WindowCounts final : public stream::Consumer {
   [[nodiscard]] Rows rows() const;
 
  private:
+  using LastValues = std::unordered_map<Tid, std::unordered_map<std::uint64_t, std::uint64_t>>;
+
   void take_sample(std::size_t event, const format::Sample& sample, bool paused);
   Row& row_for(Tid thread, Cpu cpu);
 
@@ -51,7 +53,7 @@ class WindowCounts final : public stream::Consumer {
   const format::Schema* schema_ = nullptr;
   /// The last value of each stable id. Inherited counters give each thread its own values; the
   /// readers sum all others, which are under thread 0.
-  std::unordered_map<Tid, std::unordered_map<std::uint64_t, std::uint64_t>> last_values_;
+  LastValues last_values_;
   Rows rows_;
   std::vector<int> changed_;
 

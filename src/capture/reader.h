@@ -37,6 +37,7 @@ class Reader {
   void find_sampled_threads(std::unordered_set<Tid>& threads) const;
 
   /// The end of a run: switch every event off; then, once all readers have, send all that is left.
+  void disable_all_but_triggers() { sources_.set_enabled(false, false); }
   void disable();
   void finish();
 

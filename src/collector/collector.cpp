@@ -10,7 +10,7 @@ namespace collect {
 /// The control thread. It sets the run up, attends to it, and ends it when anything asks for that.
 class Collector::Controller {
  public:
-  Controller(Options options, collector::Plan plan, RecordHandlers handlers) {
+  Controller(Options options, RunPlan plan, RecordHandlers handlers) {
     collector::validate(options, handlers || !plan.sinks.empty());
     news_.add(notes_.bell().fd(), os::PollSet::Role::foreign);
     if (handlers) {
@@ -52,6 +52,14 @@ class Collector::Controller {
   void while_recording(const std::function<void(collector::Run&)>& job) {
     if (requests_.stopping()) return;
     call([&] { guarded([&] { job(*run_); }); });
+  }
+
+  void snapshot() {
+    while_recording([](collector::Run& run) { run.snapshot(); });
+    if (!requests_.stopping() || state_ == State::idle) return;
+    // The end of the run then does what was asked.
+    const stream::Handoff::Leeway leeway(handoff_.get());
+    std::shared_future(done_).wait();
   }
 
   Summary wait() {
@@ -129,7 +137,7 @@ Collector::Collector(Options options, Receivers receivers)
     : Collector(std::move(options), {.sinks = std::move(receivers.sinks)},
                 std::move(receivers.records)) {}
 
-Collector::Collector(Options options, const collector::Plan& plan, RecordHandlers handlers)
+Collector::Collector(Options options, const RunPlan& plan, RecordHandlers handlers)
     : controller_(std::make_unique<Controller>(std::move(options), plan, std::move(handlers))) {}
 
 Collector::~Collector() = default;
@@ -144,9 +152,7 @@ void Collector::resume() {
   controller_->while_recording([](collector::Run& run) { run.set_sampling(true); });
 }
 
-void Collector::snapshot() {
-  controller_->while_recording([](collector::Run& run) { run.snapshot(); });
-}
+void Collector::snapshot() { controller_->snapshot(); }
 
 void Collector::stop(StopReason reason) { controller_->requests().stop(reason); }
 

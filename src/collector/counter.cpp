@@ -173,24 +173,18 @@ void Counter::Parts::add_windows(std::vector<Rows>& all) {
   if (!windows_) return;
   windows_->collector.snapshot();
   const auto counted = windows_->counts.rows();
-  const bool uncertain = windows_->collector.progress().toggles_uncertain;
-  // A toggled event has no counter of its own to say for how long its target was watched.
-  const auto timer = std::find_if(events_.begin(), events_.end(), [](const event::Event& event) {
-    return event.toggling.is_trigger() && event.toggling.behind == 0;
-  });
+  const Progress progress = windows_->collector.progress();
   for (std::size_t i = 0; i < events_.size(); ++i) {
-    if (events_[i].toggling.behind == 0 || !events_[i].supported) continue;
+    if (!event::is_counted_by_samples(events_[i]) || !events_[i].supported) continue;
     for (const auto& [key, totals] : counted) {
       Count& count = row(all[i], i, options_.breakdown == Breakdown::total ? 0 : key);
       count.scaled = count.raw += totals.totals[i].count;
-      count.windows = count.windows.value_or(0) + totals.totals[i].windows;
+      if (count.windows) *count.windows += totals.totals[i].windows;
       if (!totals.thread_name.empty()) count.thread_name = totals.thread_name;
     }
     for (auto& [key, count] : all[i]) {
-      count.uncertain = uncertain;
-      if (timer == events_.end()) continue;
-      const Rows& times = all[static_cast<std::size_t>(timer - events_.begin())];
-      if (times.contains(key)) count.enabled = count.running = times.at(key).enabled;
+      count.uncertain = progress.toggles_uncertain;
+      count.enabled = count.running = progress.elapsed;
     }
   }
 }

@@ -4,7 +4,9 @@
 #include <array>
 
 #include "event/configure.h"
+#include "event/toggles.h"
 #include "os/procfs.h"
+#include "os/text.h"
 
 namespace collect::collector {
 namespace {
@@ -24,6 +26,11 @@ CounterSet::CounterSet(const event::Events& events, const Target& target,
     : events_(events), target_(target) {
   if (const auto cpus = target::cpus_of(target)) {
     for (const Cpu cpu : *cpus) open({{std::nullopt, cpu}}, false);
+    for (const event::Event& event : events) {
+      if (event.cpus && os::intersect(*event.cpus, *cpus).empty()) {
+        notes.add(os::quote(event.name) + " exists on none of the counted CPUs");
+      }
+    }
   } else if (target.launched) {
     open({{main_thread(*target.launched)}, *target.launched}, true);
   } else {
@@ -71,7 +78,8 @@ int CounterSet::try_open(Site& site, bool inherit, bool last_try) const {
   for (std::size_t i = 0; i < events_.size(); ++i) {
     event::Event event = events_[i];
     if (!event.is_member) leader_fd = -1;
-    if (!event.supported || event.toggling.behind != 0 || !event.runs_on(site.place.cpu)) continue;
+    if (!event.supported || event::is_counted_by_samples(event) || !event.runs_on(site.place.cpu))
+      continue;
     event.is_member = leader_fd >= 0;
     event.attr.disabled = !event.is_member;
     event.attr.inherit = event.attr.inherit && inherit;

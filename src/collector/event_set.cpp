@@ -12,6 +12,22 @@ namespace collect::collector {
 
 using event::Event;
 
+namespace {
+
+event::Events usual_events(event::Lookup& lookup) {
+  event::Events events = lookup.resolve({{"cycles"}});
+  for (Event& event : events) {
+    event.overrides.most_precise = true;
+#if defined(__x86_64__) || defined(__i386__)
+    // AMD's precise sampling cannot tell guests apart, and would be refused.
+    if (__builtin_cpu_is("amd")) event.attr.exclude_guest = 0;
+#endif
+  }
+  return events;
+}
+
+}  // namespace
+
 EventSet::EventSet(const Options& options, event::Events resolved, os::Notes& notes)
     : events_(std::move(resolved)),
       clock_(options.sampling.clock),
@@ -44,9 +60,7 @@ EventSet::EventSet(const Options& options, event::Events resolved, os::Notes& no
 }
 
 void EventSet::resolve(const Options& options) {
-  const bool usual = options.events.empty();
-  events_ = lookup_.resolve(usual ? std::vector<EventRequest>{{"cycles"}} : options.events);
-  for (Event& event : events_) event.overrides.most_precise = event.overrides.most_precise || usual;
+  events_ = options.events.empty() ? usual_events(lookup_) : lookup_.resolve(options.events);
   event::assign_cgroups(events_, options.target.cgroups);
   event::wire_toggles(events_);
   if (options.output.flight_recorder && event::has_toggles(events_)) {

@@ -14,7 +14,7 @@ class LiveCollector {
     return create(std::move(options), {.consumer = &consumer, .consumer_is_slow = true});
   }
 
-  static Collector create(Options options, const collector::Plan& plan) {
+  static Collector create(Options options, const RunPlan& plan) {
     options.output.enabled = false;
     return {std::move(options), plan, {}};
   }

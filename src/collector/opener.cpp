@@ -43,10 +43,14 @@ bool Opener::open(std::span<const Site> sites, Which which, bool inherit, bool l
   }
 
   // Process records first, so that any child which inherits a working event is also reported.
+  // Then the triggers that close windows, so that none is opened without them.
   const event::Events& events = events_.events();
-  std::stable_partition(opened.begin(), opened.end(), [&](const capture::Source& source) {
-    return events[source.event].role == Role::process_records;
-  });
+  const auto rank = [&](const capture::Source& source) {
+    const event::Event& event = events[source.event];
+    return event.role == Role::process_records ? 0 : event.toggling.closes != 0 ? 1 : 2;
+  };
+  std::stable_sort(opened.begin(), opened.end(),
+                   [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
   for (capture::Source& source : opened) {
     source.identity.late = late;
     crew_.reader_for({sites[0].place.thread, source.ring->cpu()}).hand_over(source);

@@ -27,7 +27,7 @@ std::unique_ptr<output::FileSink> open_files(const Options& options,
 
 }  // namespace
 
-Outlet::Outlet(const Options& options, const Plan& plan, const format::Metadata& metadata,
+Outlet::Outlet(const Options& options, const RunPlan& plan, const format::Metadata& metadata,
                capture::Pipeline& pipeline, os::Notes& notes)
     : files_(open_files(options, metadata, pipeline.ledger, notes)),
       sinks_(files_.get(), plan.sinks, metadata) {

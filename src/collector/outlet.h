@@ -16,7 +16,7 @@ namespace collect::collector {
 ///                                        └─► consumer
 class Outlet {
  public:
-  Outlet(const Options& options, const Plan& plan, const format::Metadata& metadata,
+  Outlet(const Options& options, const RunPlan& plan, const format::Metadata& metadata,
          capture::Pipeline& pipeline, os::Notes& notes);
 
   capture::Sink& entrance();

@@ -5,10 +5,10 @@
 #include "event/event.h"
 #include "stream/consumer.h"
 
-namespace collect::collector {
+namespace collect {
 
 /// What a run is given besides its options. All of it must outlive the run.
-struct Plan {
+struct RunPlan {
   /// Takes the records in time order, on the writer's thread.
   stream::Consumer* consumer = nullptr;
   /// The consumer can keep a CPU busy, and must not keep it from that CPU's reader.
@@ -18,4 +18,4 @@ struct Plan {
   event::Events events{};
 };
 
-}  // namespace collect::collector
+}  // namespace collect

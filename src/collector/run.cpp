@@ -51,7 +51,7 @@ std::optional<Clock::time_point> after(std::chrono::milliseconds time) {
 
 }  // namespace
 
-Run::Run(Options options, Plan plan, capture::Requests& requests, os::Notes& notes)
+Run::Run(Options options, RunPlan plan, capture::Requests& requests, os::Notes& notes)
     : options_(std::move(options)),
       plan_(std::move(plan)),
       requests_(requests),
@@ -183,7 +183,13 @@ Summary Run::finish() {
       requests_.fail(error);
     }
   };
-  attempt([&] { crew_.on_each([](capture::Reader& reader) { reader.disable(); }); });
+  attempt([&] {
+    // No toggled event may outlast its triggers, on any CPU.
+    if (event::has_toggles(events_.events())) {
+      crew_.on_each([](capture::Reader& reader) { reader.disable_all_but_triggers(); });
+    }
+    crew_.on_each([](capture::Reader& reader) { reader.disable(); });
+  });
   const auto elapsed = Clock::now() - began_;
   attempt([&] { drain_and_close(); });
   writer_.post([this] { outlet_->entrance().finish(); }).get();

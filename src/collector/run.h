@@ -13,7 +13,7 @@ namespace collect::collector {
 /// scheduling and CPUs the other threads inherit.
 class Run {
  public:
-  Run(Options options, Plan plan, capture::Requests& requests, os::Notes& notes);
+  Run(Options options, RunPlan plan, capture::Requests& requests, os::Notes& notes);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
   ~Run();
@@ -43,7 +43,7 @@ class Run {
   [[nodiscard]] Summary summarize();
 
   Options options_;
-  const Plan plan_;
+  const RunPlan plan_;
   capture::Requests& requests_;
   os::Notes& notes_;
   Scheduling scheduling_;

@@ -97,6 +97,11 @@ bool has_toggles(const Events& events) {
                      [](const Event& event) { return event.toggling.is_trigger(); });
 }
 
+bool is_counted_by_samples(const Event& event) {
+  return event.toggling.behind != 0 ||
+         (event.toggling.is_trigger() && event.attr.type == PERF_TYPE_BREAKPOINT);
+}
+
 Gates initially_open(const Events& events) {
   Gates open = ~Gates{0};
   for (const Event& event : events) open &= ~event.toggling.opens;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "event/advice.h"
+#include "event/toggles.h"
 #include "os/text.h"
 
 namespace collect::event {
@@ -69,7 +70,7 @@ Events window_events(const Events& counted, const Attachment& attachment,
   for (std::size_t i = 0; i < counted.size(); ++i) {
     Event event = counted[i];
     if (!event.supported || event.toggling == Toggling{}) continue;
-    event.counts_for = event.toggling.behind != 0 ? std::optional(i) : std::nullopt;
+    event.counts_for = is_counted_by_samples(event) ? std::optional(i) : std::nullopt;
     event.is_member = event.overrides.most_precise = event.overrides.reads_counts = false;
     event.outlasts_pauses = event.toggling.is_trigger();
     event.attr.read_format = 0;
@@ -89,7 +90,8 @@ Events window_events(const Events& counted, const Attachment& attachment,
   } catch (const Error& obstacle) {
     for (Event& event : events) {
       event.use = Event::Use::weighed_samples;
-      if (!event.counts_for || (counts_hits(event) && event.overrides.period.value_or(1) == 1)) {
+      if (event.toggling.behind == 0 ||
+          (counts_hits(event) && event.overrides.period.value_or(1) == 1)) {
         continue;
       }
       throw Error(fmt::format("cannot count {} between triggers: {}", os::quote(event.name),
@@ -103,8 +105,8 @@ Events window_events(const Events& counted, const Attachment& attachment,
   for (Event& event : events) {
     const bool silent = event.counts_for && !event.toggling.is_trigger();
     event.use = silent ? Event::Use::group_count : Event::Use::group_reads;
-    if (event.counts_for && event.cgroup != events.back().cgroup) {
-      throw UsageError("toggled events are counted together, and so in one cgroup",
+    if (event.toggling != Toggling{} && event.cgroup != events.back().cgroup) {
+      throw UsageError("toggled events and triggers are counted together, and so in one cgroup",
                        "give -G a single name");
     }
   }

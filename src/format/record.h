@@ -3,8 +3,6 @@
 #include <collect/ids.h>
 #include <linux/perf_event.h>
 
-#include <optional>
-
 #include "format/bytes.h"
 
 namespace collect::format {
@@ -46,13 +44,6 @@ void append_record(Buffer& out, std::uint32_t type, unsigned misc, auto&& body) 
   body(encoder.zeros(kHeaderBytes));
   store(&out[start], perf_event_header{type, static_cast<std::uint16_t>(misc),
                                        static_cast<std::uint16_t>(out.size() - start)});
-}
-
-/// The thread that a whole FORK or EXIT record is about.
-inline std::optional<Tid> thread_born_or_ended(Bytes record) {
-  const std::uint32_t type = header_of(record).type;
-  if (type != PERF_RECORD_FORK && type != PERF_RECORD_EXIT) return std::nullopt;
-  return load<Tid>(&record[16]);
 }
 
 /// Who wrote a record, and when. All zeros means "from before the recording began".

@@ -1,5 +1,7 @@
 #include "output/batch_sinks.h"
 
+#include <utility>
+
 namespace collect::output {
 
 BatchSinks::BatchSinks(capture::Sink* own, std::vector<BatchSink*> added,
@@ -32,13 +34,19 @@ void BatchSinks::idle() {
 }
 
 void BatchSinks::finish() {
-  if (own_ != nullptr) own_->finish();
+  if (own_ != nullptr) std::exchange(own_, nullptr)->finish();
   for (unsigned i = 0; i < format::kClosingRounds; ++i) pass_on(format::round_marker());
   for (BatchSink* sink : added_) sink->finish();
 }
 
 void BatchSinks::pass_on(format::Bytes records) {
-  for (BatchSink* sink : added_) sink->write(records);
+  try {
+    for (BatchSink* sink : added_) sink->write(records);
+  } catch (...) {
+    // The run's own output is still sound, and holds what is booked as recorded.
+    if (own_ != nullptr) std::exchange(own_, nullptr)->finish();
+    throw;
+  }
 }
 
 }  // namespace collect::output

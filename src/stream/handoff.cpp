@@ -54,10 +54,15 @@ void Handoff::dispatch() {
   }
   if (taken_.empty()) return;
   if (!schema_) consumer_.begin(metadata_, schema_.emplace(metadata_.events));
-  format::for_each_record(taken_, [&](format::Bytes record) {
-    dispatched_ += record.size();
-    consumer_.take(record);
-  });
+  try {
+    format::for_each_record(taken_, [&](format::Bytes record) {
+      dispatched_ += record.size();
+      consumer_.take(record);
+    });
+  } catch (...) {
+    bell_.ring();
+    throw;
+  }
 }
 
 }  // namespace collect::stream

@@ -29,7 +29,10 @@ void LiveSink::describe(format::Bytes records) {
 }
 
 void LiveSink::write(capture::Batch& batch) {
-  if (is_output_) pipeline_.ledger.output_bytes() += batch.used;
+  if (is_output_) {
+    pipeline_.ledger.output_bytes() += batch.used;
+    pipeline_.spend(batch.used);
+  }
   for (const capture::Tally& tally : batch.tallies) undelivered_[tally.id] += tally.count;
   Lease& lease = leases_.try_emplace(&batch, *this, batch).first->second;
   ++leased_;

@@ -94,6 +94,31 @@ TEST_F(CollectorTest, AnAddedSinkGetsAWholeStream) {
   EXPECT_EQ(samples_in(directory.path() + "/file"), 50'000U);
 }
 
+TEST_F(CollectorTest, ASinkThatThrowsLeavesAFinishedFileAndTrueCounts) {
+  struct Failing final : BatchSink {
+    void write(std::span<const std::byte> records) override {
+      if ((bytes += records.size()) > 1'000'000) throw Error("full");
+    }
+    std::size_t bytes = 0;
+  } sink;
+  Collector collector(own_calls("file"), {.sinks = {&sink}});
+  collector.start();
+  while (!collector.finished()) call(1000);
+  const Summary summary = collector.wait();
+  EXPECT_EQ(summary.stop_reason, StopReason::error);
+  EXPECT_EQ(samples_in(directory.path() + "/file"), summary.total.samples.recorded);
+}
+
+TEST_F(CollectorTest, TheSizeLimitHoldsWithoutAFile) {
+  Options options = own_calls("");
+  options.output.enabled = false;
+  options.max_bytes = 100'000;
+  Collector collector(options, {{.on_sample = [](const Sample&) {}}});
+  collector.start();
+  call(10'000);
+  EXPECT_EQ(collector.wait().stop_reason, StopReason::max_size);
+}
+
 TEST_F(CollectorTest, HandlersGetTypedRecordsInOrderOnTheCallersThread) {
   Options options = own_calls("file");
   options.target.threads.clear();
@@ -121,7 +146,8 @@ TEST_F(CollectorTest, HandlersGetTypedRecordsInOrderOnTheCallersThread) {
   EXPECT_EQ(times.size(), 40'000U);
   EXPECT_TRUE(std::is_sorted(times.begin(), times.end()));
   collector.stop();
-  EXPECT_EQ(collector.wait().total.samples.recorded, samples_in(options.output.path));
+  EXPECT_EQ(collector.wait().total.samples.recorded, 40'000U);
+  EXPECT_EQ(samples_in(options.output.path), 40'000U);
 }
 
 TEST_F(CollectorTest, ACallerThatDoesNotDispatchLosesCountedSamplesAndNeverHangs) {

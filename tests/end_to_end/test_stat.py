@@ -3,10 +3,11 @@
 import json
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from harness import CPUS, EVENT, Control
+from harness import CPUS, EVENT, Control, threads, wait_for
 
 
 def stat(lab, *words, **options):
@@ -46,7 +47,7 @@ def test_the_columns_are_perfs(lab, flags):
 
 
 def test_json_has_perfs_keys(lab):
-    ours, theirs = ([json.loads(line) for line in lab.run(tool, "stat", "-j", "true")[1].splitlines()]
+    ours, theirs = (list(map(json.loads, lab.run(tool, "stat", "-j", "true")[1].splitlines()))
                     for tool in (lab.collect, "perf"))
     assert [(row["event"], list(row)) for row in ours[:4]] \
         == [(row["event"], list(row)) for row in theirs[:4]]
@@ -102,6 +103,20 @@ def test_a_signal_ends_it_with_the_counts(lab):
     tool.send_signal(signal.SIGINT)
     assert rows(tool.communicate(timeout=60)[0].decode())[0][2] == EVENT
     assert (tool.returncode, target.poll()) == (0, None)
+
+
+def test_a_stalled_output_does_not_outlast_a_signal(lab):
+    tool, _ = attached(lab, "-I1", "-a", "-A")
+    wait_for(lambda: any("pipe_write" in Path(f"/proc/{tid}/wchan").read_text()
+                         for tid in threads(tool.pid)), "the pipe to fill")
+    tool.terminate()
+    assert tool.wait(60) == 125
+
+
+def test_a_queued_stop_does_not_hide_a_failed_start(lab):
+    control = Control(lab)
+    control.commands.write(b"stop\n")
+    assert "no-such-command" in stat(lab, control.flag, "no-such-command", status=127)
 
 
 def test_a_file_outlasts_a_run_that_does_not_start(lab):

@@ -77,6 +77,9 @@ def test_stat_and_trace_agree(lab):
     (SCRIPTED, "on(); child(lambda: (hit(1), on(), hit(2), off())); thread(lambda: hit(4)); hit(8)",
      10, 2),
     (SCRIPTED[:2] + SCRIPTED[4:], "hit(1); off(); hit(2); child(lambda: hit(4))", 5, 2),
+    # An exec gives a thread the id of its process's first.
+    (SCRIPTED, f"os.sched_setaffinity(0, [{CPUS[0]}]); thread(lambda: (on(), hit(1), os.execv("
+     "sys.executable, [sys.executable, '-c', 'import os; os.getppid(); os.getppid()'])))", 3, 1),
     # Windows that are still open at an exit.
     (SCRIPTED, "thread(lambda: (on(), hit(1))); child(lambda: (on(), hit(2))); on(); hit(4)", 7, 3),
     ((*SCRIPTED, "-e", "syscalls:sys_enter_getpgid/on=inner/"),
@@ -104,6 +107,16 @@ def test_faults_inside_a_probed_function(lab):
     counts = stat(lab, "-e", "page-faults/name=pf/", "-e", f"uprobe:{probe}/on=pf/",
                   "-e", f"uretprobe:{probe}/off=pf/", lab.stress, "parse", "-n", "1000")
     assert (counts["pf"], counts["pf:windows"]) == (3001, 1000)
+
+
+def test_breakpoint_triggers_take_one_register_each(lab):
+    (lab.dir / "w.cpp").write_text("""volatile long cell; extern "C" { void a() {} void b() {} }
+        int main() { for (int i = 0; i < 10; ++i) { a(); cell = 1; b(); cell = 2; cell = 3; } }""")
+    lab.run("c++", "-no-pie", "-o", "w", "w.cpp")
+    at = {row.split()[-1]: row.split()[0] for row in lab.run("nm", "w")[0].splitlines()}
+    events = f"mem:0x{at['cell']}/8:w/name=w/,mem:0x{at['a']}:x/on=w,name=a/," \
+             f"mem:0x{at['b']}:x/off=w,name=b/"
+    assert stat(lab, "-e", events, "./w") == {"w": 10, "w:windows": 10, "a": 10, "b": 10}
 
 
 def test_time_is_counted_inside_windows_only(lab):
@@ -154,7 +167,7 @@ def test_triggers_are_followed_through_a_pause(lab, command):
     assert tool.wait(60) == 0
     if command == "stat":
         assert columns((lab.dir / "counts").read_text()) \
-            == {"inner": 2, "inner:windows": 0, ON: 0, OFF: 1}
+            == {"inner": 2, "inner:windows": 1, ON: 0, OFF: 1}
     else:
         assert viewers.count_by(lab.data, "event") == {"inner:": 2, f"{OFF}:": 1}
 

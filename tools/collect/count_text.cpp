@@ -75,7 +75,7 @@ std::string CountText::render(std::vector<Count> counts, Clock::duration elapsed
   std::string text;
   if (table && !style_.intervals) text = fmt::format("\n Counts for {}:\n\n", style_.subject);
   if (table && style_.intervals && before == 0) {
-    const bool placed = !place_of(counts.front()).empty();
+    const bool placed = !counts.empty() && !place_of(counts.front()).empty();
     text = fmt::format("#{:>15} {:{}}{:>18} unit events\n", "time", "", placed ? 24 : 0, "counts");
   }
   for (const Count& count : counts) {
@@ -111,6 +111,10 @@ void CountText::keep_what_is_new(std::vector<Count>& counts) {
                                        static_cast<std::uint64_t>(count.running.count()));
     if (count.windows) *count.windows -= old.windows.value_or(0);
   }
+  // Every thread that has ever had a window would otherwise be listed for good.
+  std::erase_if(counts, [](const Count& count) {
+    return count.thread && count.windows == 0U && count.raw == 0;
+  });
 }
 
 std::string CountText::value_of(const Count& count) const {

@@ -19,7 +19,12 @@ void CountingEngine::start(const std::function<void()>& launch) {
     });
     running_ = true;
   };
-  worker_.post(job).get();
+  try {
+    worker_.post(job).get();
+  } catch (...) {
+    failed_to_start_ = true;
+    throw;
+  }
 }
 
 void CountingEngine::switch_to(bool on) {

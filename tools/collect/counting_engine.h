@@ -28,7 +28,9 @@ class CountingEngine final : public Engine {
   void resume() override { switch_to(true); }
   void snapshot() override {}
   void stop(StopReason reason) override { requests_.stop(reason); }
-  void await_end() override { std::shared_future(ended_).wait(); }
+  void await_end() override {
+    if (!failed_to_start_) std::shared_future(ended_).wait();
+  }
   [[nodiscard]] int fd() const override { return notes_.bell().fd(); }
   std::vector<std::string> take_notes() override { return notes_.take_new(); }
   [[nodiscard]] Progress progress() const override { return {}; }
@@ -48,6 +50,7 @@ class CountingEngine final : public Engine {
   Times times_;
   Report report_;
   os::Notes notes_;
+  std::atomic<bool> failed_to_start_ = false;
   bool running_ = false;
   Clock::time_point began_;
   std::int64_t intervals_ = 0;

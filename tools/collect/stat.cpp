@@ -155,7 +155,11 @@ int run(RecordRequest& request, StatRequest& own) {
   Supervisor supervisor({engine, console, signals, command ? &*command : nullptr,
                          witness ? &*witness : nullptr, control ? &*control : nullptr,
                          request.command_is_target});
-  supervisor.run_until_finished();
+  if (!supervisor.run_until_finished()) {
+    // The output has stalled, and is likely where a message would go. Its thread cannot be joined.
+    supervisor.conclude(StopReason::signal);
+    std::_Exit(kExitFailure);
+  }
   const Summary outcome = engine.outcome();
   const int status = supervisor.conclude(outcome.stop_reason);
   if (uncertain) console.note(uncertain_toggles_advice());
