@@ -89,10 +89,11 @@ def slowdown(settings: Settings) -> None:
     workload = calls(settings.events, 2)
     recorders = {"collect record": COLLECT, "collect record -z": [*COLLECT, "-z"],
                  **modes([*TUNED, "--threads"])}
-    table = repeat("The workload, 2 threads", 3 * settings.runs, {
+    cases: dict[str, list[str]] = {
         "not traced": [], "drained and discarded": ["./collect-discard", EVENT],
         **{name: [*words, "-o", str(DATA), "-e", EVENT, "--"] for name, words in recorders.items()},
-    }, once)
+    }
+    table = repeat("The workload, 2 threads", 3 * settings.runs, cases, once)
     at_most("Against discarding", table.median("collect record", "Run time, s")
             / table.median("drained and discarded", "Run time, s"), 1.05)
     plot(table, ["Run time, s"], settings.plots / "slowdown.svg")

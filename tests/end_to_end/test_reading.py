@@ -53,7 +53,9 @@ def without_symbols(text):
 ])
 def test_rows_are_perf_scripts(lab, recorder, recorded, printed):
     command = [*PERF_RECORD, "-m", "4M"] if recorder == "perf" else [lab.collect, "record"]
-    lab.run(*command, "--sample-cpu", *recorded.split(), *workload(lab, 5000))
+    on_every_cpu = (lab.stress, "grow", "-n", 2500, "--ms", 0)
+    lab.run(*command, "--sample-cpu", *recorded.split(),
+            *(on_every_cpu if "-C" in printed else workload(lab, 5000)))
     theirs = viewers.perf("script", "--no-inline", *printed.split(), path=lab.data, quiet=False)
     ours = script(lab, "--no-inline", *printed.split())
     assert without_symbols(ours).splitlines() == without_symbols(theirs).splitlines() != []
@@ -151,7 +153,7 @@ def test_info_agrees_with_the_recorder(lab):
 def test_perfs_loss_is_not_laid_on_a_cpu_that_it_does_not_name(lab):
     script = f"kill -STOP $PPID; {lab.stress} syscalls -n 100000; kill -CONT $PPID"
     lab.run("unshare", "-m", "taskset", "-c", CPUS[-1], "perf", "record", "-qBN", "--no-bpf-event",
-            "-m8", "-e", EVENT, "sh", "-c", script)
+            "-m8", "-o", lab.data, "-e", EVENT, "sh", "-c", script)
     losses = {cpu["cpu"] for cpu in info(lab)["cpus"] if cpu["lost"]}
     assert losses and losses <= {None, CPUS[-1]}
 
