@@ -18,7 +18,7 @@ class TextOut {
   explicit TextOut(int fd) : fd_(fd) {}
 
   TextOut& operator<<(std::string_view text) {
-    std::memcpy(reserve(text.size()), text.data(), text.size());
+    std::copy(text.begin(), text.end(), reserve(text.size()));
     return *this;
   }
   TextOut& operator<<(char letter) {
@@ -32,7 +32,7 @@ class TextOut {
     const std::size_t gap = wanted > text.size() ? wanted - text.size() : 0;
     char* const start = reserve(text.size() + gap);
     std::memset(start + (width < 0 ? text.size() : 0), fill, gap);
-    std::memcpy(start + (width < 0 ? 0 : gap), text.data(), text.size());
+    std::copy(text.begin(), text.end(), start + (width < 0 ? 0 : gap));
     return *this;
   }
 
