@@ -78,7 +78,8 @@ def unprivileged(settings: Settings) -> None:
                       STRESS, "spin", "-t", "1000", "--ms", "5000"], user=NOBODY))
         return timer_losses(recorder)
 
-    repeat("Without root: 50 kHz over 1,000 threads", settings.runs, PAIR, once)
+    table = repeat("Without root: 50 kHz over 1,000 threads", settings.runs, PAIR, once)
+    at_most("Lost, %", table.median("collect record", LOST), 0.5)
 
 
 def slowdown(settings: Settings) -> None:

@@ -61,7 +61,11 @@ def test_an_ordinary_user_keeps_up_with_a_thousand_threads(user):
     summary = user.record("-e", "cpu-clock", "-c", 20_000, user.stress, "spin", "-t", 1000,
                           "--ms", scale(2500, 10_000))
     assert summary["recorded"] > 20_000
-    assert summary["lost"] <= 0.005 * (summary["lost"] + summary["recorded"])
+    # The kernel also counts some timer samples as lost that no reader can save. Their share
+    # follows the machine's load, so the `unprivileged` benchmark judges it.
+    assert not summary["rings_were_full"] and summary["lost"] == summary["lost_in_ring"]
+    found = viewers.record_counts(user.data)
+    assert found["LOST"] == 0 and found["SAMPLE"] == summary["recorded"]
 
 
 @pytest.mark.plain_build
