@@ -43,7 +43,10 @@ def test_the_columns_are_perfs(lab, flags):
 
     flags = flags if "-e" in flags else (*flags, "-e", "task-clock,faults,cycles")
     ours = stat(lab, "-x,", *flags, "true")
-    assert shape(ours) == shape(lab.run("unshare", "-m", "perf", "stat", "-x,", *flags, "true")[1])
+    # With -I, perf prints nothing if the command has ended before it first looks.
+    perfs = wait_for(lambda: lab.run("unshare", "-m", "perf", "stat", "-x,", *flags, "true")[1],
+                     "perf's counts")
+    assert shape(ours) == shape(perfs)
 
 
 def test_json_has_perfs_keys(lab):
