@@ -12,6 +12,9 @@ using format::load;
 using format::store;
 using Role = event::Event::Role;
 
+/// Small enough to be still in the first-level cache when it is sifted.
+constexpr std::size_t kPortionBytes = 16 * kKiB;
+
 Sieve::Sieve(Pipeline& pipeline, Packer& packer)
     : pipeline_(pipeline), packer_(packer), own_pid_{::getpid()}, scratch_(Packer::kChunkBytes) {}
 
@@ -40,8 +43,7 @@ bool Sieve::drain(RingView ring, std::uint64_t head, bool must) {
           std::max<std::uint64_t>(first, static_cast<std::uint64_t>(allowed) / 8 * 8);
       if (!room.empty()) chunk = room.first(std::min<std::uint64_t>(room.size(), wanted));
     }
-    // Small enough to be still in the first-level cache when it is sifted.
-    const std::size_t portion = std::max<std::size_t>(4 * first, 16 * kKiB);
+    const std::size_t portion = std::max(4 * first, kPortionBytes);
     chunk = chunk.first(std::min<std::uint64_t>({chunk.size(), portion, head - tail}));
     ring.copy(tail, chunk);
     tail += sift(chunk, fate);
@@ -99,6 +101,8 @@ std::size_t Sieve::take_alike(std::span<std::byte> records, const Origin& origin
       break;
     if (watches_pid && load<Pid>(&records[format::Layout::kSampleTaskOffset]) == own_pid) break;
     store(id, stable_id);
+    // The next portion is copied there, and a batch that comes back from the writer is cold.
+    __builtin_prefetch(id + kPortionBytes, 1);
   }
   if (count != 0) packer_.count(*origin.account, count);
   return count * size;
