@@ -81,7 +81,7 @@ void Reader::pass(bool must) {
 }
 
 void Reader::set_sampling(bool on) {
-  sources_.set_enabled(on, false);
+  sources_.set_enabled(Tier::pausing, on);
   // What is in the rings is from before the switch.
   if (pipeline_.ordered) pass(true);
   sieve_.set_paused(!on);
@@ -125,9 +125,9 @@ void Reader::find_sampled_threads(std::unordered_set<Tid>& threads) const {
   }
 }
 
-void Reader::disable() {
-  stopped_ = true;
-  sources_.set_enabled(false, true);
+void Reader::disable(Tier tier) {
+  if (tier == Tier::housekeeping) stopped_ = true;
+  sources_.set_enabled(tier, false);
 }
 
 void Reader::finish() {

@@ -36,9 +36,8 @@ class Reader {
   /// Adds the threads whose samples the next snapshot would hold.
   void find_sampled_threads(std::unordered_set<Tid>& threads) const;
 
-  /// The end of a run: switch every event off; then, once all readers have, send all that is left.
-  void disable_all_but_triggers() { sources_.set_enabled(false, false); }
-  void disable();
+  /// The end of a run: switch each tier off; then, once all readers have, send all that is left.
+  void disable(Tier tier);
   void finish();
 
  private:

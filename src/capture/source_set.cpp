@@ -16,6 +16,11 @@ constexpr std::size_t kCrowd = 64;
 constexpr auto kCalmPerSource = 30us;
 constexpr auto kLongestCalm = 100ms;
 
+Tier tier_of(const event::Event& event) {
+  if (event.role != Role::samples) return Tier::housekeeping;
+  return event.pauses() ? Tier::pausing : Tier::triggers;
+}
+
 }  // namespace
 
 struct SourceSet::Arrivals {
@@ -91,13 +96,13 @@ void SourceSet::tidy() {
   });
 }
 
-void SourceSet::set_enabled(bool enabled, bool all) {
+void SourceSet::set_enabled(Tier tier, bool enabled) {
   absorb();
   // Twice: a fork that overlaps the switch can copy the old state, and be missed by it.
   for (const bool again : {false, true}) {
     for (const auto& [fd, held] : sources_) {
       const event::Event& event = pipeline_.events[held.source.event];
-      if (event.is_member || (!event.pauses() && !all)) continue;
+      if (event.is_member || tier_of(event) != tier) continue;
       if (!again || event.attr.inherit) event::set_enabled(fd, enabled);
     }
   }

@@ -20,6 +20,10 @@ struct Source {
   bool cpu_wide = false;
 };
 
+/// Samples need triggers to close their windows, and both need process records for their names. So
+/// at the end, each tier is off on every CPU before the next is switched off on any.
+enum class Tier { pausing, triggers, housekeeping };
+
 /// One reader's open events, the epoll set over them, and their rings.
 class SourceSet {
  public:
@@ -40,8 +44,7 @@ class SourceSet {
   [[nodiscard]] const std::vector<std::shared_ptr<Ring>>& rings() const { return rings_; }
   [[nodiscard]] std::size_t size() const { return sources_.size(); }
 
-  /// Switches the events that pause, or with `all` the others as well.
-  void set_enabled(bool enabled, bool all);
+  void set_enabled(Tier tier, bool enabled);
   /// Asks each event what it has lost since it was last asked.
   void count_losses();
   /// Closes the events of a CPU that has been offline since the last call: they never resume.

@@ -183,13 +183,11 @@ Summary Run::finish() {
       requests_.fail(error);
     }
   };
-  attempt([&] {
-    // No toggled event may outlast its triggers, on any CPU.
-    if (event::has_toggles(events_.events())) {
-      crew_.on_each([](capture::Reader& reader) { reader.disable_all_but_triggers(); });
-    }
-    crew_.on_each([](capture::Reader& reader) { reader.disable(); });
-  });
+  using capture::Tier;
+  for (const Tier tier : {Tier::pausing, Tier::triggers, Tier::housekeeping}) {
+    if (tier == Tier::triggers && !event::has_toggles(events_.events())) continue;
+    attempt([&] { crew_.on_each([tier](capture::Reader& reader) { reader.disable(tier); }); });
+  }
   const auto elapsed = Clock::now() - began_;
   attempt([&] { drain_and_close(); });
   writer_.post([this] { outlet_->entrance().finish(); }).get();

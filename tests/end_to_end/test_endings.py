@@ -10,7 +10,7 @@ import pytest
 
 import restrict
 import viewers
-from harness import ENDLESS, EVENT, children, scale, state, wait_for
+from harness import CPUS, ENDLESS, EVENT, children, scale, state, wait_for
 
 STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 # Prints each signal that it gets, and ends after its first, once a second one has had its chance.
@@ -24,6 +24,18 @@ while got:
     print(got.si_signo, flush=True)
     got = signal.sigtimedwait(wanted, 0.3)
 raise SystemExit(7)
+"""
+# Each child is born on CPU 0, and makes its event on CPU 1.
+MIGRANTS = """
+import os
+os.sched_setaffinity(0, {0})
+while True:
+    if os.fork() == 0:
+        os.sched_setaffinity(0, {1})
+        os.getppid()
+        os._exit(0)
+    os.wait()
+    print("born", flush=True)
 """
 
 
@@ -140,6 +152,16 @@ def test_an_io_error(lab):
     recorder = lab.launch(*flood(lab), env=restrict.with_fault(lab, "io-error"),
                           preexec_fn=restrict.deny(restrict.IO_URING_SETUP))
     check_failure(lab, recorder, "Input/output error")
+
+
+@pytest.mark.plain_build
+@pytest.mark.skipif(not {0, 1} <= set(CPUS), reason="needs CPUs 0 and 1")
+def test_tasks_born_during_the_stop_have_names(lab):
+    recorder = lab.start("-e", EVENT, "/usr/bin/python3", "-c", MIGRANTS,
+                         env=restrict.with_fault(lab, "cpu-1-stops-late"))
+    recorder.expect("born")
+    recorder.interrupt(128 + signal.SIGINT)
+    assert set(viewers.count_by(lab.data, "comm")) == {"python3"}
 
 
 @pytest.mark.parametrize("flags, slack", [([], 100_000), (["-z"], 50_000)])

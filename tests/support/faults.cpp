@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 #include <linux/perf_event.h>
+#include <poll.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
 
@@ -28,6 +30,7 @@ extern "C" {
 // It is variadic in the C library; its arguments travel in the same registers either way.
 long faulty_syscall(long number, void* a, long b, long c, long d, long e, long f) asm("syscall");
 ssize_t faulty_pwrite(int fd, const void* data, size_t size, off_t offset) asm("pwrite64");
+int faulty_ioctl(int fd, unsigned long request, void* argument) asm("ioctl");
 
 long faulty_syscall(long number, void* a, long b, long c, long d, long e, long f) {
   constexpr unsigned kReadFormatLost = 1U << 4;
@@ -50,5 +53,13 @@ ssize_t faulty_pwrite(int fd, const void* data, size_t size, off_t offset) {
   }
   if (injects("short-writes")) size = size > kShortWrite ? kShortWrite : (size + 1) / 2;
   return next<decltype(faulty_pwrite)>("pwrite64")(fd, data, size, offset);
+}
+
+int faulty_ioctl(int fd, unsigned long request, void* argument) {
+  constexpr int kDelayMs = 100;
+  if (request == PERF_EVENT_IOC_DISABLE && injects("cpu-1-stops-late") && ::sched_getcpu() == 1) {
+    ::poll(nullptr, 0, kDelayMs);
+  }
+  return next<decltype(faulty_ioctl)>("ioctl")(fd, request, argument);
 }
 }
