@@ -95,7 +95,15 @@ triggers="-e syscalls:sys_enter_getuid/on=inner/ -e syscalls:sys_enter_getgid/of
     taskset -c 1 collect-stress windows -n 200
 }
 
-collect record -o watchdog.data -z22 -e $event taskset -c 0 collect-stress syscalls -n 20000 2>watchdog.txt
+# A stopped reader finds all the events at once. How many take it a second depends on the host.
+for events in 20000 40000 80000 160000; do
+  echo $events >watchdog.events
+  # shellcheck disable=SC2016 # The inner shell expands it.
+  collect record -o watchdog.data -z22 -m 16M -e $event sh -c \
+    'killall -STOP collect; taskset -c 0 collect-stress syscalls -n "$0"; killall -CONT collect' \
+    $events 2>watchdog.txt
+  if grep -q 'gave up' watchdog.txt; then break; fi
+done
 
 echo 500 >/proc/sys/kernel/perf_event_max_sample_rate
 collect record -o throttle.data --summary throttle.json -e cpu-clock -c 200000 \

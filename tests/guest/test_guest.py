@@ -87,7 +87,8 @@ def test_toggles_without_inherited_reads(left):
 
 def test_a_reader_that_never_pauses_is_demoted(left):
     assert "gave up its real-time priority" in (left / "watchdog.txt").read_text()
-    assert sum(calls_by_cpu(left / "watchdog.data").values()) == 20000
+    events = int((left / "watchdog.events").read_text())
+    assert sum(calls_by_cpu(left / "watchdog.data").values()) == events
 
 
 def test_throttling_is_reported(left):
