@@ -30,7 +30,7 @@ ReaderCrew::ReaderCrew(capture::Pipeline& pipeline, os::CpuSet cpus, int compres
   for (const Cpu cpu : cpus_) {
     auto reader =
         std::make_unique<capture::Reader>(pipeline, members_.size(), cpu, compression_level);
-    os::set_affinity({cpu}, reader->tid());
+    pin(*reader);
     by_cpu_[cpu] = reader.get();
     members_.push_back({std::move(reader)});
   }
@@ -65,16 +65,26 @@ void ReaderCrew::watch() {
   constexpr std::uint64_t kTicksPerPinning = 3;
   const bool pins = ++ticks_ % kTicksPerPinning == 0;
   for (Member& member : members_) {
-    const capture::Reader& reader = *member.reader;
+    capture::Reader& reader = *member.reader;
     if (std::exchange(member.passes, reader.passes()) == reader.passes()) move_if_starved(member);
     if (!pins || member.moved || os::affinity(reader.tid()) == os::CpuSet{reader.home()}) continue;
-    if (!os::set_affinity({reader.home()}, reader.tid())) os::set_affinity(cpus_, reader.tid());
+    pin(reader);
   }
+}
+
+/// The reader does it itself. Put on a CPU that a real-time task holds, at a moment when it has
+/// the lock of the heap or the address space, it would block the thread that is to rescue it.
+void ReaderCrew::pin(capture::Reader& reader) const {
+  reader.post([this, home = reader.home()] {
+    if (!os::set_affinity({home})) os::set_affinity(cpus_);
+  });
 }
 
 void ReaderCrew::move_if_starved(Member& member) {
   const capture::Reader& reader = *member.reader;
-  if (member.moved || cpus_.size() < 2) return;
+  if (cpus_.size() < 2) return;
+  // One that was moved is home again if it had yet to carry out a `pin`.
+  if (member.moved && os::affinity(reader.tid()) != os::CpuSet{reader.home()}) return;
   const auto activity =
       os::procfs_matches_namespace() ? os::thread_activity(reader.tid()) : std::nullopt;
   const bool wants_cpu = !activity || activity->state == 'R';

@@ -40,6 +40,7 @@ class ReaderCrew {
     bool moved = false;
   };
 
+  void pin(capture::Reader& reader) const;
   void move_if_starved(Member& member);
 
   os::CpuSet cpus_;

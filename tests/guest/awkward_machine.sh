@@ -68,7 +68,8 @@ hog=$!
 await test -e /tmp/made
 await said 'holds CPU 2'
 stop
-collect record -o hog-first.data -e $event collect-stress syscalls -n 400
+# Several times, since a reader that is stranded there at the wrong moment would hang the run.
+for _ in $(seq 8); do collect record -o hog-first.data -e $event collect-stress syscalls -n 400; done
 kill -KILL $hog
 
 for level in 3 2 1 0; do
