@@ -11,6 +11,8 @@ import pytest
 import reports
 from harness import CPUS, EVENT, wait_for
 
+pytestmark = pytest.mark.one_thread
+
 NAME = '<b>"x"</b>'
 SWITCHES = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
             "--disable-background-networking", "--disable-component-update",

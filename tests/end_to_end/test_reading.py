@@ -15,6 +15,8 @@ import pytest
 import viewers
 from harness import CPUS, ENDLESS, EVENT, NOBODY, wait_for
 
+pytestmark = pytest.mark.one_thread
+
 PERF_RECORD = ["unshare", "-m", "perf", "record", "-q", "-B", "-N", "--no-bpf-event",
                "-o", "perf.data"]
 MIXED = f"{EVENT},sched:sched_switch,sched:sched_process_exec,cpu-clock"

@@ -15,6 +15,8 @@ import viewers
 from harness import CPUS, EVENT, status_kib
 from reports import rows, stacks
 
+pytestmark = pytest.mark.one_thread
+
 SAMPLE, TRACING_DATA = 9, 66
 PYTHON = """
 import json, re
