@@ -138,7 +138,8 @@ def test_an_event_causes_a_dump(lab):
 @pytest.mark.parametrize("target", [[], ["-a"]], ids=["command", "all-cpus"])
 def test_enable_and_disable_are_exact_and_names_still_arrive(lab, target):
     control = Control(lab)
-    script = f"for n in 1000 200 30 4; do {lab.stress} syscalls -n $n --gate; echo done; done; cat"
+    stress = lab.own_stress()
+    script = f"for n in 1000 200 30 4; do {stress} syscalls -n $n --gate; echo done; done; cat"
     recorder = lab.start("-e", EVENT, "-D", -1, control.flag, *target, "sh", "-c", script)
     for command in ("ping", "enable", "disable", "enable"):
         # Each workload starts in the state that the one before it left.
@@ -149,7 +150,7 @@ def test_enable_and_disable_are_exact_and_names_still_arrive(lab, target):
     control.send("stop")
     assert viewers.is_finished(lab.data)
     assert recorder.finish()["stop_reason"] == "requested"
-    assert viewers.count_by(lab.data, "comm")["collect-stress"] == 204
+    assert viewers.count_by(lab.data, "comm")[stress.name] == 204
 
 
 def test_control_by_descriptors(lab):

@@ -24,7 +24,7 @@ MIXED = f"{EVENT},sched:sched_switch,sched:sched_process_exec,cpu-clock"
 
 def script(lab, *words, **options):
     out, warnings = lab.run(lab.collect, "script", "-i", "perf.data", *words, **options)
-    assert warnings == ""
+    assert viewers.without_timer_loss(warnings, lab.data) == ""
     return out
 
 

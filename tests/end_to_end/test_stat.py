@@ -83,9 +83,9 @@ def test_each_thread_has_a_row(lab):
 
 
 def test_each_cpu_has_a_row(lab):
-    (lab.dir / "own-calls").symlink_to(lab.stress)
-    text = stat(lab, "-x,", "-A", "-a", "-e", EVENT, "--filter", 'comm == "own-calls"',
-                "./own-calls", "grow", "-n", "500", "--ms", "0")
+    stress = lab.own_stress()
+    text = stat(lab, "-x,", "-A", "-a", "-e", EVENT, "--filter", f'comm == "{stress.name}"',
+                stress, "grow", "-n", "500", "--ms", "0")
     assert {row[0]: row[1] for row in rows(text) if row[1] != "0"} \
         == {f"CPU{cpu}": "500" for cpu in CPUS}
 

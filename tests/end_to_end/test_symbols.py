@@ -46,6 +46,7 @@ def subject(lab, compiled):
 
 def samples(lab, *words, warning=""):
     out, warnings = lab.run(lab.collect, "script", "-i", "perf.data", "--json", *words)
+    warnings = viewers.without_timer_loss(warnings, lab.data)
     assert warning in warnings and bool(warning) == bool(warnings), warnings
     return [json.loads(line) for line in out.splitlines()]
 

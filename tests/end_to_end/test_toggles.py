@@ -57,7 +57,10 @@ def test_record_holds_exactly_the_windows(lab, flags):
     summary = lab.record(*events, *flags, lab.stress, *WINDOWS)
     inner, on, off = summary["events"][:3]
     assert (inner["recorded"], inner["switched_off"], inner["windows"]) == (96000, 160000, 32000)
-    assert (on["recorded"], off["recorded"], summary["lost"]) == (32000, 32000, 0)
+    assert (on["recorded"], off["recorded"]) == (32000, 32000)
+    # The kernel may count timer samples as lost although the ring has room.
+    assert summary["lost"] == sum(clock["lost_in_ring"] for clock in summary["events"][3:])
+    assert not summary["rings_were_full"]
     assert not summary["toggles_uncertain"]
     assert inner_samples(*(lab.dir / name for name in summary["files"])) == 96000
     assert (len(summary["files"]) > 3) == ("--switch-output=2M" in flags)

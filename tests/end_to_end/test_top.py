@@ -85,7 +85,7 @@ def spinner(lab):
 def test_keys_and_resizing(lab, terminal):
     target = lab.spawn(lab.stress, "syscalls", "-n", ENDLESS)
     terminal.top(f"-e cpu-clock,{EVENT}/period=1000/ -g -p {target.pid}")
-    terminal.shows(r"^cpu-clock: [1-9][\d,]* samples.*\n CPU \d+ +[\d,]+/s, 0 lost")
+    terminal.shows(r"^cpu-clock: [1-9][\d,]* samples.*\n CPU \d+ +[\d,]+/s, \d+ lost")
     terminal.shows(r"Self +Total +Samples +File +Function\n(.*%.*\n){8}")
     terminal.shows("libc.so")
 

@@ -121,6 +121,12 @@ class Lab(contextlib.AbstractContextManager):
         self.stress = Path(shutil.copy(self.stress, self.dir))
         self.user = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 
+    def own_stress(self):
+        """collect-stress under a name that no other process on the machine has."""
+        link = self.dir / f"own-{self.dir.name[-8:]}"
+        link.symlink_to(self.stress)
+        return link
+
     def spawn(self, *words, kind=Process, **options):
         defaults = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True}
         words = [word if isinstance(word, bytes) else str(word) for word in words]

@@ -52,6 +52,15 @@ def lost_samples(path, event=EVENT):
     return int(found[1]) if found else 0
 
 
+def without_timer_loss(warnings, path):
+    """A busy kernel counts some cpu-clock samples as lost although the ring has room. Takes out the
+    warning of that, if perf finds the same count and no overflow."""
+    if "were lost" not in warnings or record_counts(path)["LOST"]:
+        return warnings
+    lost = lost_samples(path, "cpu-clock")
+    return re.sub(f"(?m)^collect: warning: {lost:,} samples were lost .*\n", "", warnings)
+
+
 def attrs(path):
     """Each event's name and its attr's fields."""
     events = []
