@@ -67,7 +67,8 @@ class Counter {
   /// In the order of the events, and for each of its CPUs or threads. It may follow `stop()`.
   std::vector<Count> read();
 
-  /// Polls readable when `take_notes()` or `finished()` has news.
+  /// Polls readable when `take_notes()` or `finished()` should be called. The first may have no
+  /// notes: it also repeats a pause or resume for tasks that were being born at that moment.
   [[nodiscard]] int fd() const;
   std::vector<std::string> take_notes();
   /// Whether the targets have all exited, so that there is no more to count.

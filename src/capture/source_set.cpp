@@ -59,6 +59,8 @@ void SourceSet::absorb() {
 }
 
 void SourceSet::wait(Clock::duration timeout) {
+  const auto until_repeat = repeats_.attend([this] { repeat_switch(Tier::pausing, sampling_); });
+  timeout = std::min(timeout, until_repeat.value_or(timeout));
   const Clock::duration calm = calm_until_ - Clock::now();
   if (calm > 0s) {
     calm_fds_.assign(1, {bell_.fd(), POLLIN, 0});
@@ -98,12 +100,25 @@ void SourceSet::tidy() {
 
 void SourceSet::set_enabled(Tier tier, bool enabled) {
   absorb();
-  // Twice: a fork that overlaps the switch can copy the old state, and be missed by it.
-  for (const bool again : {false, true}) {
-    for (const auto& [fd, held] : sources_) {
-      const event::Event& event = pipeline_.events[held.source.event];
-      if (event.is_member || tier_of(event) != tier) continue;
-      if (!again || event.attr.inherit) event::set_enabled(fd, enabled);
+  bool inherited = false;
+  for (const auto& [fd, held] : sources_) {
+    const event::Event& event = pipeline_.events[held.source.event];
+    if (event.is_member || tier_of(event) != tier) continue;
+    event::set_enabled(fd, enabled);
+    inherited = inherited || event.attr.inherit;
+  }
+  // The first repeat is made at once: most forks that a switch misses were only waiting for it.
+  if (inherited) repeat_switch(tier, enabled);
+  if (tier != Tier::pausing) return;
+  sampling_ = enabled;
+  if (inherited) repeats_.restart();
+}
+
+void SourceSet::repeat_switch(Tier tier, bool enabled) const {
+  for (const auto& [fd, held] : sources_) {
+    const event::Event& event = pipeline_.events[held.source.event];
+    if (event.attr.inherit && !event.is_member && tier_of(event) == tier) {
+      event::set_enabled(fd, enabled);
     }
   }
 }

@@ -6,6 +6,7 @@
 
 #include "capture/ring.h"
 #include "capture/sieve.h"
+#include "event/repeats.h"
 #include "os/poll_set.h"
 
 namespace collect::capture {
@@ -59,6 +60,7 @@ class SourceSet {
   };
   struct Arrivals;
 
+  void repeat_switch(Tier tier, bool enabled) const;
   void count_loss(Held& held);
   void abandon(Cpu cpu);
 
@@ -75,6 +77,8 @@ class SourceSet {
   /// Until then only the bell and one fd of each ring are polled.
   Clock::time_point calm_until_;
   std::vector<pollfd> calm_fds_;
+  bool sampling_ = true;
+  event::Repeats repeats_;
 };
 
 }  // namespace collect::capture

@@ -5,9 +5,11 @@
 #include "collector/live_collector.h"
 #include "collector/validate.h"
 #include "event/negotiate.h"
+#include "event/repeats.h"
 #include "event/toggles.h"
 #include "event/window_events.h"
 #include "os/limits.h"
+#include "os/timer.h"
 #include "target/exit_watch.h"
 
 namespace collect {
@@ -47,6 +49,8 @@ class Counter::Parts {
   /// One event's rows, by CPU or thread.
   using Rows = std::map<int, Count>;
 
+  void switch_counters(bool on);
+  void repeat_switch();
   Count& row(Rows& rows, std::size_t event, int key) const;
   [[nodiscard]] int key_of(const event::Place& place) const;
   [[nodiscard]] Rows read_counters(std::size_t event) const;
@@ -62,6 +66,9 @@ class Counter::Parts {
   std::optional<Windows> windows_;
   target::ExitWatch exits_;
   os::PollSet news_;
+  bool counting_ = false;
+  event::Repeats repeats_;
+  os::Timer repeat_timer_;
   bool stopped_ = false;
 };
 
@@ -93,6 +100,7 @@ Counter::Parts::Parts(CountOptions wanted) : options_(std::move(wanted)) {
 
   news_.add(notes_.bell().fd(), os::PollSet::Role::foreign);
   news_.add(exits_.fd(), os::PollSet::Role::foreign);
+  news_.add(repeat_timer_.fd(), os::PollSet::Role::foreign);
   const event::Events sampled = event::window_events(events_, attachment, support, lookup_);
   if (sampled.empty()) return;
   Options run = as_run;
@@ -112,7 +120,7 @@ void Counter::Parts::start(const std::function<void()>& launch) {
   // They may all have gone already, and then nothing else would ring.
   notes_.bell().ring();
   const auto go = [&] {
-    if (!target.launched && !options_.start_paused) counters().set_enabled(true);
+    if (!target.launched && !options_.start_paused) switch_counters(true);
     if (launch) launch();
   };
   windows_ ? windows_->collector.start(go) : go();
@@ -123,14 +131,30 @@ const collector::CounterSet& Counter::Parts::counters() const {
   return *counters_;
 }
 
+void Counter::Parts::switch_counters(bool on) {
+  counters().set_enabled(on);
+  counting_ = on;
+  if (std::ranges::none_of(events_, [](const event::Event& each) { return each.attr.inherit; })) {
+    return;
+  }
+  repeats_.restart();
+  repeat_switch();
+}
+
+/// On the caller's thread, since one of our own would be counted by a program that counts itself.
+void Counter::Parts::repeat_switch() {
+  const auto wait = repeats_.attend([this] { counters().set_enabled(counting_); });
+  repeat_timer_.set(wait.value_or(Clock::duration{}));
+}
+
 void Counter::Parts::set_counting(bool on) {
   if (stopped_) return;
-  counters().set_enabled(on);
+  switch_counters(on);
   if (windows_) on ? windows_->collector.resume() : windows_->collector.pause();
 }
 
 void Counter::Parts::stop() {
-  counters().set_enabled(false);
+  switch_counters(false);
   stopped_ = true;
   if (!windows_) return;
   windows_->collector.stop();
@@ -202,6 +226,7 @@ std::vector<Count> Counter::Parts::read() {
 }
 
 std::vector<std::string> Counter::Parts::take_notes() {
+  repeat_switch();
   if (windows_) {
     for (std::string& note : windows_->collector.take_notes()) notes_.add(std::move(note));
   }

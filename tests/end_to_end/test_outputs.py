@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+import restrict
 import viewers
 from harness import EVENT, Control, scale, wait_for
 
@@ -151,6 +152,21 @@ def test_enable_and_disable_are_exact_and_names_still_arrive(lab, target):
     assert viewers.is_finished(lab.data)
     assert recorder.finish()["stop_reason"] == "requested"
     assert viewers.count_by(lab.data, "comm")[stress.name] == 204
+
+
+@pytest.mark.plain_build
+@pytest.mark.parametrize("command", [["record", "-o", "out"], ["stat", "-x,", "-I10", "-o", "out"]])
+def test_an_enable_that_misses_a_task_is_repeated(lab, command):
+    control = Control(lab)
+    lab.spawn(lab.collect, *command, "-e", EVENT, "-D", -1, control.flag, "/usr/bin/python3", "-c",
+              "import os, time\nwhile os.getppid(): time.sleep(0.001)",
+              env=restrict.with_fault(lab, "slow-fork"))
+    control.send("enable")
+    out = lab.dir / "out"
+    if command[0] == "record":
+        wait_for(lambda: viewers.distinct(out, quiet=False), "a sample", 20)
+    else:
+        wait_for(lambda: re.search(r",[1-9]\d*,,syscalls", out.read_text()), "a count", 20)
 
 
 def test_control_by_descriptors(lab):

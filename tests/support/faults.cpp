@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include <cerrno>
+#include <chrono>
 #include <cstdlib>
 #include <string_view>
 
@@ -16,6 +17,13 @@ namespace {
 bool injects(std::string_view fault) {
   const char* chosen = ::secure_getenv("COLLECT_FAULT");
   return chosen != nullptr && fault == chosen;
+}
+
+/// It lasts for a while from the first call.
+bool fork_is_under_way() {
+  using Clock = std::chrono::steady_clock;
+  static const Clock::time_point kUntil = Clock::now() + std::chrono::milliseconds(300);
+  return Clock::now() < kUntil;
 }
 
 template <class Function>
@@ -60,6 +68,7 @@ int faulty_ioctl(int fd, unsigned long request, void* argument) {
   if (request == PERF_EVENT_IOC_DISABLE && injects("cpu-1-stops-late") && ::sched_getcpu() == 1) {
     ::poll(nullptr, 0, kDelayMs);
   }
+  if (request == PERF_EVENT_IOC_ENABLE && injects("slow-fork") && fork_is_under_way()) return 0;
   return next<decltype(faulty_ioctl)>("ioctl")(fd, request, argument);
 }
 }

@@ -1,7 +1,5 @@
 #include "top_loop.h"
 
-#include <sys/timerfd.h>
-
 #include <climits>
 
 #include "format/bytes.h"
@@ -27,16 +25,6 @@ sigset_t set_of(std::initializer_list<int> numbers) {
   sigemptyset(&signals);
   for (const int number : numbers) sigaddset(&signals, number);
   return signals;
-}
-
-os::Fd start_timer(std::chrono::milliseconds period) {
-  os::Fd timer(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
-  const timespec step{period.count() / 1000, period.count() % 1000 * 1'000'000};
-  const itimerspec times{step, step};
-  if (!timer || ::timerfd_settime(timer.get(), 0, &times, nullptr) != 0) {
-    os::throw_errno("cannot start a timer");
-  }
-  return timer;
 }
 
 /// Empty if the view is not to stay.
@@ -114,9 +102,8 @@ bool TopLoop::handle(const os::PollSet::Ready& ready) {
     on_picture();
   } else if (ready.fd == end_bell_.fd()) {
     on_end();
-  } else if (ready.fd == timer_.get()) {
-    std::uint64_t ticks = 0;
-    if (::read(ready.fd, &ticks, sizeof ticks) > 0) spots_.request_picture();
+  } else if (timer_ && ready.fd == timer_->fd()) {
+    if (timer_->clear()) spots_.request_picture();
     asked_ = true;
     return false;
   } else if (terminal_ && ready.fd == terminal_->text_fd()) {
@@ -141,8 +128,8 @@ void TopLoop::on_picture() {
   if (quitting_) return;
   // Only now, so that a mistake in the options is told without a flash of the screen.
   if (!timer_) {
-    timer_ = start_timer(settings_.refresh);
-    poll_.add(timer_.get(), Role::foreign);
+    timer_.emplace().set(settings_.refresh, settings_.refresh);
+    poll_.add(timer_->fd(), Role::foreign);
     if (terminal_) {
       screen_.emplace(*terminal_);
       poll_.add(terminal_->input(), Role::source);
@@ -168,7 +155,7 @@ void TopLoop::on_end() {
   end_bell_.clear();
   const bool first = !std::exchange(ended_, true);
   on_picture();
-  if (timer_) poll_.remove(timer_.get(), Role::foreign);
+  if (timer_) poll_.remove(timer_->fd(), Role::foreign);
   const std::string conclusion = conclusion_for(reason_);
   if (!screen_ || conclusion.empty()) return quit();
   view_.conclude(conclusion);

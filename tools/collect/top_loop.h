@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "os/poll_set.h"
+#include "os/timer.h"
 #include "signals.h"
 #include "top_view.h"
 
@@ -57,7 +58,7 @@ class TopLoop {
   std::optional<Screen> screen_;
   TopView view_;
   os::PollSet poll_;
-  os::Fd timer_;
+  std::optional<os::Timer> timer_;
   std::optional<SignalQueue> terminal_signals_;
   /// The session takes these for as long as it runs.
   std::optional<SignalQueue> stop_signals_;

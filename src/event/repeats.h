@@ -1,0 +1,42 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "os/units.h"
+
+namespace collect::event {
+
+/// When to repeat the enabling or disabling of inherited events.
+///
+/// A fork copies an event's state before the copy is where a switch would find it, and may sleep in
+/// between. The child keeps the old state, and can pass it on to its parent, as the kernel swaps
+/// their events. Nothing tells when such a fork has ended, so the switch is repeated ever less
+/// often.
+class Repeats {
+ public:
+  void restart(Clock::time_point now = Clock::now()) { next_ = switched_ = now; }
+
+  /// Calls `repeat` if that is due. Returns the time until the next call, if there is to be one.
+  std::optional<Clock::duration> attend(const auto& repeat, Clock::time_point now = Clock::now()) {
+    if (!next_) return std::nullopt;
+    if (now < *next_) return *next_ - now;
+    const auto start = Clock::now();
+    repeat();
+    // Switching thousands of events is slow, and must not become a cause of loss itself.
+    const auto pause = std::max({kSoonest, (now - switched_) / 16, 20 * (Clock::now() - start)});
+    next_ = now + pause;
+    if (now - switched_ < kLongestFork) return pause;
+    next_.reset();
+    return std::nullopt;
+  }
+
+ private:
+  static constexpr Clock::duration kSoonest = std::chrono::milliseconds(1);
+  static constexpr Clock::duration kLongestFork = std::chrono::seconds(10);
+
+  Clock::time_point switched_;
+  std::optional<Clock::time_point> next_;
+};
+
+}  // namespace collect::event

@@ -1,0 +1,30 @@
+#include "event/repeats.h"
+
+#include <gtest/gtest.h>
+
+namespace collect::event {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(Repeats, NoneIsDueBeforeASwitch) {
+  EXPECT_EQ(Repeats().attend([] { FAIL(); }), std::nullopt);
+}
+
+TEST(Repeats, ComeLessAndLessOftenAndEndAfterTenSeconds) {
+  Repeats repeats;
+  Clock::time_point now{};
+  repeats.restart(now);
+  int count = 0;
+  while (const auto wait = repeats.attend([&] { ++count; }, now)) {
+    ASSERT_GE(*wait, std::max<Clock::duration>(1ms, now.time_since_epoch() / 16));
+    EXPECT_EQ(repeats.attend([] { FAIL(); }, now + *wait - 1ns), 1ns);
+    now += *wait;
+  }
+  EXPECT_GE(now.time_since_epoch(), 10s);
+  EXPECT_GT(count, 10);
+  EXPECT_LT(count, 130);
+}
+
+}  // namespace
+}  // namespace collect::event
