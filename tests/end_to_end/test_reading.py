@@ -19,7 +19,9 @@ pytestmark = pytest.mark.one_thread
 
 PERF_RECORD = ["unshare", "-m", "perf", "record", "-q", "-B", "-N", "--no-bpf-event",
                "-o", "perf.data"]
-MIXED = f"{EVENT},sched:sched_switch,sched:sched_process_exec,cpu-clock"
+# A stranger's name may need escapes, which perf does not make.
+SWITCH = 'sched:sched_switch --filter next_pid==0||next_comm=="sh"||next_comm=="collect-stress"'
+MIXED = f"{EVENT} -e {SWITCH} -e sched:sched_process_exec,cpu-clock"
 
 
 def script(lab, *words, **options):
@@ -48,8 +50,8 @@ def without_symbols(text):
     (f"-e {MIXED}", "-F +pid,-cpu"),
     (f"-e {MIXED}", "-F trace:tid,trace -F sw:time,ip"),
     (f"-e {MIXED}", f"-C {CPUS[-1]} -F tid,time"),
-    ("-e cpu-clock,sched:sched_switch -g", "-F comm,tid,time,ip"),
-    ("-e cpu-clock,sched:sched_switch -g", "-G"),
+    (f"-e cpu-clock -e {SWITCH} -g", "-F comm,tid,time,ip"),
+    (f"-e cpu-clock -e {SWITCH} -g", "-G"),
     ("-e page-faults -c 1 -d", "-F tid,addr,ip"),
     ("-e {cpu-clock,page-faults}:S", "-F time,period,event"),
 ])

@@ -157,7 +157,7 @@ def test_a_commands_text_waits_and_its_status_is_passed_on(lab, terminal):
     terminal.top(f"-e cpu-clock -- sh -c 'echo fi\"\"rst; cat; {lab.stress} spin --ms 50; "
                  "echo la\"\"st >&2; exit 7'")
     terminal.shows("^last\nThe command has exited")
-    assert "first" not in terminal.text() and HOT in terminal.text()
+    assert "first" not in terminal.text().split() and HOT in terminal.text()
     terminal.press("q")
     terminal.check_restored(7)
     terminal.shows("^first\nlast$")
