@@ -253,8 +253,10 @@ def test_samply_reads_a_killed_compressed_recording_once_repaired(lab):
 
 @pytest.mark.parametrize("event", ["page-faults", "page-faults -z", "exceptions:page_fault_user"])
 def test_repair_of_a_killed_perf(lab, event):
+    # On one CPU, or the kill could come between the ring with the samples and that with the maps.
     perf = lab.spawn(*PERF_RECORD, "-r", 1, "-m", "4M", "-c", 1, "-e", *event.split(),
-                     lab.stress, "faults", "-n", ENDLESS, stderr=subprocess.DEVNULL)
+                     "taskset", "-c", CPUS[0], lab.stress, "faults", "-n", ENDLESS,
+                     stderr=subprocess.DEVNULL)
     wait_for(lambda: lab.data.exists() and lab.data.stat().st_size > 100_000, "some samples")
     os.killpg(perf.pid, signal.SIGKILL)
     perf.wait()
