@@ -66,7 +66,7 @@ class Terminal:
         assert (self.ask("alternate_on"), self.ask("cursor_flag")) == ("0", "1")
         assert self.read_modes() == self.modes
         self.press("echo status=$?", "Enter")
-        assert int(self.shows(r"status=(\d+)")[1]) == status
+        assert int(self.shows(r"status=(\d+)")[1]) == status, self.text()
 
 
 @pytest.fixture

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <thread>
 
 #include "os/poll_set.h"
+#include "os/procfs.h"
 #include "os/text.h"
 #include "summary_text.h"
 
@@ -20,6 +22,17 @@ constexpr auto kBeforeTerminate = 3s;
 constexpr auto kBeforeKill = 8s;
 /// How long the output may take nothing, after a stop signal, before it is given up.
 constexpr auto kStallPatience = 5s;
+
+/// Work such as loading symbols puts out no bytes, but is no stall.
+bool writer_is_working() {
+  if (!os::procfs_matches_namespace()) return false;
+  const Pid self{::getpid()};
+  return std::ranges::any_of(os::list_threads(self), [&](Tid thread) {
+    if (os::thread_name(self, thread) != "collect/writer") return false;
+    const auto activity = os::thread_activity(thread);
+    return activity && activity->state == 'R';
+  });
+}
 
 }  // namespace
 
@@ -41,7 +54,8 @@ bool Supervisor::run_until_finished() {
   caller_.post([this] { start_returned_.ring(); });
   Progress shown;
   Progress seen;
-  Clock::time_point moved_at = Clock::now();
+  Clock::duration stalled{};
+  Clock::time_point looked_at = Clock::now();
   for (;;) {
     const bool finished = engine.finished();
     for (const std::string& note : engine.take_notes()) parts_.console.note(note);
@@ -54,9 +68,14 @@ bool Supervisor::run_until_finished() {
       parts_.console.status(status_line(now, shown));
       shown = now;
     }
-    if (!was_stopping || now.bytes != seen.bytes) moved_at = Clock::now();
+    const Clock::time_point before = std::exchange(looked_at, Clock::now());
+    if (!was_stopping || now.bytes != seen.bytes) {
+      stalled = {};
+    } else if (!writer_is_working()) {
+      stalled += looked_at - before;
+    }
     seen = now;
-    if (Clock::now() - moved_at > kStallPatience) return false;
+    if (stalled > kStallPatience) return false;
   }
 }
 
