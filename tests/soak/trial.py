@@ -1,6 +1,5 @@
 """One run of the soak. All that it does follows from its seed; only the timing does not."""
 
-import os
 import random
 import shlex
 import signal
@@ -35,9 +34,8 @@ class Trial:
         self.recorders = []
         self.tally = Tally()
         # A name of its own lets a filter keep the shell, and the rest of the machine, out.
-        self.name = f"soak{os.getpid()}"
+        self.name = lab.own_stress().name
         self.stress = f"./{self.name}"
-        (lab.dir / self.name).symlink_to(lab.stress)
         self.control = Control(lab)
         self.target = chance.choice(["command", "command", "process", "process", "all"])
         self.output = chance.choice(list(OUTPUTS))
