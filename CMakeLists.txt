@@ -13,6 +13,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(GNUInstallDirs)
 include(cmake/CompileOptions.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
+include(cmake/Folder.cmake)
 include(cmake/SyscallNames.cmake)
 
 add_subdirectory(src)

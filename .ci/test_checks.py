@@ -1,7 +1,6 @@
 """The project's own checks find what is planted for them."""
 
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,9 +12,8 @@ CLEAN = "namespace {\nint helper() { return 1; }\n}\nint NAME() { return helper(
 
 
 def run(root: Path, files: dict[str, str], *command: str) -> str:
-    (root / "docs").mkdir()
-    for name in (".clang-tidy", "docs/architecture.md"):
-        shutil.copy(HERE.parent / name, root / name)
+    for path in (HERE.parent / ".clang-tidy", *HERE.parent.glob("src/**/CMakeLists.txt")):
+        files = {str(path.relative_to(HERE.parent)): path.read_text(), **files}
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
@@ -59,10 +57,12 @@ def test_tidy_takes_no_clash_of_private_names_for_a_finding(tmp_path: Path) -> N
 
 @pytest.mark.parametrize("name, include, finding", [
     ("src/capture/a.cpp", '"os/fd.h"', ""),
-    ("src/os/a.cpp", '"capture/ring.h"', "is from src/capture, which is below src/os"),
-    ("src/os/a.h", "<collector/run.h>", "is from src/collector"),
+    ("src/os/a.cpp", '"capture/ring.h"', "is from capture, which src/os/CMakeLists.txt"),
+    ("src/os/a.h", "<record/run.h>", "is from record"),
+    ("src/export/text/a.cpp", '"capture/sink.h"', "is from capture"),
+    ("src/sinks/a.cpp", '"analysis/profile/profile.h"', "is from analysis/profile"),
     ("src/os/a.cpp", '"../capture/ring.h"', "is a relative path"),
-    ("src/extra/a.cpp", "<vector>", "in none of the layers"),
+    ("src/extra/a.cpp", "<vector>", "has no CMakeLists.txt"),
     ("include/collect/a.h", "<collect/ids.h>", ""),
     ("include/collect/a.h", "<fmt/core.h>", "not fit for a public header"),
     ("include/collect/a.h", "<zstd.h>", "not fit for a public header"),
@@ -71,3 +71,14 @@ def test_tidy_takes_no_clash_of_private_names_for_a_finding(tmp_path: Path) -> N
 def test_layers(tmp_path: Path, name: str, include: str, finding: str) -> None:
     report = run(tmp_path, {name: f"#include {include}\n"}, "layers.py")
     assert finding in report and bool(report) == bool(finding)
+
+
+@pytest.mark.parametrize("folder, half, used", [
+    ("symbols", "reading", "capture"),
+    ("record", "recording", "symbols"),
+    ("decode", "common", "symbols"),
+    ("sinks", "recording", "api"),
+])
+def test_no_list_may_join_the_halves(tmp_path: Path, folder: str, half: str, used: str) -> None:
+    files = {f"src/{folder}/CMakeLists.txt": f"collect_folder(HALF {half}\n  USES os {used})\n"}
+    assert f"a {half} folder may not use {used}" in run(tmp_path, files, "layers.py")

@@ -14,3 +14,5 @@ pkg_check_modules(libtraceevent REQUIRED IMPORTED_TARGET libtraceevent)
 # Debian's package has no CMake configuration, and its releases differ in where the header is.
 find_path(CONCURRENTQUEUE_INCLUDE_DIR concurrentqueue.h REQUIRED
   PATH_SUFFIXES concurrentqueue concurrentqueue/moodycamel moodycamel)
+add_library(concurrentqueue INTERFACE IMPORTED)
+target_include_directories(concurrentqueue INTERFACE ${CONCURRENTQUEUE_INCLUDE_DIR})

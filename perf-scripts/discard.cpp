@@ -6,11 +6,11 @@
 
 #include <cstdio>
 
-#include "target/command.h"
+#include "tasks/command.h"
 
 int main(int argc, char** argv) try {
   if (argc < 3) throw collect::UsageError("usage: collect-discard EVENT COMMAND...");
-  collect::target::Command command({argv + 2, argv + argc}, false);
+  collect::tasks::Command command({argv + 2, argv + argc}, false);
   collect::Options options;
   options.events = {{argv[1]}};
   options.target.launched = command.pid();

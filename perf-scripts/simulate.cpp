@@ -8,13 +8,13 @@
 #include <thread>
 
 #include "capture/reader.h"
+#include "capture/sizing.h"
 #include "capture/writer.h"
-#include "collector/sizing.h"
 #include "event/configure.h"
 #include "os/files.h"
 #include "os/procfs.h"
 #include "os/text.h"
-#include "output/file_sink.h"
+#include "sinks/file_sink.h"
 
 namespace collect::simulation {
 namespace {
@@ -38,7 +38,7 @@ class Producer {
     ring_ = std::make_shared<capture::Ring>(static_cast<Cpu>(index), false, os::Fd(),
                                             std::move(memory));
     os::set_affinity({home}, reader_.tid());
-    reader_.hand_over({std::make_shared<os::Fd>(::eventfd(0, EFD_CLOEXEC)), ring_, 0, {id}});
+    reader_.add_source({std::make_shared<os::Fd>(::eventfd(0, EFD_CLOEXEC)), ring_, 0, {id}});
   }
 
   /// Returns once the reader has been through the ring.
@@ -124,17 +124,17 @@ void simulate(std::size_t rings, std::uint64_t bytes, const char* path) {
   event::configure(events, {}, {}, {.lost_counts = false});
   // The sizes that a machine with 4 GiB for each CPU would get.
   const std::uint64_t memory = rings * 4 * kGiB;
-  const std::uint64_t ring_bytes = collector::default_ring_bytes(
-      {event::expected_bytes_per_second(events), rings, true, memory});
-  const std::uint64_t pool_bytes = collector::default_pool_bytes(rings, memory);
-  const std::uint64_t step = collector::watermark_bytes(ring_bytes, events.size());
+  const std::uint64_t ring_bytes =
+      capture::default_ring_bytes({event::expected_bytes_per_second(events), rings, true, memory});
+  const std::uint64_t pool_bytes = capture::default_pool_bytes(rings, memory);
+  const std::uint64_t step = capture::watermark_bytes(ring_bytes, events.size());
   const std::uint64_t turns = std::max<std::uint64_t>(bytes / step / rings, 1);
 
-  os::Doorbell bell;
-  capture::Requests requests(bell);
+  os::EventFd wakeup;
+  capture::Requests requests(wakeup);
   capture::Pipeline pipeline(events, {events.size(), rings}, pool_bytes, rings, requests);
   os::Notes notes;
-  std::optional<output::FileSink> file;
+  std::optional<sinks::FileSink> file;
   std::optional<RoundTimer> sink;
   capture::Writer writer(pipeline);
   const os::CpuSet allowed = os::affinity();

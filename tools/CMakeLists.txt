@@ -1,6 +1,7 @@
-file(GLOB sources CONFIGURE_DEPENDS collect/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS collect/*.cpp)
 add_executable(collect_command ${sources})
 set_target_properties(collect_command PROPERTIES OUTPUT_NAME collect)
+target_include_directories(collect_command PRIVATE collect)
 target_link_libraries(collect_command PRIVATE
   collect_internal CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::ncursesw)
 install(TARGETS collect_command)

@@ -9,7 +9,7 @@
 namespace collect::capture {
 
 /// How many records of one stable id a batch holds.
-struct Tally {
+struct RecordCount {
   std::uint64_t id;
   std::uint64_t count;
 };
@@ -33,7 +33,7 @@ struct Batch {
   Kind kind = Kind::samples;
   std::span<std::byte> storage;
   std::size_t used = 0;
-  std::vector<Tally> tallies;
+  std::vector<RecordCount> tallies;
 
   [[nodiscard]] format::Bytes records() const { return storage.first(used); }
   [[nodiscard]] std::span<std::byte> room() const { return storage.subspan(used); }

@@ -35,12 +35,12 @@ class Ledger {
             entry.lost_in_output, entry.throttles,    entry.switched_off};
   }
 
-  void record(std::span<const Tally> tallies) {
-    for (const Tally& tally : tallies) (*this)[tally.id].recorded += tally.count;
+  void record(std::span<const RecordCount> tallies) {
+    for (const RecordCount& tally : tallies) (*this)[tally.id].recorded += tally.count;
   }
 
   /// Takes back records that the output turned out not to hold.
-  void unrecord(const Tally& tally) {
+  void unrecord(const RecordCount& tally) {
     (*this)[tally.id].recorded -= tally.count;
     (*this)[tally.id].lost_in_output += tally.count;
   }

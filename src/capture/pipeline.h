@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "capture/batch_queues.h"
-#include "capture/copy_filter.h"
+#include "capture/duplicate_filter.h"
 #include "capture/ledger.h"
 #include "capture/requests.h"
 #include "event/event.h"
@@ -53,11 +53,11 @@ struct Pipeline {
   Requests& requests;
   BatchQueues queues;
   Ledger ledger;
-  ThreadEndings endings;
+  ThreadExits endings;
   /// Set by the writer, before any reader starts.
-  const os::Doorbell* writer_bell = nullptr;
+  const os::EventFd* writer_bell = nullptr;
   /// Set by each reader, before rounds begin.
-  std::vector<const os::Doorbell*> reader_bells;
+  std::vector<const os::EventFd*> reader_bells;
   /// The round that the writer waits for each reader to complete. It is 0 until rounds begin.
   std::atomic<std::uint64_t> round = 0;
   /// The ordered stream has delivered a record too late, or a thread's counts came from two

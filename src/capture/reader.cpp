@@ -12,16 +12,16 @@ Reader::Reader(Pipeline& pipeline, std::size_t index, Cpu home, int compression_
     : pipeline_(pipeline),
       index_(index),
       home_(home),
-      packer_(pipeline, index, compression_level),
-      sieve_(pipeline, packer_),
-      sources_(pipeline, sieve_, worker_.bell()) {
-  pipeline.reader_bells[index] = &worker_.bell();
+      batches_(pipeline, index, compression_level),
+      drainer_(pipeline, batches_),
+      sources_(pipeline, drainer_, worker_.wakeup()) {
+  pipeline.reader_bells[index] = &worker_.wakeup();
   worker_.start(fmt::format("collect/{}", number(home)), [this] { step(); });
 }
 
 void Reader::step() {
   ++passes_;
-  if (stopped_) return worker_.bell().wait(kTick);
+  if (stopped_) return worker_.wakeup().wait(kTick);
   try {
     sources_.wait(behind_ ? 2ms : pipeline_.tick);
     if (Clock::now() >= next_tick_) {
@@ -40,11 +40,11 @@ void Reader::check_cpus() {
   sources_.check_cpus(remote_too ? std::nullopt : std::optional(home_));
 }
 
-void Reader::pass(bool must) {
+void Reader::pass(bool force) {
   const std::uint64_t round = pipeline_.round;
-  sources_.absorb();
+  sources_.register_new_sources();
   behind_ = false;
-  tell_losses();
+  report_losses();
   // By index, since the list can grow meanwhile.
   for (std::size_t i = 0; i < sources_.rings().size(); ++i) {
     if (sources_.rings()[i]->backward()) continue;
@@ -52,66 +52,66 @@ void Reader::pass(bool must) {
     const std::uint64_t head = ring.head();
     if (head == ring.tail()) continue;
     // Whatever wrote before this head was handed over before it was enabled.
-    sources_.absorb();
-    if (!sieve_.drain(ring, head, must)) behind_ = true;
+    sources_.register_new_sources();
+    if (!drainer_.drain(ring, head, force)) behind_ = true;
   }
-  sources_.tidy();
+  sources_.close_hung_up();
 
-  if (Clock::now() >= next_loss_count_ && sieve_.take_loss_notice()) {
+  if (Clock::now() >= next_loss_count_ && drainer_.take_loss_notice()) {
     const auto start = Clock::now();
     sources_.count_losses();
     // Asking thousands of events is slow, and must not become a cause of loss itself.
     next_loss_count_ =
         Clock::now() + std::max<Clock::duration>(pipeline_.tick, 50 * (Clock::now() - start));
   }
-  tell_losses();
+  report_losses();
 
   // Under congestion, part-filled batches would waste the pool; so they go only once a round.
   const bool completes_round = !behind_ && round != completed_round_;
-  if (must || completes_round || !pipeline_.queues.congested()) packer_.flush();
+  if (force || completes_round || !pipeline_.queues.congested()) batches_.flush();
   if (completes_round) {
     pipeline_.queues.send({nullptr, index_});
     completed_round_ = round;
   }
   // A trickle can wait for the writer's own tick, which spares an idle machine a wakeup.
-  const std::size_t sent = packer_.take_sent_bytes();
+  const std::size_t sent = batches_.take_sent_bytes();
   const bool urgent =
-      sent >= Packer::kChunkBytes || pipeline_.ordered || pipeline_.queues.congested();
-  if (sent != 0 && urgent) pipeline_.writer_bell->ring();
+      sent >= BatchBuilder::kChunkBytes || pipeline_.ordered || pipeline_.queues.congested();
+  if (sent != 0 && urgent) pipeline_.writer_bell->signal();
 }
 
 void Reader::set_sampling(bool on) {
-  sources_.set_enabled(Tier::pausing, on);
+  sources_.set_enabled(StopPhase::pausing, on);
   // What is in the rings is from before the switch.
   if (pipeline_.ordered) pass(true);
-  sieve_.set_paused(!on);
+  drainer_.set_paused(!on);
 }
 
-void Reader::tell_losses() {
+void Reader::report_losses() {
   // A flight recorder has no file to tell them to, until its next snapshot.
-  if (!pipeline_.events.front().attr.write_backward) packer_.tell_losses();
+  if (!pipeline_.events.front().attr.write_backward) batches_.report_losses();
 }
 
 void Reader::take_snapshot() {
-  sources_.absorb();
+  sources_.register_new_sources();
   for (const auto& ring : sources_.rings()) {
     if (ring->backward()) snapshot_.push_back(ring->take_snapshot());
   }
 }
 
 void Reader::send_snapshot() {
-  packer_.set_patient(true);
+  batches_.set_block_when_full(true);
   for (format::Buffer& records : std::exchange(snapshot_, {})) {
     // Dressed as a forward ring, the copy takes the same way as any other records.
     const std::size_t head = records.size();
     records.resize(std::bit_ceil(head));
     perf_event_mmap_page control{};
-    sieve_.drain({control, records}, head, true);
+    drainer_.drain({control, records}, head, true);
   }
   sources_.count_losses();
-  packer_.tell_losses();
-  packer_.flush();
-  packer_.set_patient(false);
+  batches_.report_losses();
+  batches_.flush();
+  batches_.set_block_when_full(false);
 }
 
 void Reader::find_sampled_threads(std::unordered_set<Tid>& threads) const {
@@ -125,17 +125,17 @@ void Reader::find_sampled_threads(std::unordered_set<Tid>& threads) const {
   }
 }
 
-void Reader::disable(Tier tier) {
-  if (tier == Tier::housekeeping) stopped_ = true;
-  sources_.set_enabled(tier, false);
+void Reader::disable(StopPhase phase) {
+  if (phase == StopPhase::housekeeping) stopped_ = true;
+  sources_.set_enabled(phase, false);
 }
 
 void Reader::finish() {
-  packer_.set_patient(true);
+  batches_.set_block_when_full(true);
   // The ring never reports what was lost after its last record.
   sources_.count_losses();
   pass(true);
-  packer_.set_patient(false);
+  batches_.set_block_when_full(false);
 }
 
 }  // namespace collect::capture

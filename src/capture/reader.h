@@ -20,12 +20,12 @@ class Reader {
   [[nodiscard]] std::uint64_t passes() const { return passes_; }
 
   /// For the thread that opens events.
-  void hand_over(Source source) { sources_.hand_over(std::move(source)); }
+  void add_source(Source source) { sources_.add_source(std::move(source)); }
 
   /// All that follows is for the reader's own thread, and so for a job given to this.
   std::future<void> post(std::function<void()> job) { return worker_.post(std::move(job)); }
 
-  Sieve& sieve() { return sieve_; }
+  RingDrainer& drainer() { return drainer_; }
   void set_sampling(bool on);
   /// Sends the writer all that the forward rings hold, dropping samples if it must.
   void flush() { pass(true); }
@@ -37,21 +37,21 @@ class Reader {
   void find_sampled_threads(std::unordered_set<Tid>& threads) const;
 
   /// The end of a run: switch each tier off; then, once all readers have, send all that is left.
-  void disable(Tier tier);
+  void disable(StopPhase phase);
   void finish();
 
  private:
   void step();
   /// Drains each forward ring once, up to where its head stood at the start.
-  void pass(bool must);
+  void pass(bool force);
   void check_cpus();
-  void tell_losses();
+  void report_losses();
 
   Pipeline& pipeline_;
   std::size_t index_;
   Cpu home_;
-  Packer packer_;
-  Sieve sieve_;
+  BatchBuilder batches_;
+  RingDrainer drainer_;
   std::vector<format::Buffer> snapshot_;
   std::uint64_t completed_round_ = 0;
   /// Records are waiting in a ring for a batch to come free.

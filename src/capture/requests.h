@@ -6,21 +6,21 @@
 #include <mutex>
 #include <optional>
 
-#include "os/doorbell.h"
+#include "os/event_fd.h"
 
 namespace collect::capture {
 
 /// What any thread may ask of the one that controls the run.
 class Requests {
  public:
-  explicit Requests(const os::Doorbell& bell) : bell_(bell) {}
+  explicit Requests(const os::EventFd& wakeup) : wakeup_(wakeup) {}
 
   /// The first reason stands, unless an error follows it.
   void stop(StopReason reason) {
     const std::scoped_lock lock(mutex_);
     if (!reason_) reason_ = reason;
     stopping_ = true;
-    bell_.ring();
+    wakeup_.signal();
   }
 
   void fail(const std::exception& cause) {
@@ -29,11 +29,11 @@ class Requests {
     if (!error_) error_ = own != nullptr ? *own : Error(cause.what());
     reason_ = StopReason::error;
     stopping_ = true;
-    bell_.ring();
+    wakeup_.signal();
   }
 
   void snapshot() {
-    if (!snapshot_.exchange(true)) bell_.ring();
+    if (!snapshot_.exchange(true)) wakeup_.signal();
   }
 
   [[nodiscard]] bool stopping() const { return stopping_; }
@@ -46,7 +46,7 @@ class Requests {
   }
 
  private:
-  const os::Doorbell& bell_;
+  const os::EventFd& wakeup_;
   mutable std::mutex mutex_;
   std::optional<StopReason> reason_;
   std::optional<Error> error_;

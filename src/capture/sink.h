@@ -1,16 +1,8 @@
 #pragma once
 
-#include <collect/error.h>
-
 #include "capture/batch.h"
 
 namespace collect::capture {
-
-/// Whoever read the output has gone. That ends a run, but is no failure.
-class OutputClosed : public Error {
- public:
-  OutputClosed() : Error("the output was closed") {}
-};
 
 /// Where a run's records go. The writer's thread makes every call, and any may block.
 class Sink {

@@ -16,9 +16,9 @@ constexpr std::size_t kCrowd = 64;
 constexpr auto kCalmPerSource = 30us;
 constexpr auto kLongestCalm = 100ms;
 
-Tier tier_of(const event::Event& event) {
-  if (event.role != Role::samples) return Tier::housekeeping;
-  return event.pauses() ? Tier::pausing : Tier::triggers;
+StopPhase stop_phase_of(const event::Event& event) {
+  if (event.role != Role::samples) return StopPhase::housekeeping;
+  return event.pauses() ? StopPhase::pausing : StopPhase::triggers;
 }
 
 }  // namespace
@@ -29,26 +29,29 @@ struct SourceSet::Arrivals {
   const Ring* last_ring = nullptr;
 };
 
-SourceSet::SourceSet(Pipeline& pipeline, Sieve& sieve, const os::Doorbell& bell)
-    : pipeline_(pipeline), sieve_(sieve), bell_(bell), arrivals_(std::make_unique<Arrivals>()) {
-  poll_set_.add(bell_.fd(), os::PollSet::Role::foreign);
+SourceSet::SourceSet(Pipeline& pipeline, RingDrainer& drainer, const os::EventFd& wakeup)
+    : pipeline_(pipeline),
+      drainer_(drainer),
+      wakeup_(wakeup),
+      arrivals_(std::make_unique<Arrivals>()) {
+  poll_set_.add(wakeup_.fd(), os::PollSet::Role::foreign);
 }
 
 SourceSet::~SourceSet() = default;
 
-void SourceSet::hand_over(Source source) {
+void SourceSet::add_source(Source source) {
   pipeline_.hold_open();
   const Ring* ring = source.ring.get();
   if (!arrivals_->queue.enqueue(arrivals_->producer, std::move(source))) throw std::bad_alloc();
   // A ring must be watched from its first event on; the others can wait for the next pass.
-  if (std::exchange(arrivals_->last_ring, ring) != ring) bell_.ring();
+  if (std::exchange(arrivals_->last_ring, ring) != ring) wakeup_.signal();
 }
 
-void SourceSet::absorb() {
+void SourceSet::register_new_sources() {
   for (Source source; arrivals_->queue.try_dequeue_from_producer(arrivals_->producer, source);) {
     const int fd = source.fd->get();
     const event::Event& event = pipeline_.events[source.event];
-    sieve_.add_origin(source.identity, source.event, source.ring->cpu());
+    drainer_.add_origin(source.identity, source.event, source.ring->cpu());
     if (std::find(rings_.rbegin(), rings_.rend(), source.ring) == rings_.rend()) {
       rings_.push_back(source.ring);
     }
@@ -59,23 +62,24 @@ void SourceSet::absorb() {
 }
 
 void SourceSet::wait(Clock::duration timeout) {
-  const auto until_repeat = repeats_.attend([this] { repeat_switch(Tier::pausing, sampling_); });
+  const auto until_repeat =
+      repeats_.attend([this] { repeat_switch(StopPhase::pausing, sampling_); });
   timeout = std::min(timeout, until_repeat.value_or(timeout));
   const Clock::duration calm = calm_until_ - Clock::now();
   if (calm > 0s) {
-    calm_fds_.assign(1, {bell_.fd(), POLLIN, 0});
+    calm_fds_.assign(1, {wakeup_.fd(), POLLIN, 0});
     for (const auto& ring : rings_) {
       if (!ring->backward()) calm_fds_.push_back({ring->fd(), POLLIN, 0});
     }
     os::poll(calm_fds_, std::min(calm, timeout));
-    if (calm_fds_[0].revents != 0) bell_.clear();
+    if (calm_fds_[0].revents != 0) wakeup_.clear();
     return;
   }
   bool stirred = false;
   for (const auto& [fd, hung_up] : poll_set_.wait(timeout)) {
     if (hung_up) hung_up_.push_back(fd);
-    if (fd == bell_.fd()) bell_.clear();
-    stirred = stirred || fd != bell_.fd();
+    if (fd == wakeup_.fd()) wakeup_.clear();
+    stirred = stirred || fd != wakeup_.fd();
   }
   // One ring for each thread is no crowd, and such a ring's own fd hangs up with its thread.
   if (stirred && size() > kCrowd && rings_.front()->cpu() != Cpu::any) {
@@ -84,7 +88,7 @@ void SourceSet::wait(Clock::duration timeout) {
   }
 }
 
-void SourceSet::tidy() {
+void SourceSet::close_hung_up() {
   for (const int fd : hung_up_) {
     count_loss(sources_.at(fd));
     sources_.erase(fd);
@@ -98,26 +102,26 @@ void SourceSet::tidy() {
   });
 }
 
-void SourceSet::set_enabled(Tier tier, bool enabled) {
-  absorb();
+void SourceSet::set_enabled(StopPhase phase, bool enabled) {
+  register_new_sources();
   bool inherited = false;
   for (const auto& [fd, held] : sources_) {
     const event::Event& event = pipeline_.events[held.source.event];
-    if (event.is_member || tier_of(event) != tier) continue;
+    if (event.is_member || stop_phase_of(event) != phase) continue;
     event::set_enabled(fd, enabled);
     inherited = inherited || event.attr.inherit;
   }
   // The first repeat is made at once: most forks that a switch misses were only waiting for it.
-  if (inherited) repeat_switch(tier, enabled);
-  if (tier != Tier::pausing) return;
+  if (inherited) repeat_switch(phase, enabled);
+  if (phase != StopPhase::pausing) return;
   sampling_ = enabled;
   if (inherited) repeats_.restart();
 }
 
-void SourceSet::repeat_switch(Tier tier, bool enabled) const {
+void SourceSet::repeat_switch(StopPhase phase, bool enabled) const {
   for (const auto& [fd, held] : sources_) {
     const event::Event& event = pipeline_.events[held.source.event];
-    if (event.attr.inherit && !event.is_member && tier_of(event) == tier) {
+    if (event.attr.inherit && !event.is_member && stop_phase_of(event) == phase) {
       event::set_enabled(fd, enabled);
     }
   }
@@ -133,7 +137,7 @@ void SourceSet::count_loss(Held& held) {
   if (!(format & format::kReadFormatLost)) return;
   const auto reading = event::read_event(source.fd->get(), format, source.identity.kernel_id);
   if (!reading || reading->lost == held.lost) return;
-  sieve_.add_ring_loss(source.event, source.ring->cpu(), reading->lost - held.lost);
+  drainer_.add_ring_loss(source.event, source.ring->cpu(), reading->lost - held.lost);
   held.lost = reading->lost;
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "capture/ring.h"
-#include "capture/sieve.h"
+#include "capture/ring_drainer.h"
 #include "event/repeats.h"
 #include "os/poll_set.h"
 
@@ -17,35 +17,35 @@ struct Source {
   std::shared_ptr<os::Fd> fd;
   std::shared_ptr<Ring> ring;
   std::size_t event = 0;
-  CopyFilter::Source identity;
+  DuplicateFilter::Source identity;
   bool cpu_wide = false;
 };
 
 /// Samples need triggers to close their windows, and both need process records for their names. So
 /// at the end, each tier is off on every CPU before the next is switched off on any.
-enum class Tier { pausing, triggers, housekeeping };
+enum class StopPhase { pausing, triggers, housekeeping };
 
 /// One reader's open events, the epoll set over them, and their rings.
 class SourceSet {
  public:
-  SourceSet(Pipeline& pipeline, Sieve& sieve, const os::Doorbell& bell);
+  SourceSet(Pipeline& pipeline, RingDrainer& drainer, const os::EventFd& wakeup);
   ~SourceSet();
 
   /// The only call for another thread, the one that opens events. Enable the event afterwards.
-  void hand_over(Source source);
+  void add_source(Source source);
   /// Takes in what has been handed over, without which its records cannot be understood.
-  void absorb();
+  void register_new_sources();
 
   /// Returns when a ring has data, the bell rings, a source hangs up, or the time is over.
   void wait(Clock::duration timeout);
   /// Closes the sources that have hung up, and lets go of rings that are unused and drained.
-  void tidy();
+  void close_hung_up();
 
-  /// Grows in `absorb`.
+  /// Grows in `register_new_sources`.
   [[nodiscard]] const std::vector<std::shared_ptr<Ring>>& rings() const { return rings_; }
   [[nodiscard]] std::size_t size() const { return sources_.size(); }
 
-  void set_enabled(Tier tier, bool enabled);
+  void set_enabled(StopPhase phase, bool enabled);
   /// Asks each event what it has lost since it was last asked.
   void count_losses();
   /// Closes the events of a CPU that has been offline since the last call: they never resume.
@@ -60,13 +60,13 @@ class SourceSet {
   };
   struct Arrivals;
 
-  void repeat_switch(Tier tier, bool enabled) const;
+  void repeat_switch(StopPhase phase, bool enabled) const;
   void count_loss(Held& held);
   void abandon(Cpu cpu);
 
   Pipeline& pipeline_;
-  Sieve& sieve_;
-  const os::Doorbell& bell_;
+  RingDrainer& drainer_;
+  const os::EventFd& wakeup_;
   std::unique_ptr<Arrivals> arrivals_;
   os::PollSet poll_set_;
   std::unordered_map<int, Held> sources_;
@@ -78,7 +78,7 @@ class SourceSet {
   Clock::time_point calm_until_;
   std::vector<pollfd> calm_fds_;
   bool sampling_ = true;
-  event::Repeats repeats_;
+  event::RepeatSchedule repeats_;
 };
 
 }  // namespace collect::capture

@@ -1,5 +1,7 @@
 #include "capture/writer.h"
 
+#include "os/output_closed.h"
+
 namespace collect::capture {
 namespace {
 
@@ -14,7 +16,7 @@ bool has_samples(const BatchQueues::Message& message) {
 }  // namespace
 
 Writer::Writer(Pipeline& pipeline) : pipeline_(pipeline), answered_(pipeline.readers) {
-  pipeline_.writer_bell = &worker_.bell();
+  pipeline_.writer_bell = &worker_.wakeup();
   worker_.start("collect/writer", [this] { step(); });
 }
 
@@ -23,7 +25,7 @@ void Writer::guarded(auto&& call) {
   try {
     call();
     return;
-  } catch (const OutputClosed&) {
+  } catch (const os::OutputClosed&) {
     pipeline_.requests.stop(StopReason::output_closed);
   } catch (const std::exception& error) {
     pipeline_.requests.fail(error);
@@ -51,7 +53,7 @@ void Writer::step() {
   }
   if (!emptied) return;
   if (sink_ != nullptr) guarded([&] { sink_->idle(); });
-  worker_.bell().wait(pipeline_.tick);
+  worker_.wakeup().wait(pipeline_.tick);
 }
 
 bool Writer::consume(std::size_t most) {
@@ -97,11 +99,11 @@ void Writer::hasten_round(const Batch& batch) {
   constexpr std::uint64_t kWeightPerRecord = 64;
   constexpr std::uint64_t kMostWeight = 8 * kMiB;
   round_weight_ += batch.used;
-  for (const Tally& tally : batch.tallies) round_weight_ += kWeightPerRecord * tally.count;
+  for (const RecordCount& tally : batch.tallies) round_weight_ += kWeightPerRecord * tally.count;
   if (round_weight_ < kMostWeight || next_round_ || pipeline_.round == 0) return;
   round_weight_ = 0;
   for (std::size_t i = 0; i < answered_.size(); ++i) {
-    if (!answered_[i]) pipeline_.reader_bells[i]->ring();
+    if (!answered_[i]) pipeline_.reader_bells[i]->signal();
     answered_[i] = true;
   }
 }
@@ -114,7 +116,7 @@ void Writer::deliver(const BatchQueues::Message& message) {
       hasten_round(*batch);
       guarded([&] { sink_->write(*batch); });
     } else {
-      for (const Tally& tally : batch->tallies) pipeline_.ledger.unrecord(tally);
+      for (const RecordCount& tally : batch->tallies) pipeline_.ledger.unrecord(tally);
     }
     if (ours_to_release) pipeline_.queues.release(*batch);
     return;

@@ -122,7 +122,7 @@ Event process_event(const Events& events, const Sampling& sampling, const Kernel
   return event;
 }
 
-void set_attachment(Event& event, const Attachment& attachment, bool waits) {
+void set_attachment(Event& event, const AttachMode& attachment, bool waits) {
   perf_event_attr& attr = event.attr;
   attr.size = sizeof attr;
   attr.disabled = !event.is_member;
@@ -141,7 +141,7 @@ perf_event_attr dummy_attr() {
   return attr;
 }
 
-void configure(Events& events, const Sampling& sampling, const Attachment& attachment,
+void configure(Events& events, const Sampling& sampling, const AttachMode& attachment,
                const KernelSupport& support) {
   bool with_cpu = attachment.cpu_wide || sampling.with_cpu || sampling.with_raw;
   std::size_t recorded = 0;
@@ -181,7 +181,7 @@ void configure(Events& events, const Sampling& sampling, const Attachment& attac
 }
 
 void configure_counting(Events& events, bool user_only, bool kernel_only,
-                        const Attachment& attachment) {
+                        const AttachMode& attachment) {
   for (Event& event : events) {
     perf_event_attr& attr = event.attr;
     // Members wait for the exec too, since one leads if those before it cannot be had.

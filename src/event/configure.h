@@ -20,7 +20,7 @@ struct KernelSupport {
 };
 
 /// How a run's events are attached.
-struct Attachment {
+struct AttachMode {
   bool cpu_wide = false;
   bool inherit = true;
   /// The target is about to exec, and the kernel is to start the events at that moment.
@@ -34,12 +34,12 @@ inline constexpr std::uint64_t kDefaultFrequencyHz = 4000;
 
 /// Completes each event's attr, and inserts the event for process records after the last one that
 /// is recorded. Snapshot triggers must come last.
-void configure(Events& events, const Sampling& sampling, const Attachment& attachment,
+void configure(Events& events, const Sampling& sampling, const AttachMode& attachment,
                const KernelSupport& support);
 
 /// Completes each event's attr for read(2), which then gives its value and its two times.
 void configure_counting(Events& events, bool user_only, bool kernel_only,
-                        const Attachment& attachment);
+                        const AttachMode& attachment);
 
 /// What an event would have counted had it had a counter all the time.
 std::uint64_t scaled_count(std::uint64_t value, std::uint64_t enabled_ns, std::uint64_t running_ns);

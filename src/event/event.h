@@ -39,13 +39,13 @@ struct Overrides {
 };
 
 /// One bit for each name that is toggled.
-using Gates = std::uint64_t;
+using ToggleMask = std::uint64_t;
 
 struct Toggling {
   /// The event is on while all of these are open.
-  Gates behind = 0;
-  Gates opens = 0;
-  Gates closes = 0;
+  ToggleMask behind = 0;
+  ToggleMask opens = 0;
+  ToggleMask closes = 0;
 
   [[nodiscard]] bool is_trigger() const { return (opens | closes) != 0; }
   bool operator==(const Toggling&) const = default;

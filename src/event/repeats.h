@@ -13,7 +13,7 @@ namespace collect::event {
 /// between. The child keeps the old state, and can pass it on to its parent, as the kernel swaps
 /// their events. Nothing tells when such a fork has ended, so the switch is repeated ever less
 /// often.
-class Repeats {
+class RepeatSchedule {
  public:
   void restart(Clock::time_point now = Clock::now()) { next_ = switched_ = now; }
 

@@ -25,7 +25,7 @@ namespace {
 }
 
 /// Puts each event of that name behind the gate, and with a leader its members.
-bool put_behind(Events& events, const std::string& name, Gates gate) {
+bool put_behind(Events& events, const std::string& name, ToggleMask gate) {
   bool found = false;
   for (std::size_t i = 0; i < events.size(); ++i) {
     if (events[i].name != name) continue;
@@ -38,15 +38,15 @@ bool put_behind(Events& events, const std::string& name, Gates gate) {
 
 void check_trigger(const Event& trigger, const std::vector<std::string>& names) {
   const Toggling& toggling = trigger.toggling;
-  const auto first_of = [&](Gates gates) {
+  const auto first_of = [&](ToggleMask gates) {
     return os::quote(names[static_cast<std::size_t>(std::countr_zero(gates))]);
   };
-  if (const Gates both = toggling.opens & toggling.closes) {
+  if (const ToggleMask both = toggling.opens & toggling.closes) {
     throw UsageError(
         fmt::format("{} is both on and off for {}", os::quote(trigger.name), first_of(both)),
         "use one event for on= and another for off=");
   }
-  if (const Gates own = (toggling.opens | toggling.closes) & toggling.behind) {
+  if (const ToggleMask own = (toggling.opens | toggling.closes) & toggling.behind) {
     throw UsageError(
         fmt::format("{} toggles itself, through {}", os::quote(trigger.name), first_of(own)),
         "give on= and off= to events outside the one, or the group, that they toggle");
@@ -63,11 +63,11 @@ void wire_toggles(Events& events) {
   std::vector<std::string> names;
   const auto gate_for = [&](const Event& trigger, const std::string& name) {
     const auto index = std::find(names.begin(), names.end(), name) - names.begin();
-    if (index == std::numeric_limits<Gates>::digits) {
+    if (index == std::numeric_limits<ToggleMask>::digits) {
       throw UsageError(fmt::format("at most {} names can be toggled", index),
                        "put events in a {group}, and toggle its leader");
     }
-    const Gates gate = Gates{1} << index;
+    const ToggleMask gate = ToggleMask{1} << index;
     if (index < std::ssize(names)) return gate;
     names.push_back(name);
     if (!put_behind(events, name, gate)) unknown_target(events, trigger, name);
@@ -102,8 +102,8 @@ bool is_counted_by_samples(const Event& event) {
          (event.toggling.is_trigger() && event.attr.type == PERF_TYPE_BREAKPOINT);
 }
 
-Gates initially_open(const Events& events) {
-  Gates open = ~Gates{0};
+ToggleMask initially_open(const Events& events) {
+  ToggleMask open = ~ToggleMask{0};
   for (const Event& event : events) open &= ~event.toggling.opens;
   return open;
 }

@@ -14,6 +14,6 @@ bool has_toggles(const Events& events);
 bool is_counted_by_samples(const Event& event);
 
 /// The gates that no trigger opens, and that therefore start open.
-Gates initially_open(const Events& events);
+ToggleMask initially_open(const Events& events);
 
 }  // namespace collect::event

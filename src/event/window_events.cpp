@@ -14,7 +14,7 @@ namespace {
 
 /// The moments, besides triggers, at which a thread's counts must be read before they are out of
 /// reach. Throws if they cannot be sampled.
-Events partings(const Attachment& attachment, const KernelSupport& support, Lookup& lookup) {
+Events partings(const AttachMode& attachment, const KernelSupport& support, Lookup& lookup) {
   if (!attachment.cpu_wide && attachment.inherit && !support.inherited_reads) {
     throw Error("that takes Linux 6.12 if new threads are followed", "use -i, -t or -a");
   }
@@ -63,7 +63,7 @@ Events as_groups(const Events& events) {
 
 }  // namespace
 
-Events window_events(const Events& counted, const Attachment& attachment,
+Events window_events(const Events& counted, const AttachMode& attachment,
                      const KernelSupport& support, Lookup& lookup) {
   Events triggers;
   Events toggled;

@@ -10,7 +10,7 @@ namespace collect::event {
 ///
 /// Where it can, it groups them with their triggers and with context switches and exits, whose
 /// samples then carry the counts. Otherwise each of their hits is a sample.
-Events window_events(const Events& counted, const Attachment& attachment,
+Events window_events(const Events& counted, const AttachMode& attachment,
                      const KernelSupport& support, Lookup& lookup);
 
 }  // namespace collect::event

@@ -24,7 +24,7 @@ Buffer encode_id_index(const Metadata& metadata);
 Bytes round_marker();
 
 /// Two markers release all before them, so an idle stream needs no more.
-class RoundDebt {
+class PendingRoundMarkers {
  public:
   void add_records() { owed_ = 2; }
   /// Whether to mark the end of this round.

@@ -76,7 +76,8 @@ std::optional<ProcessRecord> decode_process_record(Bytes record) {
   return decoded;
 }
 
-void Description::append(std::uint32_t type, unsigned misc, std::uint64_t time, auto&& body) {
+void SynthesizedRecords::append(std::uint32_t type, unsigned misc, std::uint64_t time,
+                                auto&& body) {
   append_record(records_, type, misc, [&](Encoder& out) {
     body(out);
     std::array<std::byte, Layout::kMaxTrailerBytes> trailer{};
@@ -85,18 +86,18 @@ void Description::append(std::uint32_t type, unsigned misc, std::uint64_t time, 
   });
 }
 
-void Description::add(const Comm& comm, std::uint64_t time) {
+void SynthesizedRecords::add(const Comm& comm, std::uint64_t time) {
   append(PERF_RECORD_COMM, comm.exec ? PERF_RECORD_MISC_COMM_EXEC : 0, time,
          [&](Encoder& out) { out.raw(comm.pid).raw(comm.tid).text(comm.name, 8); });
 }
 
-void Description::add(const Fork& fork, std::uint64_t time) {
+void SynthesizedRecords::add(const Fork& fork, std::uint64_t time) {
   append(PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, time, [&](Encoder& out) {
     out.raw(fork.pid).raw(fork.parent_pid).raw(fork.tid).raw(fork.parent_tid).u64(time);
   });
 }
 
-void Description::add(const Mmap& mmap, std::uint64_t time) {
+void SynthesizedRecords::add(const Mmap& mmap, std::uint64_t time) {
   unsigned misc = mmap.kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
   if (!(mmap.protection & PROT_EXEC)) misc |= PERF_RECORD_MISC_MMAP_DATA;
   if (!mmap.build_id.empty()) misc |= kMiscBuildId;
@@ -113,14 +114,14 @@ void Description::add(const Mmap& mmap, std::uint64_t time) {
   });
 }
 
-void Description::add(const KernelSymbol& symbol, std::uint64_t time) {
+void SynthesizedRecords::add(const KernelSymbol& symbol, std::uint64_t time) {
   append(PERF_RECORD_KSYMBOL, 0, time, [&](Encoder& out) {
     out.u64(symbol.address).u32(symbol.length).u16(symbol.type);
     out.u16(symbol.removed ? PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER : 0).text(symbol.name, 8);
   });
 }
 
-void Description::add(const Namespaces& namespaces, std::uint64_t time) {
+void SynthesizedRecords::add(const Namespaces& namespaces, std::uint64_t time) {
   append(PERF_RECORD_NAMESPACES, 0, time, [&](Encoder& out) {
     out.raw(namespaces.pid).raw(namespaces.tid).u64(namespaces.links.size()).raw(namespaces.links);
   });

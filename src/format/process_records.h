@@ -79,9 +79,9 @@ constexpr bool is_process_record(std::uint32_t type) {
 std::optional<ProcessRecord> decode_process_record(Bytes record);
 
 /// Encodes records that describe what the kernel did not report, or reported elsewhere.
-class Description {
+class SynthesizedRecords {
  public:
-  explicit Description(Layout layout) : layout_(layout) {}
+  explicit SynthesizedRecords(Layout layout) : layout_(layout) {}
 
   /// Readers apply a record of time 0 before any other.
   void add(const Comm& comm, std::uint64_t time = 0);

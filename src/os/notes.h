@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "os/doorbell.h"
+#include "os/event_fd.h"
 
 namespace collect::os {
 
@@ -16,7 +16,7 @@ class Notes {
     const std::scoped_lock lock(mutex_);
     if (std::find(notes_.begin(), notes_.end(), note) != notes_.end()) return;
     notes_.push_back(std::move(note));
-    bell_.ring();
+    wakeup_.signal();
   }
 
   [[nodiscard]] std::vector<std::string> all() const {
@@ -27,18 +27,18 @@ class Notes {
   /// Those added since the last call. Silences the bell.
   std::vector<std::string> take_new() {
     const std::scoped_lock lock(mutex_);
-    bell_.clear();
+    wakeup_.clear();
     const auto first = static_cast<std::ptrdiff_t>(std::exchange(taken_, notes_.size()));
     return {notes_.begin() + first, notes_.end()};
   }
 
-  [[nodiscard]] const Doorbell& bell() const { return bell_; }
+  [[nodiscard]] const EventFd& wakeup() const { return wakeup_; }
 
  private:
   mutable std::mutex mutex_;
   std::vector<std::string> notes_;
   std::size_t taken_ = 0;
-  Doorbell bell_;
+  EventFd wakeup_;
 };
 
 }  // namespace collect::os

@@ -85,7 +85,7 @@ bool autogroup_helps() {
   return read_integer("/proc/sys/kernel/sched_autogroup_enabled") == 1 && in_root_cpu_cgroup();
 }
 
-void Pacer::breathe() {
+void Pacer::yield_if_due() {
   if (Clock::now() - since_ < 5ms) return;
   std::this_thread::sleep_for(20us);
   since_ = Clock::now();

@@ -25,7 +25,7 @@ bool autogroup_helps();
 /// CPU, which has the same priority, from running.
 class Pacer {
  public:
-  void breathe();
+  void yield_if_due();
 
  private:
   Clock::time_point since_ = Clock::now();

@@ -42,7 +42,7 @@ std::future<void> Worker::post(std::function<void()> job) {
     jobs_.push_back(std::move(task));
     has_jobs_ = true;
   }
-  bell_.ring();
+  wakeup_.signal();
   return done;
 }
 

@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "os/doorbell.h"
+#include "os/event_fd.h"
 
 namespace collect::os {
 
@@ -24,7 +24,7 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   ~Worker() { join(); }
 
-  /// `step` must not throw, and must return soon after `bell()` rings.
+  /// `step` must not throw, and must return soon after `wakeup()` rings.
   void start(std::string name, std::function<void()> step);
   /// Runs what has been posted, then ends the thread.
   void join();
@@ -32,13 +32,13 @@ class Worker {
   /// The future carries what the job throws.
   std::future<void> post(std::function<void()> job);
 
-  [[nodiscard]] const Doorbell& bell() const { return bell_; }
+  [[nodiscard]] const EventFd& wakeup() const { return wakeup_; }
   [[nodiscard]] Tid tid() const { return tid_; }
 
  private:
   void run_jobs();
 
-  Doorbell bell_;
+  EventFd wakeup_;
   /// Spares the thread the lock while nobody posts.
   std::atomic<bool> has_jobs_ = false;
   std::mutex mutex_;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "analysis/brief_name.h"
-#include "analysis/sequence_table.h"
-#include "analysis/time_cells.h"
+#include "analysis/profile/sequence_table.h"
+#include "analysis/profile/time_cells.h"
+#include "symbols/brief_name.h"
 
 namespace collect::analysis {
 namespace {
@@ -50,12 +50,14 @@ TEST(TimeCells, CountsAWildTimeAndLateOnes) {
 }
 
 TEST(BriefName, DropsOnlyLongTemplateArguments) {
-  EXPECT_EQ(brief_name("std::map<std::pair<int, long>, char>::at<int>"), "std::map<...>::at<int>");
-  EXPECT_EQ(brief_name("Box<std::vector<int, Pool> >::operator<<"), "Box<...>::operator<<");
+  EXPECT_EQ(symbols::brief_name("std::map<std::pair<int, long>, char>::at<int>"),
+            "std::map<...>::at<int>");
+  EXPECT_EQ(symbols::brief_name("Box<std::vector<int, Pool> >::operator<<"),
+            "Box<...>::operator<<");
   for (const char* same :
        {"", "main", "A::operator->", "operator< <int>", "broken<name, and more of it",
         "<alloc::string::String as core::fmt::Write>::write_str"})
-    EXPECT_EQ(brief_name(same), same);
+    EXPECT_EQ(symbols::brief_name(same), same);
 }
 
 }  // namespace

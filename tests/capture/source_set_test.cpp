@@ -39,25 +39,25 @@ TEST(RingReferences, TheRingStaysUntilItsEventsAreGoneAndItIsDrained) {
 
   event::Events events{{"unused"}};
   event::configure(events, {}, {}, {.lost_counts = false, .build_ids = false});
-  const os::Doorbell bell;
-  Requests requests(bell);
+  const os::EventFd wakeup;
+  Requests requests(wakeup);
   Pipeline pipeline(events, {2, static_cast<std::size_t>(cpu) + 1},
                     BatchQueues::smallest_pool_bytes(1), 1, requests);
-  Packer packer(pipeline, 0, 0);
-  Sieve sieve(pipeline, packer);
-  SourceSet sources(pipeline, sieve, bell);
+  BatchBuilder batches(pipeline, 0, 0);
+  RingDrainer drainer(pipeline, batches);
+  SourceSet sources(pipeline, drainer, wakeup);
 
   std::array<Target, 2> targets;
   for (const Target& target : targets) {
     os::set_affinity({cpu}, target.tid());
     const auto fd = std::make_shared<os::Fd>(event::open_event(events[1], {target.tid(), cpu}));
     ring->redirect(fd->get());
-    sources.hand_over({fd, ring, 1, {event::kernel_id(fd->get())}});
+    sources.add_source({fd, ring, 1, {event::kernel_id(fd->get())}});
     event::set_enabled(fd->get(), true);
   }
   ring.reset();
   pipeline.let_go();
-  sources.absorb();
+  sources.register_new_sources();
   EXPECT_EQ(watched.use_count(), 3);
 
   for (Target& target : targets) {
@@ -66,17 +66,17 @@ TEST(RingReferences, TheRingStaysUntilItsEventsAreGoneAndItIsDrained) {
     target.exit();
     while (sources.size() == before) {
       sources.wait(std::chrono::seconds(10));
-      sources.tidy();
+      sources.close_hung_up();
     }
     EXPECT_EQ(watched.use_count(), std::ssize(targets) - (&target - targets.data()));
   }
   EXPECT_TRUE(requests.stopping());
 
   const RingView view = sources.rings().at(0)->view();
-  sieve.drain(view, view.head(), true);
-  sources.tidy();
+  drainer.drain(view, view.head(), true);
+  sources.close_hung_up();
   EXPECT_TRUE(watched.expired());
-  packer.flush();
+  batches.flush();
   const auto message = pipeline.queues.receive();
   EXPECT_TRUE(message && message->batch->tallies.at(0).count == 2);
 }

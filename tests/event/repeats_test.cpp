@@ -7,12 +7,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-TEST(Repeats, NoneIsDueBeforeASwitch) {
-  EXPECT_EQ(Repeats().attend([] { FAIL(); }), std::nullopt);
+TEST(RepeatSchedule, NoneIsDueBeforeASwitch) {
+  EXPECT_EQ(RepeatSchedule().attend([] { FAIL(); }), std::nullopt);
 }
 
-TEST(Repeats, ComeLessAndLessOftenAndEndAfterTenSeconds) {
-  Repeats repeats;
+TEST(RepeatSchedule, ComeLessAndLessOftenAndEndAfterTenSeconds) {
+  RepeatSchedule repeats;
   Clock::time_point now{};
   repeats.restart(now);
   int count = 0;

@@ -3,8 +3,8 @@
 #include <collect/error.h>
 #include <sys/mman.h>
 
-#include "analysis/overview.h"
-#include "analysis/printer.h"
+#include "analysis/profile/overview.h"
+#include "export/text/printer.h"
 #include "os/files.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chooses the name.
@@ -14,18 +14,18 @@ extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, std::size_t size) {
   const os::Fd file(::memfd_create("input", MFD_CLOEXEC));
   os::write_all(file.get(), {data, size});
   try {
-    stream::Recording recording(os::path_of(file.get()), true);
+    perfdata::Recording recording(os::path_of(file.get()), true);
     if (size % 16 == 0) {
       analysis::survey(recording);
       return 0;
     }
     // Tracepoint formats are libtraceevent's to parse.
-    analysis::Style style;
+    text::Style style;
     style.choose_fields("-trace");
     // Reading this machine's kernel symbols would take a thousand times as long as all the rest.
     style.symbols.kallsyms = "/dev/null";
-    analysis::Printer printer(nowhere.get(), style);
-    analysis::SampleWalker walker(printer, {});
+    text::Printer printer(nowhere.get(), style);
+    decode::SampleWalker walker(printer, {});
     recording.replay(walker, 2 * stream::BlockPool::kBlockBytes);
   } catch (const Error&) {
     return 0;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "os/doorbell.h"
+#include "os/event_fd.h"
 
 namespace collect::os {
 namespace {
@@ -63,11 +63,11 @@ TEST_F(PollSetTest, AnErrorCountsAsAHangUp) {
 }
 
 TEST_F(PollSetTest, ForeignFdsWakeButAreNeverSources) {
-  const Doorbell bell;
+  const EventFd wakeup;
   Pipe closed = make_pipe();
-  set.add(bell.fd(), PollSet::Role::foreign);
+  set.add(wakeup.fd(), PollSet::Role::foreign);
   set.add(closed.read.get(), PollSet::Role::foreign);
-  bell.ring();
+  wakeup.signal();
   closed.write.reset();
   EXPECT_EQ(set.wait({}).size(), 2U);
   EXPECT_EQ(hang_ups(), 0U);

@@ -3,10 +3,10 @@
 #include <array>
 #include <cstdio>
 
-#include "console.h"
+#include "commands/subcommands.h"
 #include "os/text.h"
-#include "subcommands.h"
-#include "target/command.h"
+#include "tasks/command.h"
+#include "ui/console.h"
 
 namespace collect::tool {
 namespace {
@@ -69,7 +69,7 @@ int run(Words words) {
     const int status = dispatch(std::move(words));
     if (std::fflush(stdout) != 0) os::throw_errno("cannot write to standard output");
     return status;
-  } catch (const target::LaunchError& error) {
+  } catch (const tasks::LaunchError& error) {
     Console().error(error);
     return error.exit_status();
   } catch (const UsageError& error) {

@@ -1,0 +1,180 @@
+#include "analysis/profile/profile.h"
+
+#include <collect/error.h>
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "os/text.h"
+
+namespace collect::analysis {
+namespace {
+
+struct KeyNames {
+  std::string_view name;
+  std::string_view heading;
+};
+/// In the order of `SortKey`.
+constexpr std::array<KeyNames, 6> kKeyNames = {{{"comm", "Command"},
+                                                {"pid", "PID"},
+                                                {"tid", "TID"},
+                                                {"cpu", "CPU"},
+                                                {"dso", "File"},
+                                                {"sym", "Function"}}};
+
+bool is_about_code(SortKey key) { return key == SortKey::dso || key == SortKey::sym; }
+
+/// Numbers things so that those with the same labels get the same number. Each is labelled once.
+class LabelGroups {
+ public:
+  explicit LabelGroups(std::size_t things) : group_of_(things, UINT32_MAX) {}
+
+  std::uint32_t of(std::uint32_t thing, auto&& labels) {
+    std::uint32_t& group = group_of_[thing];
+    if (group == UINT32_MAX) group = groups_.try_emplace(labels(), groups_.size()).first->second;
+    return group;
+  }
+
+ private:
+  std::vector<std::uint32_t> group_of_;
+  std::unordered_map<std::string, std::uint32_t> groups_;
+};
+
+}  // namespace
+
+SortKeys parse_sort_keys(std::string_view text) {
+  SortKeys keys;
+  for (const std::string_view word : os::split(text, ',')) {
+    const auto found =
+        std::ranges::find(kKeyNames, word == "symbol" ? "sym" : word, &KeyNames::name);
+    if (found == kKeyNames.end()) {
+      throw UsageError("unknown key " + os::quote(word),
+                       "the keys are comm, pid, tid, cpu, dso and sym");
+    }
+    const auto key = static_cast<SortKey>(found - kKeyNames.begin());
+    if (std::ranges::count(keys, key) == 0) keys.push_back(key);
+  }
+  return keys;
+}
+
+std::string_view heading_of(SortKey key) {
+  return kKeyNames.at(static_cast<std::size_t>(key)).heading;
+}
+
+Profile::Profile(symbols::Symbolizer& symbolizer, SortKeys keys, bool stacks)
+    : symbolizer_(symbolizer), keys_(std::move(keys)), with_stacks_(stacks) {
+  for (const SortKey key : keys_) kept_ |= 1U << static_cast<int>(key);
+}
+
+std::uint32_t Profile::add(const decode::SampleView& view, Cpu cpu) {
+  calls_.clear();
+  if (!keeps(SortKey::dso) && !keeps(SortKey::sym)) {
+    calls_.push_back(Call::of({.function = symbols::Symbolizer::kUnknown}).word);
+  } else if (with_stacks_) {
+    const std::span<const symbols::Frame> frames = symbolizer_.stack(view);
+    calls_.resize(frames.size());
+    std::ranges::transform(frames, calls_.rbegin(), [](auto& each) { return Call::of(each).word; });
+  } else {
+    calls_.push_back(Call::of(symbolizer_.leaf(view)).word);
+  }
+
+  const format::Stamp& stamp = view.sample.stamp;
+  const auto word = [this](SortKey key, auto value) {
+    return static_cast<std::uint32_t>(keeps(key) ? number(value) : -1);
+  };
+  const std::uint32_t origin = sums_.origins.intern(std::array{
+      static_cast<std::uint32_t>(view.event), comm_of(view), word(SortKey::pid, stamp.pid),
+      word(SortKey::tid, stamp.tid), word(SortKey::cpu, cpu)});
+  const std::uint32_t stack = sums_.stacks.intern(calls_);
+  const std::uint32_t index = sums_.pairs.intern(std::array{origin, stack});
+  if (index == sums_.entries.size()) sums_.entries.push_back({origin, stack, {}});
+  if (view.event >= sums_.totals.size()) sums_.totals.resize(view.event + 1);
+  sums_.entries[index].tally += {1, view.sample.period};
+  sums_.totals[view.event] += {1, view.sample.period};
+  return index;
+}
+
+std::uint32_t Profile::comm_of(const decode::SampleView& view) {
+  std::string_view name = keeps(SortKey::comm) ? view.thread_name() : "-";
+  std::string unnamed;
+  if (name.empty()) name = unnamed = ":" + std::to_string(number(view.sample.stamp.tid));
+  if (sums_.comms.empty() || sums_.comms[sums_.last_comm] != name) {
+    const auto [found, is_new] = sums_.comm_ids.try_emplace(std::string(name), sums_.comms.size());
+    if (is_new) sums_.comms.emplace_back(found->first);
+    sums_.last_comm = found->second;
+  }
+  return sums_.last_comm;
+}
+
+void Profile::clear() { sums_ = {}; }
+
+Tally Profile::total(std::size_t event) const {
+  return event < sums_.totals.size() ? sums_.totals[event] : Tally{};
+}
+
+Profile::Origin Profile::origin(std::uint32_t id) const {
+  const SequenceTable::Sequence words = sums_.origins[id];
+  const auto at = [&](std::size_t index) { return static_cast<int>(words[index]); };
+  return {words[0], sums_.comms[words[1]], Pid{at(2)}, Tid{at(3)}, Cpu{at(4)}};
+}
+
+std::string Profile::label(SortKey key, const Origin& origin, Call call) const {
+  const auto known = [](int id) { return id < 0 ? "-" : std::to_string(id); };
+  const symbols::Function& called = function(call);
+  switch (key) {
+    case SortKey::comm: return std::string(origin.comm);
+    case SortKey::pid: return known(number(origin.pid));
+    case SortKey::tid: return known(number(origin.tid));
+    case SortKey::cpu: return known(number(origin.cpu));
+    case SortKey::dso: return called.dso.substr(called.dso.rfind('/') + 1);
+    case SortKey::sym: break;
+  }
+  return call.inlined() ? called.name + " (inlined)" : called.name;
+}
+
+std::vector<Profile::Row> Profile::rows(std::size_t event, Order order,
+                                        const SortKeys& keys) const {
+  LabelGroups by_origin(origin_count());
+  LabelGroups by_code(call_limit());
+  SequenceTable row_ids;
+  std::vector<Row> rows;
+  std::vector<const Entry*> last_counted;
+  for (const Entry& entry : sums_.entries) {
+    const Origin from = origin(entry.origin);
+    if (from.event != event) continue;
+    const auto joined = [&](bool about_code, Call call) {
+      std::string text;
+      for (const SortKey key : keys) {
+        if (is_about_code(key) == about_code) (text += label(key, from, call)) += '\0';
+      }
+      return text;
+    };
+    const std::uint32_t group = by_origin.of(entry.origin, [&] { return joined(false, {}); });
+    std::optional<std::uint32_t> host;
+    for (const std::uint32_t word : stack(entry.stack)) {
+      const Call call{word};
+      const std::uint32_t row =
+          row_ids.intern(std::array{group, by_code.of(word, [&] { return joined(true, call); })});
+      if (row == rows.size()) {
+        rows.emplace_back();
+        last_counted.push_back(nullptr);
+        for (const SortKey key : keys) rows[row].labels.push_back(label(key, from, call));
+      }
+      if (std::exchange(last_counted[row], &entry) != &entry) rows[row].total += entry.tally;
+      if (!call.inlined() || !host) host = row;
+    }
+    if (host) rows[*host].self += entry.tally;
+  }
+
+  const auto heat = [order](const Row& row) {
+    return std::tuple(order == Order::self ? row.self.period : 0, row.total.period, row.self.period,
+                      row.self.samples);
+  };
+  std::ranges::sort(rows, [&](const Row& a, const Row& b) {
+    return heat(a) != heat(b) ? heat(a) > heat(b) : a.labels < b.labels;
+  });
+  return rows;
+}
+
+}  // namespace collect::analysis

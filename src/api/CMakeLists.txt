@@ -1,0 +1,2 @@
+collect_folder(HALF top
+  USES os event tasks perfdata decode toggle sinks record count symbols)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "attach/attachment.h"
+#include "attach/opener.h"
+
+namespace collect::attach {
+
+/// Records whole CPUs, and opens a CPU's events again when it comes online.
+class CpuAttachment final : public Attachment {
+ public:
+  CpuAttachment(const Options& options, const EventSet& events, Opener& opener,
+                Scheduling scheduling, os::Notes& notes);
+
+  void begin(format::SynthesizedRecords& description) override;
+  void follow() override;
+  [[nodiscard]] bool may_return() const override { return true; }
+  [[nodiscard]] std::uint64_t ring_bytes() const override { return factory_.ring_bytes(); }
+
+ private:
+  bool open(Cpu cpu, Opener::Which which);
+
+  const EventSet& events_;
+  Opener& opener_;
+  os::Notes& notes_;
+  /// The others still report process records: a task maps its code on any CPU.
+  os::CpuSet sampled_;
+  os::CpuSet possible_;
+  capture::RingFactory factory_;
+  std::map<Cpu, capture::RingPair> rings_;
+  os::CpuSet open_;
+};
+
+}  // namespace collect::attach

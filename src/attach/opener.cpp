@@ -1,0 +1,94 @@
+#include "attach/opener.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "event/advice.h"
+#include "os/limits.h"
+
+namespace collect::attach {
+
+using Role = event::Event::Role;
+
+Opener::Opener(const Options& options, const EventSet& events, capture::ReaderPool& readers)
+    : options_(options),
+      events_(events),
+      readers_(readers),
+      sampling_(!options.start_paused && options.delay.count() == 0) {}
+
+void Opener::reserve(std::size_t sites) const {
+  constexpr std::uint64_t kSpare = 32;
+  const std::size_t per_site = events_.events().size() + (options_.target.per_thread ? 2 : 0);
+  const std::uint64_t needed = os::open_file_count() + sites * per_site + kSpare;
+  const os::FileLimit limit = os::file_limit();
+  if (needed > limit.soft) {
+    throw Error(
+        fmt::format("this target needs {} open files, but the limit is {}", needed, limit.soft),
+        event::advice::open_files(needed + needed / 4) + ", or record whole CPUs with -a");
+  }
+  if (sites * per_site > kSpare) os::reserve_descriptors(needed);
+}
+
+bool Opener::open(std::span<const Site> sites, Which which, bool inherit, bool late) {
+  std::vector<capture::Source> opened;
+  for (int attempt = 1;; ++attempt) {
+    opened.clear();
+    int error = 0;
+    for (const Site& site : sites) {
+      if (error == 0) error = try_open(site, which, inherit, opened, attempt == event::kGroupTries);
+    }
+    if (error == 0) break;
+    if (error != EINVAL) return false;
+  }
+
+  // Process records first, so that any child which inherits a working event is also reported.
+  // Then the triggers that close windows, so that none is opened without them.
+  const event::Events& events = events_.events();
+  const auto rank = [&](const capture::Source& source) {
+    const event::Event& event = events[source.event];
+    return event.role == Role::process_records ? 0 : event.toggling.closes != 0 ? 1 : 2;
+  };
+  std::stable_sort(opened.begin(), opened.end(),
+                   [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  for (capture::Source& source : opened) {
+    source.identity.late = late;
+    readers_.reader_for({sites[0].place.thread, source.ring->cpu()}).add_source(source);
+  }
+  if (options_.target.launched) return true;
+  for (const capture::Source& source : opened) {
+    const event::Event& event = events[source.event];
+    if (!event.is_member && (sampling_ || !event.pauses())) {
+      event::set_enabled(source.fd->get(), true);
+    }
+  }
+  return true;
+}
+
+int Opener::try_open(const Site& site, Which which, bool inherit,
+                     std::vector<capture::Source>& opened, bool last_try) {
+  const event::Events& events = events_.events();
+  const event::Place place = site.place;
+  int leader_fd = -1;
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    const bool tracks = events[i].role == Role::process_records;
+    if (!events[i].is_member) leader_fd = -1;
+    if (which != Which::all && tracks != (which == Which::process_records)) continue;
+    if (!events[i].runs_on(place.cpu) || (events[i].is_member && leader_fd < 0)) continue;
+
+    event::Event event = events[i];
+    event.attr.inherit = event.attr.inherit && inherit;
+    auto fd = std::make_shared<os::Fd>(event::open_event(event, place, leader_fd));
+    if (!*fd) {
+      return event::excuse_or_throw(event, place, errno, options_.target.user.has_value(),
+                                    last_try);
+    }
+    if (!event.is_member) leader_fd = fd->get();
+    const auto& ring = event.attr.write_backward ? site.rings.backward : site.rings.forward;
+    ring->redirect(fd->get());
+    opened.push_back({fd, ring, i, {event::kernel_id(fd->get())}, !place.thread});
+  }
+  return 0;
+}
+
+}  // namespace collect::attach

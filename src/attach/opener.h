@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+
+#include "attach/event_set.h"
+#include "capture/reader_pool.h"
+#include "capture/ring_factory.h"
+
+namespace collect::attach {
+
+/// Opens a run's events on threads or CPUs, connects them to their rings, and gives them to the
+/// readers. Only the control thread uses this.
+class Opener {
+ public:
+  /// One place to open events at.
+  struct Site {
+    event::Place place;
+    capture::RingPair rings;
+  };
+
+  enum class Which { all, process_records, others };
+
+  Opener(const Options& options, const EventSet& events, capture::ReaderPool& readers);
+
+  /// Opens the events at every site, and only then enables them. Returns false, having opened
+  /// nothing, if the thread or CPU has gone. `late` is as for `DuplicateFilter::Source`.
+  bool open(std::span<const Site> sites, Which which, bool inherit, bool late);
+
+  /// Makes sure that the events can be opened at this many more sites, or says what that takes.
+  void reserve(std::size_t sites) const;
+
+  /// Whether events that take samples are to start enabled.
+  void set_sampling(bool on) { sampling_ = on; }
+
+ private:
+  /// Returns 0, or the errno of an open whose target has gone or that is worth another try.
+  int try_open(const Site& site, Which which, bool inherit, std::vector<capture::Source>& opened,
+               bool last_try);
+
+  const Options& options_;
+  const EventSet& events_;
+  capture::ReaderPool& readers_;
+  bool sampling_;
+};
+
+}  // namespace collect::attach

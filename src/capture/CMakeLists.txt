@@ -1,0 +1,3 @@
+collect_folder(HALF recording
+  USES os format event
+  LIBRARIES concurrentqueue)

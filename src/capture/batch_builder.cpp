@@ -1,0 +1,114 @@
+#include "capture/batch_builder.h"
+
+#include <algorithm>
+
+namespace collect::capture {
+
+using Kind = Batch::Kind;
+
+BatchBuilder::BatchBuilder(Pipeline& pipeline, std::size_t reader, int compression_level)
+    : pipeline_(pipeline), reader_(reader) {
+  if (compression_level == 0 || pipeline.ordered) return;
+  compressor_.emplace(compression_level);
+  frame_.resize(kChunkBytes);
+}
+
+Account& BatchBuilder::account(std::size_t event, Cpu cpu) {
+  const std::uint64_t id = pipeline_.ledger.ids().id(event, cpu);
+  return accounts_.try_emplace(id, Account{id, cpu}).first->second;
+}
+
+std::span<std::byte> BatchBuilder::room(std::size_t at_least) {
+  if (!compressor_) {
+    const Batch* batch = batch_with_room(Kind::samples, at_least);
+    if (batch == nullptr) return {};
+    return batch->room().first(std::min(batch->room().size(), kChunkBytes));
+  }
+  if (frame_.size() - frame_used_ < at_least) seal_frame();
+  if (frame_used_ == 0 && batch_with_room(Kind::samples, frame_.size()) == nullptr) return {};
+  return std::span(frame_).subspan(frame_used_);
+}
+
+void BatchBuilder::commit(std::size_t bytes) {
+  if (compressor_) {
+    frame_used_ += bytes;
+  } else {
+    open_[0].batch->used += bytes;
+    spend(bytes);
+  }
+}
+
+bool BatchBuilder::add_process_record(format::Bytes record, Account& account) {
+  Batch* batch = batch_with_room(Kind::process_records, record.size());
+  if (batch == nullptr) return false;
+  std::copy(record.begin(), record.end(), batch->room().begin());
+  batch->used += record.size();
+  spend(record.size());
+  count(account, 1, Kind::process_records);
+  return true;
+}
+
+void BatchBuilder::add_loss(Account& account, std::uint64_t samples) {
+  if (account.unreported_loss == 0 && samples != 0) with_unreported_loss_.push_back(&account);
+  account.unreported_loss += samples;
+}
+
+void BatchBuilder::report_losses() {
+  const std::size_t size = format::kHeaderBytes + 8 + pipeline_.layout.trailer_bytes();
+  while (!with_unreported_loss_.empty()) {
+    seal_frame();
+    Batch* batch = batch_with_room(Kind::samples, size);
+    if (batch == nullptr) return;
+    Account& account = *with_unreported_loss_.back();
+    with_unreported_loss_.pop_back();
+    std::byte* record = batch->room().data();
+    format::store(record,
+                  perf_event_header{PERF_RECORD_LOST_SAMPLES, 0, static_cast<std::uint16_t>(size)});
+    format::store(record + 8, std::exchange(account.unreported_loss, 0));
+    // Time 0, as perf writes it: any other could break the promise of the round markers.
+    pipeline_.layout.store_trailer(record + 16, {.cpu = account.cpu, .id = account.id});
+    batch->used += size;
+  }
+}
+
+void BatchBuilder::flush() {
+  seal_frame();
+  // First, so that a file that is cut short has the maps of its last samples.
+  send(Kind::process_records);
+  send(Kind::samples);
+}
+
+Batch* BatchBuilder::batch_with_room(Kind kind, std::size_t bytes) {
+  Batch*& batch = open_[static_cast<std::size_t>(kind)].batch;
+  if (batch != nullptr && batch->room().size() < bytes) send(kind);
+  while (batch == nullptr) {
+    batch = pipeline_.queues.acquire(kind);
+    if (batch != nullptr || !block_when_full_) break;
+    pipeline_.writer_bell->signal();
+    pipeline_.queues.await_spare(kind);
+  }
+  return batch;
+}
+
+void BatchBuilder::seal_frame() {
+  if (frame_used_ == 0 || !compressor_) return;
+  Batch& batch = *open_[0].batch;
+  const std::size_t bytes = compressor_->pack(std::span(frame_).first(frame_used_), batch.room());
+  batch.used += bytes;
+  spend(bytes);
+  frame_used_ = 0;
+}
+
+void BatchBuilder::send(Kind kind) {
+  const auto index = static_cast<std::size_t>(kind);
+  Open& open = open_[index];
+  if (open.batch == nullptr || open.batch->used == 0) return;
+  for (Account* account : open.accounts) {
+    open.batch->tallies.push_back({account->id, std::exchange(account->packed[index], 0)});
+  }
+  open.accounts.clear();
+  sent_bytes_ += open.batch->used;
+  pipeline_.queues.send({std::exchange(open.batch, nullptr), reader_});
+}
+
+}  // namespace collect::capture

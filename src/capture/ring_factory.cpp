@@ -1,0 +1,124 @@
+#include "capture/ring_factory.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "capture/sizing.h"
+#include "event/advice.h"
+#include "event/configure.h"
+#include "os/limits.h"
+#include "os/text.h"
+
+namespace collect::capture {
+namespace {
+
+constexpr std::uint64_t kProcessRingBytes = 512 * kKiB;
+constexpr std::uint64_t kSmallestProcessRingBytes = 128 * kKiB;
+
+/// A ring that is no larger than a sample would lose every one.
+std::uint64_t least_ring_bytes(const event::Events& events) {
+  std::uint64_t least = os::page_size();
+  for (const event::Event& event : events) {
+    least = std::max(least, std::bit_ceil(event.attr.sample_stack_user + kKiB));
+  }
+  return least;
+}
+
+}  // namespace
+
+RingFactory::RingFactory(const Options& options, const event::Events& events, Scheduling scheduling,
+                         std::size_t rings, std::size_t threads, os::Notes& notes)
+    : options_(options),
+      notes_(notes),
+      events_per_ring_(threads * events.size()),
+      least_bytes_(least_ring_bytes(events)),
+      ring_bytes_(
+          std::bit_ceil(std::max<std::uint64_t>(options.resources.ring_bytes, os::page_size()))) {
+  if (options.resources.ring_bytes != 0) {
+    if (ring_bytes_ >= least_bytes_) return;
+    throw UsageError("a ring of " + os::format_bytes(ring_bytes_) + " cannot hold one stack sample",
+                     fmt::format("use -m {}K or more", least_bytes_ / kKiB));
+  }
+  const bool realtime = scheduling == Scheduling::realtime && !options.output.flight_recorder;
+  ring_bytes_ =
+      std::max(least_bytes_, default_ring_bytes({event::expected_bytes_per_second(events), rings,
+                                                 realtime, os::usable_memory_bytes()}));
+  if (const auto lockable = os::lockable_bytes()) {
+    // io_uring's own pages are charged to the same account.
+    const std::uint64_t budget =
+        *lockable - std::min<std::uint64_t>(*lockable, 4 * os::page_size());
+    while (ring_bytes_ > least_bytes_ && rings * (ring_bytes_ + os::page_size()) > budget) {
+      shrink_or_throw(EPERM);
+    }
+  }
+}
+
+std::map<Cpu, RingPair> RingFactory::map_cpus(const os::CpuSet& cpus, const os::CpuSet& sampled,
+                                              bool cpu_wide) {
+  std::map<Cpu, RingPair> rings;
+  for (auto cpu = cpus.begin(); cpu != cpus.end();) {
+    const event::Place place{cpu_wide ? std::nullopt : std::optional(event::kOwnThread), *cpu};
+    RingPair pair = try_map(place, sampled.contains(*cpu));
+    if (pair.forward || errno == ENODEV) {
+      if (pair.forward) rings[*cpu] = std::move(pair);
+      ++cpu;
+    } else {
+      // Other processes of this user may hold part of the allowance.
+      shrink_or_throw(errno);
+      rings.clear();
+      cpu = cpus.begin();
+    }
+  }
+  if (shrunk_) {
+    notes_.add(fmt::format("the limit on locked memory shrinks the rings to {}; to lift it, {}",
+                           os::format_bytes(ring_bytes_), event::advice::locked_memory()));
+  }
+  return rings;
+}
+
+RingPair RingFactory::map_one(event::Place place, bool takes_samples) {
+  for (;;) {
+    RingPair pair = try_map(place, takes_samples);
+    if (pair.forward || errno == ESRCH || errno == ENODEV) return pair;
+    if (errno == EACCES) {
+      throw event::explain_open_failure(
+          {"", event::dummy_attr(), event::Event::Role::process_records}, place, errno);
+    }
+    shrink_or_throw(errno);
+  }
+}
+
+RingPair RingFactory::try_map(event::Place place, bool takes_samples) const {
+  const auto map = [&](std::uint64_t bytes, bool backward) {
+    // Nobody drains a backward ring, so its wakeups are as rare as they can be made.
+    const std::uint64_t watermark = backward ? bytes : watermark_bytes(bytes, events_per_ring_);
+    return Ring::map(place, {bytes, watermark, backward, options_.sampling.clock});
+  };
+  const bool overwrite = options_.output.flight_recorder;
+  // A small -m is meant for the samples of a flight recorder, not for their names and maps.
+  const std::uint64_t process_bytes =
+      shrunk_ ? std::min(ring_bytes_, kProcessRingBytes)
+              : std::clamp(ring_bytes_, kSmallestProcessRingBytes, kProcessRingBytes);
+  RingPair pair{map(takes_samples && !overwrite ? ring_bytes_ : process_bytes, false), nullptr};
+  if (pair.forward && takes_samples && overwrite) {
+    pair.backward = map(ring_bytes_, true);
+    if (!pair.backward) pair.forward.reset();
+  }
+  return pair;
+}
+
+void RingFactory::shrink_or_throw(int error) {
+  errno = error;
+  if (error != EPERM && error != ENOMEM) os::throw_errno("cannot map a ring");
+  if (options_.resources.ring_bytes != 0 || ring_bytes_ <= least_bytes_) {
+    throw Error(fmt::format("rings of {} need more {}", os::format_bytes(ring_bytes_),
+                            error == EPERM ? "locked memory than this user has left" : "memory"),
+                error == EPERM ? "lower -m, or " + event::advice::locked_memory() : "lower -m");
+  }
+  ring_bytes_ /= 2;
+  shrunk_ = true;
+}
+
+}  // namespace collect::capture

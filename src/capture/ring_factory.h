@@ -1,0 +1,47 @@
+#pragma once
+
+#include <collect/options.h>
+#include <collect/summary.h>
+
+#include <map>
+
+#include "capture/ring.h"
+#include "os/notes.h"
+
+namespace collect::capture {
+
+/// The rings of one CPU or thread. Only a flight recorder has a backward one, for its samples.
+struct RingPair {
+  std::shared_ptr<Ring> forward;
+  std::shared_ptr<Ring> backward;
+};
+
+/// Maps rings of a size that suits the events and fits in the memory that may be locked.
+class RingFactory {
+ public:
+  /// `rings` is how many will take samples, and `threads` how many tasks will share each.
+  RingFactory(const Options& options, const event::Events& events, Scheduling scheduling,
+              std::size_t rings, std::size_t threads, os::Notes& notes);
+
+  /// All of one size, but for CPUs outside `sampled`, which only take process records.
+  std::map<Cpu, RingPair> map_cpus(const os::CpuSet& cpus, const os::CpuSet& sampled,
+                                   bool cpu_wide);
+  /// Empty if the thread or CPU has gone.
+  RingPair map_one(event::Place place, bool takes_samples);
+
+  [[nodiscard]] std::uint64_t ring_bytes() const { return ring_bytes_; }
+
+ private:
+  RingPair try_map(event::Place place, bool takes_samples) const;
+  /// Halves the size after a refusal for lack of memory, or else throws.
+  void shrink_or_throw(int error);
+
+  const Options& options_;
+  os::Notes& notes_;
+  std::size_t events_per_ring_;
+  std::uint64_t least_bytes_;
+  std::uint64_t ring_bytes_;
+  bool shrunk_ = false;
+};
+
+}  // namespace collect::capture

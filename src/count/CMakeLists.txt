@@ -1,0 +1,2 @@
+collect_folder(HALF recording
+  USES os event tasks attach toggle record)

@@ -1,0 +1,3 @@
+collect_folder(HALF common
+  USES os format tasks stream
+  LIBRARIES PkgConfig::libtraceevent)

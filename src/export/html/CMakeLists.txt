@@ -1,0 +1,6 @@
+collect_folder(HALF reading
+  USES os symbols analysis/profile
+  LIBRARIES nlohmann_json::nlohmann_json)
+
+collect_embed_page(${CMAKE_CURRENT_SOURCE_DIR}/page/page.html ${CMAKE_CURRENT_BINARY_DIR}/page.inc)
+target_include_directories(collect_export_html PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,204 @@
+#include "export/html/page.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "export/html/page_figures.h"
+#include "os/text.h"
+#include "symbols/brief_name.h"
+
+namespace collect::html {
+namespace {
+
+using PageJson = nlohmann::json;
+
+/// The files in page/, put together by the build.
+constexpr char kPageSource[] =
+#include "page.inc"
+    ;
+constexpr std::string_view kDataTag = R"(<script id="data" type="application/json">)";
+
+/// It decides a box's colour.
+std::string_view kind_of(const symbols::Function& function) {
+  if (!function.resolved) return "unknown";
+  if (function.in_kernel) return "kernel";
+  const std::string& dso = function.dso;
+  const bool shared = dso.ends_with(".so") || dso.find(".so.") != std::string::npos;
+  return shared || dso == "[vdso]" ? "library" : "program";
+}
+
+void add_tree(PageJson& data, const analysis::Profile& profile, const analysis::CallTree& tree) {
+  using Kind = analysis::CallTree::Kind;
+  std::map<std::string_view, std::size_t> file_ids;
+  std::map<std::pair<Kind, std::uint32_t>, std::size_t> frame_ids;
+  const auto add_frame = [&](std::string_view name, std::string_view file, std::string_view kind,
+                             bool inlined = false) {
+    const auto [found, is_new] = file_ids.try_emplace(file, file_ids.size());
+    if (is_new) data["files"].push_back(os::printable(file));
+    data["frames"].push_back({os::printable(name), found->second, kind, inlined ? 1 : 0});
+    const std::string brief = symbols::brief_name(name);
+    if (kind != "task" && brief != name) data["frames"].back().push_back(os::printable(brief));
+  };
+  std::vector<std::size_t> parents;
+  std::vector<std::size_t> frames;
+  for (const analysis::CallTree::Node& node : tree.nodes) {
+    const auto [found, is_new] = frame_ids.try_emplace({node.kind, node.word}, frame_ids.size());
+    parents.push_back(node.parent);
+    frames.push_back(found->second);
+    if (!is_new) continue;
+    if (node.kind == Kind::root) add_frame("all", "", "task");
+    if (node.kind == Kind::comm) add_frame(profile.origin(node.word).comm, "", "task");
+    if (node.kind == Kind::rest) add_frame("[rare calls]", "", "rest");
+    if (node.kind == Kind::call) {
+      const symbols::Function& function = profile.function({node.word});
+      add_frame(function.name, function.dso, kind_of(function),
+                analysis::Call{node.word}.inlined());
+    }
+  }
+  data["parents"] = parents;
+  data["node_frames"] = frames;
+}
+
+/// For each series: its thread, its place, the number of its cells, and then for each of those the
+/// step to its slice, its samples and, unless every sample has the same, their period.
+PageJson encode(const PageFigures::Table& table, std::size_t event, bool with_periods) {
+  std::vector<std::uint64_t> numbers;
+  const analysis::TimeCells::Cell* previous = nullptr;
+  std::size_t count_at = 0;
+  for (const analysis::TimeCells::Cell& cell : table.cells.cells()) {
+    const auto [its_event, thread, place] = table.series(cell.series);
+    if (its_event != event) continue;
+    const bool starts = previous == nullptr || previous->series != cell.series;
+    if (starts) {
+      numbers.insert(numbers.end(), {thread, place, 0});
+      count_at = numbers.size() - 1;
+    }
+    ++numbers[count_at];
+    numbers.insert(numbers.end(),
+                   {cell.slice - (starts ? 0 : previous->slice), cell.tally.samples});
+    if (with_periods) numbers.push_back(cell.tally.period);
+    previous = &cell;
+  }
+  return {{"slice_ns", table.cells.slice_ns()}, {"cells", numbers}};
+}
+
+/// 0 unless all cells agree on one.
+std::uint64_t common_period(const PageFigures& figures, std::size_t event, analysis::Tally total) {
+  if (total.period == 0) return 1;
+  const std::uint64_t period = total.period / total.samples;
+  for (const PageFigures::Table* table : {&figures.stacks, &figures.rates}) {
+    for (const analysis::TimeCells::Cell& cell : table->cells.cells()) {
+      if (table->series(cell.series).event == event &&
+          cell.tally.period != period * cell.tally.samples)
+        return 0;
+    }
+  }
+  return period;
+}
+
+PageJson describe_cpus(const PageFigures& figures, const analysis::History& history,
+                       const analysis::GapLog& gaps, std::size_t event, bool narrowed) {
+  std::map<Cpu, PageJson> lanes;
+  const auto lane = [&](Cpu cpu) -> PageJson& {
+    const PageJson empty = {{"cpu", number(cpu)},
+                            {"lost", 0},
+                            {"throttled", 0},
+                            {"lost_at", PageJson::array()},
+                            {"throttled_at", PageJson::array()}};
+    return lanes.try_emplace(cpu, empty).first->second;
+  };
+  for (std::uint32_t id = 0; id < figures.rates.keys.size(); ++id) {
+    const auto series = figures.rates.series(id);
+    const Cpu cpu{static_cast<int>(series.place) - 1};
+    if (series.event == event && !lanes.contains(cpu)) lane(cpu);
+  }
+  const std::uint64_t end = history.start + history.span;
+  const auto since_start = [&](std::uint64_t time) {
+    return std::clamp(time, history.start, end) - history.start;
+  };
+  const auto add_gaps = [&](const std::string& kind, const analysis::GapLog::ByCpu& by_cpu) {
+    for (const auto& [cpu, each] : by_cpu) {
+      if (cpu == Cpu::any && each.spans.empty() && !lanes.contains(cpu)) continue;
+      lane(cpu)[kind] = each.count;
+      for (const auto& [from, to] : each.spans) {
+        // A run may end in a loss, which then lies after its last sample.
+        if (narrowed && (to < history.start || from > end)) continue;
+        lane(cpu)[kind + "_at"].push_back({since_start(from), since_start(to)});
+      }
+    }
+  };
+  add_gaps("lost", gaps.lost(event));
+  add_gaps("throttled", gaps.throttled(event));
+  if (lanes.empty()) lane(Cpu::any);
+  PageJson list;
+  for (auto& [cpu, each] : lanes) list.push_back(std::move(each));
+  return list;
+}
+
+bool counts_nanoseconds(const perf_event_attr& attr) {
+  return attr.type == PERF_TYPE_SOFTWARE &&
+         (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+}  // namespace
+
+std::string make_page(const format::Metadata& metadata, const std::vector<std::size_t>& events,
+                      const analysis::Profiler& profiler, const analysis::GapLog& gaps,
+                      PageText text) {
+  const analysis::Profile& profile = profiler.profile();
+  const analysis::History& history = profiler.history();
+  const PageFigures figures = page_figures(profile, history);
+  PageJson data = {{"span_ns", history.span}, {"threads", PageJson::array()}};
+  add_tree(data, profile, figures.tree);
+  for (const PageFigures::Thread& thread : figures.threads) {
+    data["threads"].push_back({{"name", os::printable(thread.name)},
+                               {"pid", number(thread.pid)},
+                               {"tid", number(thread.tid)}});
+  }
+  std::uint64_t samples = 0;
+  std::uint64_t recorded = 0;
+  for (const std::size_t event : events) {
+    samples += profile.total(event).samples;
+    recorded += gaps.recorded(event);
+  }
+  for (const std::size_t event : events) {
+    const std::uint64_t period = common_period(figures, event, profile.total(event));
+    data["events"].push_back(
+        {{"name", os::printable(metadata.events[event].name)},
+         {"samples", profile.total(event).samples},
+         {"period", period},
+         {"is_clock", counts_nanoseconds(metadata.events[event].attr)},
+         {"cpus", describe_cpus(figures, history, gaps, event, samples < recorded)},
+         {"stacks", encode(figures.stacks, event, period == 0)},
+         {"rates", encode(figures.rates, event, period == 0)}});
+  }
+  if (figures.tree.samples_cut_short != 0) {
+    text.warnings.push_back(fmt::format(
+        "To keep this page small, [rare calls] stands for a part of the stack in {:.2f}% of the "
+        "samples. A report narrowed with --time, --pid or --tid shows more; --folded shows all.",
+        analysis::percent(figures.tree.samples_cut_short, samples)));
+  }
+  data.update({{"title", text.title},
+               {"summary", text.summary},
+               {"loss", text.loss},
+               {"warnings", text.warnings}});
+  data["facts"] = PageJson::array();
+  for (const auto& [label, value] : text.facts)
+    data["facts"].push_back(PageJson::array({label, value}));
+
+  const std::string_view source(kPageSource, sizeof kPageSource - 1);
+  const std::size_t cut = source.find(kDataTag) + kDataTag.size();
+  std::string page(source.substr(0, cut));
+  // Only a '<' can end a script element, and in JSON one can stand only in a string.
+  for (const char letter : data.dump(-1, ' ', true, PageJson::error_handler_t::replace)) {
+    if (letter == '<') {
+      page += "\\u003c";
+    } else {
+      page += letter;
+    }
+  }
+  return page.append(source.substr(cut));
+}
+
+}  // namespace collect::html

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "format/metadata.h"
+#include "symbols/options.h"
+
+namespace collect::text {
+
+/// Bits for the columns of `perf script -F`.
+enum Field : unsigned {
+  kComm = 1U << 0,
+  kPid = 1U << 1,
+  kTid = 1U << 2,
+  kCpu = 1U << 3,
+  kTime = 1U << 4,
+  kPeriod = 1U << 5,
+  kEvent = 1U << 6,
+  kTrace = 1U << 7,
+  kAddr = 1U << 8,
+  kIp = 1U << 9,
+  kSym = 1U << 10,
+  kSymoff = 1U << 11,
+  kDso = 1U << 12,
+};
+
+/// How samples are to be printed.
+class Style {
+ public:
+  /// Applies one `-F`: "[KIND:]a,b" to choose fields, or "+a,-b" to change the usual ones.
+  void choose_fields(std::string_view text);
+  /// Throws UsageError if a field was asked for that the event's samples lack.
+  [[nodiscard]] unsigned fields_for(const format::EventDescription& event) const;
+  [[nodiscard]] bool asks_for(unsigned field) const;
+
+  bool nanoseconds = false;
+  bool hide_call_graph = false;
+  bool json = false;
+  /// Loss is printed among the samples.
+  bool show_loss = false;
+  symbols::SymbolOptions symbols;
+
+ private:
+  struct Choice {
+    bool replaces = false;
+    unsigned added = 0;
+    unsigned removed = 0;
+  };
+  /// By PERF_TYPE_*, and last for the events of other PMUs.
+  std::array<Choice, PERF_TYPE_MAX + 1> choices_{};
+};
+
+}  // namespace collect::text

@@ -1,0 +1,108 @@
+#include "export/text/printer.h"
+
+namespace collect::text {
+
+void Printer::begin(const format::Metadata& metadata) {
+  metadata_ = &metadata;
+  symbolizer_.begin(metadata);
+  fields_.clear();
+  for (const format::EventDescription& event : metadata.events) {
+    fields_.push_back(style_.fields_for(event));
+    longest_name_ =
+        std::max(longest_name_, static_cast<int>(std::min<std::size_t>(event.name.size(), 256)));
+  }
+}
+
+decode::Payloads* Printer::payloads() {
+  if (!payloads_ && metadata_->tracing) payloads_.emplace(*metadata_->tracing);
+  return payloads_ ? &*payloads_ : nullptr;
+}
+
+void Printer::on_sample(const decode::SampleView& view) {
+  const unsigned fields = fields_[view.event];
+  if (fields == 0) return;
+  const bool chain = (fields & kIp) && !style_.hide_call_graph &&
+                     (metadata_->events[view.event].attr.sample_type & PERF_SAMPLE_CALLCHAIN);
+  if (style_.json) {
+    print_json(view, fields, chain);
+  } else {
+    print_text(view, fields, chain);
+  }
+  out_.end_row();
+}
+
+void Printer::on_loss(std::size_t event, Cpu cpu, std::uint64_t samples) {
+  if (!style_.show_loss) return;
+  if (style_.json) {
+    print_json_loss(event, cpu, samples);
+  } else {
+    (out_ << "LOST ").number(samples) << " samples of ";
+    out_.outside(metadata_->events[event].name);
+    if (cpu != Cpu::any) (out_ << " on CPU ").number(number(cpu));
+  }
+  out_.end_row();
+}
+
+void Printer::print_origin(std::string_view name, const format::Stamp& stamp, unsigned fields,
+                           int name_width) {
+  if (fields & kComm) {
+    if (name.empty()) {
+      out_.padded(":" + std::to_string(number(stamp.tid)), name_width) << ' ';
+    } else {
+      out_.outside(name, name_width) << ' ';
+    }
+  }
+  if ((fields & kPid) && (fields & kTid)) {
+    (out_.number(number(stamp.pid), 5) << '/').number(number(stamp.tid), -5) << ' ';
+  } else if (fields & (kPid | kTid)) {
+    out_.number(fields & kPid ? number(stamp.pid) : number(stamp.tid), 5) << ' ';
+  }
+  if (fields & kCpu) (out_ << '[').number(number(stamp.cpu), 3, '0') << "] ";
+  if (fields & kTime) {
+    const std::uint64_t fraction = stamp.time % 1'000'000'000;
+    out_.number(stamp.time / 1'000'000'000, 5) << '.';
+    out_.number(style_.nanoseconds ? fraction : fraction / 1000, style_.nanoseconds ? 9 : 6, '0')
+        << ": ";
+  }
+}
+
+void Printer::print_text(const decode::SampleView& view, unsigned fields, bool chain) {
+  const format::Sample& sample = view.sample;
+  const format::EventDescription& event = metadata_->events[view.event];
+  print_origin(fields & kComm ? view.thread_name() : "", sample.stamp, fields, chain ? 0 : 16);
+  if (fields & kPeriod) out_.number(sample.period, 10) << ' ';
+  if (fields & kEvent) out_.outside(event.name, longest_name_) << ": ";
+  if (decode::Payloads* decoder = fields & kTrace ? payloads() : nullptr) {
+    out_.outside(decoder->text(event.attr.config, sample.raw));
+  }
+  if (fields & kAddr) out_.hex(sample.address, 16);
+  if (chain) {
+    out_ << '\n';
+    for (const symbols::Frame& frame : symbolizer_.stack(view)) {
+      // In a call chain, perf gives user addresses as offsets in their files.
+      (out_ << '\t').hex(frame.file_offset, 16);
+      print_place(frame, fields);
+      out_ << '\n';
+    }
+  } else if (fields & kIp) {
+    (out_ << ' ').hex(sample.ip, 16);
+    if (fields & (kSym | kDso)) print_place(symbolizer_.leaf(view), fields);
+  }
+}
+
+void Printer::print_place(const symbols::Frame& frame, unsigned fields) {
+  const symbols::Function& function = symbolizer_.function(frame.function);
+  if ((fields & kSym) && function.resolved) {
+    (out_ << ' ').outside(function.name);
+    if (fields & kSymoff) (out_ << "+0x").hex(frame.offset);
+  } else if (fields & kSym) {
+    out_ << " [unknown]";
+  }
+  if (frame.inlined) {
+    out_ << " (inlined)";
+  } else if (fields & kDso) {
+    (out_ << " (").outside(function.dso) << ')';
+  }
+}
+
+}  // namespace collect::text

@@ -1,0 +1,3 @@
+collect_folder(HALF common
+  USES os format event tasks stream
+  LIBRARIES PkgConfig::liburing PkgConfig::libzstd)

@@ -1,0 +1,277 @@
+#include "record/run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "attach/cpu_attachment.h"
+#include "attach/task_attachment.h"
+#include "capture/sizing.h"
+#include "event/advice.h"
+#include "event/toggles.h"
+#include "os/limits.h"
+#include "os/text.h"
+#include "record/host.h"
+#include "tasks/describe_kernel.h"
+
+namespace collect::record {
+namespace {
+
+Scheduling claim_resources(const Resources& resources) {
+  if (resources.raise_limits) {
+    os::raise_file_limit();
+    os::raise_locked_memory_limit();
+  }
+  return os::raise_priority(resources.realtime_priority);
+}
+
+std::uint64_t choose_pool_bytes(std::uint64_t wanted, std::size_t readers) {
+  const std::uint64_t memory = os::usable_memory_bytes();
+  if (wanted == 0) return capture::default_pool_bytes(readers, memory);
+  const std::uint64_t least = capture::BatchQueues::smallest_pool_bytes(readers);
+  if (wanted < least || wanted > memory) {
+    throw UsageError(
+        fmt::format("a buffer of {} is too {} here", os::format_bytes(wanted),
+                    wanted < least ? "small" : "large"),
+        fmt::format("give --buffer-size from {}K to {}M", least / kKiB, memory / kMiB));
+  }
+  return wanted;
+}
+
+bool due(std::optional<Clock::time_point>& moment) {
+  if (!moment || Clock::now() < *moment) return false;
+  moment.reset();
+  return true;
+}
+
+std::optional<Clock::time_point> after(std::chrono::milliseconds time) {
+  if (time.count() <= 0) return std::nullopt;
+  return Clock::now() + time;
+}
+
+}  // namespace
+
+Run::Run(Options options, RunPlan plan, capture::Requests& requests, os::Notes& notes)
+    : options_(std::move(options)),
+      plan_(std::move(plan)),
+      requests_(requests),
+      notes_(notes),
+      scheduling_(claim_resources(options_.resources)),
+      cpus_(capture::claim_cpus(options_.resources.reader_cpus, notes)),
+      pool_bytes_(choose_pool_bytes(options_.resources.buffer_bytes, cpus_.size())),
+      events_(options_, plan_.events, notes),
+      pipeline_(events_.events(), events_.ids(), pool_bytes_, cpus_.size(), requests,
+                plan_.consumer != nullptr || event::has_toggles(events_.events())),
+      writer_(pipeline_),
+      readers_(pipeline_, cpus_, options_.output.compression_level, notes),
+      opener_(options_, events_, readers_) {
+  options_.sampling.clock = events_.clock();
+}
+
+Run::~Run() {
+  writer_.call([this] {
+    writer_.detach();
+    sink_chain_.reset();
+  });
+}
+
+void Run::open_sinks() {
+  format::Metadata metadata = describe_host(options_);
+  events_.describe(metadata, options_.target.per_thread);
+  sink_chain_ = std::make_unique<SinkChain>(options_, plan_, metadata, pipeline_, notes_);
+  files_ = sink_chain_->files();
+  if (files_ != nullptr) snapshots_.emplace(readers_, writer_, *files_);
+  writer_.attach(sink_chain_->entrance());
+}
+
+void Run::arm() {
+  // io_uring first: once rings have used up the allowance of locked memory, it cannot be set up.
+  writer_.call([this] { open_sinks(); });
+  if (options_.start_paused || options_.delay.count() > 0) set_sampling(false);
+  if (tasks::names_tasks(options_.target)) {
+    attachment_ = std::make_unique<attach::TaskAttachment>(options_, events_, opener_, readers_,
+                                                           requests_, scheduling_, notes_);
+  } else {
+    attachment_ =
+        std::make_unique<attach::CpuAttachment>(options_, events_, opener_, scheduling_, notes_);
+  }
+  if (options_.max_bytes != 0) pipeline_.bytes_left = static_cast<std::int64_t>(options_.max_bytes);
+  auto description = std::make_shared<format::SynthesizedRecords>(pipeline_.layout);
+  describe_kernel(*description);
+  attachment_->begin(*description);
+  // Each reader now watches its events, from a CPU on which it gets to run.
+  readers_.on_each([](capture::Reader& reader) { reader.flush(); });
+  pipeline_.spend(description->records().size());
+  writer_.post([this, description] {
+    sink_chain_->entrance().describe(description->records());
+    writer_.begin_rounds();
+  });
+}
+
+void Run::describe_kernel(format::SynthesizedRecords& description) {
+  if (!events_.samples_kernel()) return;
+  if (!tasks::describe_kernel(description)) {
+    notes_.add("the kernel's addresses are hidden, so its functions will have no names; " +
+               event::advice::kernel_addresses());
+  }
+  if (options_.sampling.bpf_symbols) tasks::describe_bpf_programs(description);
+}
+
+void Run::begin() {
+  began_ = Clock::now();
+  if (!options_.start_paused) resume_at_ = after(options_.delay);
+  stop_at_ = after(options_.duration);
+  if (options_.output.rotation) snapshot_at_ = after(options_.output.rotation->interval);
+  // A stream has no name to give, and may be stalled already.
+  if (files_ != nullptr && !files_->is_stream()) writer_.call([this] { files_->publish(); });
+  if (!attachment_->may_return()) pipeline_.let_go();
+  next_tick_ = Clock::now() + capture::kTick;
+}
+
+Clock::duration Run::attend() {
+  if (due(stop_at_)) requests_.stop(StopReason::duration);
+  if (due(resume_at_)) set_sampling(true);
+  const bool timed = due(snapshot_at_);
+  if (timed) snapshot_at_ = after(options_.output.rotation->interval);
+  if ((requests_.take_snapshot() || timed) && !requests_.stopping()) snapshot();
+  if (Clock::now() >= next_tick_) {
+    readers_.watch();
+    attachment_->follow();
+    if (options_.output.flight_recorder) snapshots_->trim_history();
+    next_tick_ = Clock::now() + capture::kTick;
+  }
+  Clock::time_point next = next_tick_;
+  for (const auto& moment : {resume_at_, snapshot_at_, stop_at_}) {
+    next = std::min(next, moment.value_or(next));
+  }
+  return next - Clock::now();
+}
+
+void Run::set_sampling(bool on) {
+  resume_at_.reset();
+  opener_.set_sampling(on);
+  readers_.on_each([on](capture::Reader& reader) { reader.set_sampling(on); });
+}
+
+void Run::catch_up() {
+  const auto flush = [](capture::Reader& reader) { reader.flush(); };
+  sinks::LiveSink& ordered = *sink_chain_->ordered();
+  std::uint64_t time = 0;
+  readers_.on_each(flush);
+  writer_.post([&] { time = ordered.newest_time(); }).get();
+  // A ring that was drained early may since have got something older than that.
+  readers_.on_each(flush);
+  writer_.post([&] { ordered.deliver_until(time); }).get();
+}
+
+void Run::snapshot() {
+  if (pipeline_.ordered) catch_up();
+  if (options_.output.flight_recorder && files_->is_stream()) {
+    notes_.add("a stream takes only one dump, at the end; for more, give -o a file's name");
+  } else if (options_.output.flight_recorder) {
+    snapshots_->dump(false);
+  } else if (options_.output.rotation) {
+    snapshots_->rotate();
+  }
+}
+
+Summary Run::finish() {
+  // Each step is worth taking even if the one before has failed.
+  const auto attempt = [&](const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      requests_.fail(error);
+    }
+  };
+  using capture::StopPhase;
+  for (const StopPhase phase : {StopPhase::pausing, StopPhase::triggers, StopPhase::housekeeping}) {
+    if (phase == StopPhase::triggers && !event::has_toggles(events_.events())) continue;
+    attempt([&] { readers_.on_each([phase](capture::Reader& reader) { reader.disable(phase); }); });
+  }
+  const auto elapsed = Clock::now() - began_;
+  attempt([&] { drain_and_close(); });
+  writer_.post([this] { sink_chain_->entrance().finish(); }).get();
+  Summary summary = summarize();
+  summary.total.elapsed = elapsed;
+  return summary;
+}
+
+void Run::drain_and_close() {
+  if (options_.output.flight_recorder) snapshots_->dump(true);
+  // Readers now wait for batches rather than drop records, so none may stay held back.
+  writer_.post([this] { writer_.stop_holding([this] { files_->rotate(); }); });
+  readers_.on_each([](capture::Reader& reader) { reader.finish(); });
+}
+
+Progress Run::progress() const {
+  Progress progress{Clock::now() - began_, {}, pipeline_.ledger.output_bytes()};
+  const format::StableIds ids = events_.ids();
+  for (std::uint64_t id = 1; ids.event_of(id) < events_.process_event(); ++id) {
+    progress.samples += pipeline_.ledger.counts(id);
+  }
+  progress.toggles_uncertain = toggles_uncertain();
+  return progress;
+}
+
+bool Run::toggles_uncertain() const {
+  if (!event::has_toggles(events_.events())) return false;
+  const format::StableIds ids = events_.ids();
+  for (std::uint64_t id = 1; ids.event_of(id) < events_.process_event(); ++id) {
+    const event::Event& event = events_.events()[ids.event_of(id)];
+    // Older kernels do not say whose record they have lost.
+    const bool matters = event.toggling.is_trigger() || event.use != event::Event::Use::recording ||
+                         !(event.attr.read_format & format::kReadFormatLost);
+    const Counts counts = pipeline_.ledger.counts(id);
+    if (matters && counts.lost_in_ring + counts.lost_in_buffer + counts.throttles != 0) return true;
+  }
+  return pipeline_.disordered;
+}
+
+Summary Run::summarize() {
+  Summary summary;
+  requests_.report(summary);
+  summary.total = progress();
+  summary.rings_were_full = pipeline_.rings_were_full;
+  summary.setup = {scheduling_, static_cast<unsigned>(cpus_.size()), attachment_->ring_bytes(),
+                   pool_bytes_};
+  if (files_ != nullptr) writer_.call([&] { files_->report(summary); });
+
+  const Target& target = options_.target;
+  const os::CpuSet expected = target.per_thread     ? os::CpuSet{}
+                              : target.cpus.empty() ? os::online_cpus()
+                                                    : target.cpus;
+  const format::StableIds ids = events_.ids();
+  for (std::uint64_t id = 1; id <= ids.last() && ids.event_of(id) <= events_.process_event();
+       ++id) {
+    const Counts counts = pipeline_.ledger.counts(id);
+    const event::Event& event = events_.events()[ids.event_of(id)];
+    if (event.role == event::Event::Role::process_records) {
+      summary.process_records += counts;
+      continue;
+    }
+    if (summary.events.size() == ids.event_of(id)) {
+      summary.events.push_back({.name = event.name, .excludes_collector = event.exclude_collector});
+    }
+    summary.events.back().samples += counts;
+    if (auto& windows = summary.events.back().windows; event.toggling.behind != 0) {
+      windows = windows.value_or(0) + pipeline_.ledger[id].windows;
+    }
+    const Cpu cpu = ids.cpu_of(id);
+    if (counts.recorded + counts.lost() != 0 || (expected.contains(cpu) && event.runs_on(cpu))) {
+      summary.events.back().by_cpu[cpu] = counts;
+    }
+  }
+
+  std::atomic<bool> copies = false;
+  readers_.on_each([&](capture::Reader& reader) {
+    if (reader.drainer().has_dropped_duplicates()) copies = true;
+  });
+  if (copies && summary.total.samples.lost_in_ring != 0) {
+    notes_.add("threads born during the attach count their loss twice, so it is an upper bound");
+  }
+  summary.notes = notes_.all();
+  return summary;
+}
+
+}  // namespace collect::record

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+
+#include "attach/attachment.h"
+#include "attach/opener.h"
+#include "record/sink_chain.h"
+#include "record/snapshots.h"
+
+namespace collect::record {
+
+/// One recording: its events, readers, writer and output. It lives on the control thread, whose
+/// scheduling and CPUs the other threads inherit.
+class Run {
+ public:
+  Run(Options options, RunPlan plan, capture::Requests& requests, os::Notes& notes);
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  ~Run();
+
+  /// Opens the output and the events. A launched command may exec after this.
+  void arm();
+  /// Makes the output visible and starts the clocks.
+  void begin();
+
+  /// Does what is due, and returns how long nothing more will be.
+  Clock::duration attend();
+  void set_sampling(bool on);
+  void snapshot();
+  /// Finishes the output, also after a failure. The events stay open.
+  Summary finish();
+
+  /// Any thread may call this after `begin`.
+  [[nodiscard]] Progress progress() const;
+
+ private:
+  void open_sinks();
+  /// Returns when the ordered stream has delivered all that happened before the call.
+  void catch_up();
+  [[nodiscard]] bool toggles_uncertain() const;
+  void describe_kernel(format::SynthesizedRecords& description);
+  void drain_and_close();
+  [[nodiscard]] Summary summarize();
+
+  Options options_;
+  const RunPlan plan_;
+  capture::Requests& requests_;
+  os::Notes& notes_;
+  Scheduling scheduling_;
+  os::CpuSet cpus_;
+  std::uint64_t pool_bytes_;
+  attach::EventSet events_;
+  capture::Pipeline pipeline_;
+  /// Made, used and destroyed on the writer's thread.
+  std::unique_ptr<SinkChain> sink_chain_;
+  /// A part of that, if the run has an output.
+  sinks::FileSink* files_ = nullptr;
+  capture::Writer writer_;
+  capture::ReaderPool readers_;
+  attach::Opener opener_;
+  std::unique_ptr<attach::Attachment> attachment_;
+  std::optional<Snapshots> snapshots_;
+
+  Clock::time_point began_;
+  Clock::time_point next_tick_;
+  std::optional<Clock::time_point> resume_at_;
+  std::optional<Clock::time_point> snapshot_at_;
+  std::optional<Clock::time_point> stop_at_;
+};
+
+}  // namespace collect::record

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "capture/reader_pool.h"
+#include "capture/writer.h"
+#include "sinks/file_sink.h"
+
+namespace collect::record {
+
+/// Leads the readers and the writer through the steps that give each file of a rotation or a flight
+/// recorder all the names and maps of its own samples. Only the control thread uses this.
+class Snapshots {
+ public:
+  Snapshots(capture::ReaderPool& readers, capture::Writer& writer, sinks::FileSink& sink)
+      : readers_(readers), writer_(writer), sink_(sink) {}
+
+  void rotate();
+  /// The last dump is left open, for the end of the run to finish.
+  void dump(bool last);
+  /// Forgets ended tasks that no ring holds a sample of, once there are many.
+  void trim_history();
+
+ private:
+  static constexpr std::size_t kUsualHistory = 2048;
+
+  void flush_readers();
+
+  capture::ReaderPool& readers_;
+  capture::Writer& writer_;
+  sinks::FileSink& sink_;
+  std::size_t history_limit_ = kUsualHistory;
+};
+
+}  // namespace collect::record

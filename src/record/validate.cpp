@@ -1,0 +1,90 @@
+#include "record/validate.h"
+
+#include <collect/error.h>
+#include <fmt/core.h>
+
+#include "event/terms.h"
+#include "format/compression.h"
+#include "os/cpus.h"
+#include "os/units.h"
+#include "tasks/tasks.h"
+
+namespace collect::record {
+namespace {
+
+void require(bool condition, const std::string& cause, std::string fix = {}) {
+  if (!condition) throw UsageError(cause, std::move(fix));
+}
+
+void validate_sampling(const Sampling& sampling) {
+  require(!sampling.period || !sampling.frequency_hz, "-F and -c both set the rate",
+          "give one of them");
+  for (const auto& rate : {sampling.period, sampling.frequency_hz}) {
+    require(rate.value_or(1) > 0 && rate.value_or(1) <= INT64_MAX,
+            "a period or frequency must be from 1 to 2^63 - 1");
+  }
+  require(!sampling.user_only || !sampling.kernel_only,
+          "--all-user and --all-kernel leave nothing to record", "give one of them");
+  const std::uint32_t stack = sampling.call_graph.stack_bytes;
+  require(event::checked_stack_bytes(stack) == stack, "the stack size must be a multiple of 8");
+}
+
+void validate_target(const Target& target) {
+  const bool tasks = tasks::names_tasks(target);
+  const bool attaches = !target.processes.empty() || !target.threads.empty() || target.user;
+  require(!attaches || !target.launched, "a launched command cannot be recorded with other tasks");
+  require(!tasks || target.cpus.empty(), "a target is either tasks or CPUs");
+  require(!tasks || target.cgroups.empty(), "cgroups are recorded by CPU", "add -a or -C to -G");
+  require(tasks || !target.per_thread, "--per-thread needs threads",
+          "give a command, -p, -t or -u");
+  const os::CpuSet online = os::online_cpus();
+  const os::CpuSet missing = os::subtract(target.cpus, online);
+  require(missing.empty(), fmt::format("CPU {} is not online", os::format_cpu_list(missing)),
+          "choose from " + os::format_cpu_list(online));
+}
+
+void validate_output(const Output& output) {
+  require(output.stream_fd || !output.path.empty() || !output.enabled,
+          "the output's name is empty");
+  require(output.enabled || (!output.rotation && !output.flight_recorder),
+          "rotation and a flight recorder need an output");
+  require(
+      output.compression_level >= 0 && output.compression_level <= format::Compressor::kMaxLevel,
+      fmt::format("the compression level must be from 0 to {}", format::Compressor::kMaxLevel));
+  require(!output.flight_recorder || !output.rotation || output.rotation->bytes == 0,
+          "--overwrite writes nothing whose size --switch-output could watch",
+          "use --switch-output=signal or a time");
+}
+
+}  // namespace
+
+void validate(const CountOptions& options) {
+  using Breakdown = CountOptions::Breakdown;
+  const bool tasks = tasks::names_tasks(options.target);
+  require(!options.user_only || !options.kernel_only,
+          "--all-user and --all-kernel leave nothing to count", "give one of them");
+  require(options.breakdown != Breakdown::by_cpu || !tasks, "counts by CPU need whole CPUs",
+          "add -a or -C to -A");
+  require(options.breakdown != Breakdown::by_thread || (tasks && !options.target.launched),
+          "counts by thread need running threads", "give --per-thread -p, -t or -u");
+  for (const EventRequest& request : options.events) {
+    require(!request.exclude_collector, "a count cannot leave the collector out", "use a filter");
+  }
+}
+
+void validate(const Options& options, bool has_receivers) {
+  require(!has_receivers || !options.output.flight_recorder,
+          "a flight recorder has no records to deliver", "read its dumps instead");
+  validate_sampling(options.sampling);
+  validate_target(options.target);
+  validate_output(options.output);
+  const Resources& resources = options.resources;
+  const int priority = resources.realtime_priority.value_or(0);
+  require(priority >= 0 && priority <= 99, "a real-time priority must be from 0 to 99");
+  require(resources.ring_bytes <= kGiB, "a ring holds at most 1 GiB", "lower -m");
+  require(options.max_bytes <= INT64_MAX, "the size limit is too large");
+  require(options.max_bytes == 0 || !options.output.flight_recorder,
+          "--max-size does not apply to --overwrite", "bound each dump with -m instead");
+}
+
+}  // namespace collect::record

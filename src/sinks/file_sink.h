@@ -1,0 +1,62 @@
+#pragma once
+
+#include <collect/options.h>
+
+#include <optional>
+
+#include "capture/sink.h"
+#include "sinks/file_series.h"
+#include "sinks/perf_file.h"
+#include "tasks/task_tracker.h"
+
+namespace collect::sinks {
+
+/// Writes a run as perf.data: one file or stream, a rotation of files, or a flight recorder's
+/// dumps.
+class FileSink final : public capture::Sink {
+ public:
+  /// Throws if the output cannot be written, but changes no file until `publish`.
+  FileSink(Output options, format::Metadata metadata, capture::Ledger& ledger, bool pin_memory,
+           os::Notes& notes);
+
+  void describe(format::Bytes records) override;
+  void write(capture::Batch& batch) override;
+  void end_round() override;
+  void idle() override;
+  [[nodiscard]] bool full() const override;
+
+  /// The run has started.
+  void publish();
+
+  /// Finishes a rotation's file and starts the next.
+  void rotate();
+  /// A flight recorder writes samples only between these two. For the last dump, call `finish`.
+  void begin_dump(bool last);
+  void end_dump();
+  void finish() override;
+
+  /// Null unless there is more than one file to describe the tasks to.
+  tasks::TaskTracker* tasks() { return tracker_ ? &*tracker_ : nullptr; }
+  [[nodiscard]] bool is_stream() const { return main_->is_stream(); }
+  /// Fills in the files and how they were written. It may follow a failure, and then keeps what
+  /// there is of a dump.
+  void report(Summary& summary);
+
+ private:
+  void open(perfdata::Destination& destination);
+  void close();
+
+  Output options_;
+  format::Metadata metadata_;
+  capture::Ledger& ledger_;
+  perfdata::Appender appender_;
+  FileSeries series_;
+  std::optional<tasks::TaskTracker> tracker_;
+  /// What `options_.path` names, or will name.
+  std::unique_ptr<perfdata::Destination> main_;
+  std::unique_ptr<perfdata::Destination> dump_;
+  std::optional<PerfFile> file_;
+  bool main_has_data_ = false;
+};
+
+}  // namespace collect::sinks

@@ -1,0 +1,177 @@
+#include "symbols/archive.h"
+
+#include <collect/error.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "os/files.h"
+#include "os/text.h"
+#include "symbols/debug_files.h"
+#include "symbols/symbol_files.h"
+#include "symbols/symbolizer.h"
+
+namespace collect::symbols {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Walks every stack, which makes the symbolizer open each file that has a part in one.
+class Toucher final : public decode::SampleVisitor {
+ public:
+  explicit Toucher(Symbolizer& symbolizer) : symbolizer_(symbolizer) {}
+
+  void begin(const format::Metadata& metadata) override { symbolizer_.begin(metadata); }
+  void on_sample(const decode::SampleView& view) override {
+    symbolizer_.leaf(view);
+    symbolizer_.stack(view);
+  }
+  void on_loss(std::size_t /*event*/, Cpu /*cpu*/, std::uint64_t /*samples*/) override {}
+  void pause() override {}
+
+ private:
+  Symbolizer& symbolizer_;
+};
+
+/// A folder that starts empty and gets only folders and plain files, so no path leads out of it.
+class Folder {
+ public:
+  Folder(std::string root, Archived& result) : root_(std::move(root)), result_(result) {
+    // It may get the kernel's addresses, and files that only this user can read.
+    if (::mkdir(root_.c_str(), 0700) != 0 && errno != EEXIST) {
+      os::throw_errno("cannot create " + os::quote(root_), "give -o another name");
+    }
+  }
+
+  /// False if the path cannot be used.
+  bool copy(int source, const std::string& path) {
+    const os::Fd file = create(path);
+    if (!file) return false;
+    std::vector<std::byte> chunk(kChunkBytes);
+    for (off_t at = 0;;) {
+      const ssize_t got = ::pread(source, chunk.data(), chunk.size(), at);
+      if (got < 0) os::throw_errno("cannot read the original of " + os::quote(path));
+      if (got == 0) return true;
+      append(file, std::span(chunk).first(static_cast<std::size_t>(got)));
+      at += got;
+    }
+  }
+
+  void write(std::string_view text, const std::string& path) {
+    if (text.empty()) return;
+    if (const os::Fd file = create(path)) append(file, format::bytes_of(text));
+  }
+
+  /// A second name is a convenience, which not every file system allows.
+  void link(const std::string& existing, const std::string& path) {
+    std::error_code ignored;
+    if (prepare(path)) fs::create_hard_link(root_ + existing, root_ + path, ignored);
+  }
+
+ private:
+  static constexpr std::size_t kChunkBytes = 1 << 20;
+
+  [[nodiscard]] bool prepare(const std::string& path) const {
+    const auto parts = os::split(path, '/');
+    if (!path.starts_with('/') || std::count(parts.begin(), parts.end(), "..") != 0) return false;
+    std::error_code ignored;
+    fs::create_directories(fs::path(root_ + path).parent_path(), ignored);
+    return true;
+  }
+
+  os::Fd create(const std::string& path) {
+    if (!prepare(path)) return {};
+    os::Fd file = os::Fd::open(root_ + path, O_WRONLY | O_CREAT | O_EXCL, AT_FDCWD, 0600);
+    if (file) {
+      ++result_.files;
+    } else if (errno != EEXIST && errno != ENOTDIR && errno != ENAMETOOLONG) {
+      os::throw_errno("cannot write " + os::quote(root_ + path));
+    }
+    return file;
+  }
+
+  void append(const os::Fd& file, format::Bytes bytes) {
+    errno = os::write_all(file.get(), bytes);
+    if (errno != 0) os::throw_errno("cannot write to " + os::quote(root_));
+    result_.bytes += bytes.size();
+  }
+
+  std::string root_;
+  Archived& result_;
+};
+
+void refuse_used_folder(const std::string& folder) {
+  std::error_code error;
+  if (!fs::exists(fs::symlink_status(folder, error))) return;
+  if (fs::is_directory(folder, error) && fs::is_empty(folder, error)) return;
+  throw UsageError(os::quote(folder) + " is in the way", "give -o a new or empty folder");
+}
+
+/// Returns whether the binary itself could be kept.
+bool add_binary(Folder& folder, const SymbolFiles::Found& found) {
+  const Binary::Files& files = found.binary.files();
+  for (const auto* debug : {&files.debug, &files.shared_debug}) {
+    if (!*debug) continue;
+    const std::string id = (*debug)->build_id();
+    const std::string_view link = files.code.section_bytes(".gnu_debuglink");
+    const std::string by_link = found.path.substr(0, found.path.rfind('/')) + "/.debug/" +
+                                std::string(link.substr(0, link.find('\0')));
+    folder.copy((*debug)->fd(), id.empty() ? by_link : path_by_build_id(id) + ".debug");
+  }
+  if (found.build_id.empty()) return folder.copy(files.code.fd(), found.path);
+  // One path can have held several builds. It is for other readers, who look only there.
+  const std::string by_id = path_by_build_id(found.build_id);
+  if (!folder.copy(files.code.fd(), by_id)) return false;
+  folder.link(by_id, found.path);
+  return true;
+}
+
+void add_kernel(Folder& folder, const SymbolFiles& files) {
+  const SymbolFiles::Kernel& kernel = files.kernel();
+  if (!kernel.symbols || kernel.symbols->empty()) return;
+  folder.write(kernel.symbols->symbols_text(), "/proc/kallsyms");
+  folder.write(kernel.symbols->modules_text(), "/proc/modules");
+  if (!files.options().kallsyms.empty()) return;
+  const auto add_notes = [&](std::string_view module) {
+    const std::string path = SymbolFiles::notes_path(module);
+    folder.write(os::read_file(kernel.root + path).value_or(""), path);
+  };
+  add_notes("");
+  for (const auto& [module, matches] : kernel.modules) {
+    if (matches) add_notes(module);
+  }
+}
+
+}  // namespace
+
+Archived archive(perfdata::Recording& recording, SymbolOptions options, const std::string& folder) {
+  refuse_used_folder(folder);
+  options.inlines = options.demangle = false;
+  Symbolizer symbolizer(std::move(options));
+  Toucher toucher(symbolizer);
+  decode::SampleWalker walker(toucher, {});
+  recording.replay(walker);
+
+  Archived result{.warnings = symbolizer.warnings()};
+  Folder out(folder, result);
+  const SymbolFiles& files = symbolizer.files();
+  add_kernel(out, files);
+  for (const auto& [pid, map] : files.jit_maps()) {
+    if (map.fd() >= 0) out.copy(map.fd(), JitMap::path_for(pid));
+  }
+  for (const SymbolFiles::Found& found : files.binaries()) {
+    // Without a build id, nothing would tell two files of one path apart.
+    const auto same_path = [&](const auto& other) { return other.path == found.path; };
+    const bool ambiguous =
+        found.build_id.empty() &&
+        std::count_if(files.binaries().begin(), files.binaries().end(), same_path) > 1;
+    if (ambiguous || !add_binary(out, found)) {
+      result.warnings.push_back("left out " + os::quote(found.path) +
+                                ", which has neither a build id nor a plain path of its own");
+    }
+  }
+  return result;
+}
+
+}  // namespace collect::symbols

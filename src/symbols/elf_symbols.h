@@ -1,0 +1,28 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/elf_file.h"
+#include "symbols/symbol.h"
+
+namespace collect::symbols {
+
+/// The functions of an ELF file by link-time address, with one name for each.
+class ElfSymbols {
+ public:
+  /// `debug` is its separate debug file, or null. Both must outlive this.
+  ElfSymbols(const os::ElfFile& file, const os::ElfFile* debug);
+
+  [[nodiscard]] std::optional<Symbol> find(std::uint64_t address) const;
+
+ private:
+  void add_linkage_stubs(const os::ElfFile& file);
+
+  std::vector<Symbol> symbols_;
+  std::deque<std::string> stub_names_;
+};
+
+}  // namespace collect::symbols

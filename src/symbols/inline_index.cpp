@@ -1,0 +1,103 @@
+#include "symbols/inline_index.h"
+
+#include <dwarf.h>
+
+#include <algorithm>
+
+namespace collect::symbols {
+namespace {
+
+constexpr int kDeepest = 256;
+
+const char* name_of(Dwarf_Die& entry) {
+  for (const unsigned kind : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name}) {
+    Dwarf_Attribute value;
+    if (const char* name = ::dwarf_formstring(::dwarf_attr_integrate(&entry, kind, &value)))
+      return name;
+  }
+  return nullptr;
+}
+
+/// Adds the calls around `address` below `scope`, innermost first. Returns whether it found any.
+bool add_calls(Dwarf_Die scope, std::uint64_t address, std::vector<std::string_view>& names,
+               int depth) {
+  Dwarf_Die child;
+  if (depth > kDeepest || ::dwarf_child(&scope, &child) != 0) return false;
+  do {
+    const int tag = ::dwarf_tag(&child);
+    if (tag == DW_TAG_inlined_subroutine && ::dwarf_haspc(&child, address) > 0) {
+      add_calls(child, address, names, depth + 1);
+      if (const char* name = name_of(child)) names.emplace_back(name);
+      return true;
+    }
+    // A block's own ranges can be missing, or leave out the calls in it.
+    if (tag == DW_TAG_lexical_block && add_calls(child, address, names, depth + 1)) return true;
+  } while (::dwarf_siblingof(&child, &child) == 0);
+  return false;
+}
+
+}  // namespace
+
+InlineIndex::InlineIndex(Dwarf* dwarf) {
+  Dwarf_Die entry;
+  for (Dwarf_CU* unit = nullptr;
+       ::dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &entry, nullptr) == 0;) {
+    if (entry.addr != nullptr) add_ranges(entry, units_);
+  }
+  sort(units_);
+}
+
+void InlineIndex::add_ranges(Dwarf_Die entry, Ranges& ranges) {
+  Dwarf_Addr base = 0;
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  for (std::ptrdiff_t at = 0; (at = ::dwarf_ranges(&entry, at, &base, &start, &end)) > 0;) {
+    // The linker leaves code that it has dropped at address 0.
+    if (start != 0 && start < end) ranges.push_back({start, end, entry});
+  }
+}
+
+void InlineIndex::add_functions(Dwarf_Die parent, Ranges& ranges, int depth) {
+  Dwarf_Die child;
+  if (depth > kDeepest || ::dwarf_child(&parent, &child) != 0) return;
+  do {
+    const int tag = ::dwarf_tag(&child);
+    if (tag == DW_TAG_subprogram) add_ranges(child, ranges);
+    if (tag != DW_TAG_inlined_subroutine) add_functions(child, ranges, depth + 1);
+  } while (::dwarf_siblingof(&child, &child) == 0);
+}
+
+void InlineIndex::sort(Ranges& ranges) {
+  // Of several copies of one function, the linker keeps the first, so that must be found.
+  std::reverse(ranges.begin(), ranges.end());
+  std::stable_sort(ranges.begin(), ranges.end(),
+                   [](const Range& a, const Range& b) { return a.start < b.start; });
+}
+
+const InlineIndex::Range* InlineIndex::find(const Ranges& ranges, std::uint64_t address) {
+  const auto after = std::partition_point(
+      ranges.begin(), ranges.end(), [&](const Range& range) { return range.start <= address; });
+  return after != ranges.begin() && address < after[-1].end ? &after[-1] : nullptr;
+}
+
+std::vector<std::string_view> InlineIndex::inlined_at(std::uint64_t address) {
+  std::vector<std::string_view> names;
+  const Range* unit = find(units_, address);
+  if (unit == nullptr) return names;
+  const auto [known, is_new] = functions_.try_emplace(unit->entry.cu);
+  if (is_new) {
+    // With -gsplit-dwarf, the unit's entries are in a file of their own.
+    Dwarf_Die split{};
+    std::uint8_t kind = 0;
+    ::dwarf_cu_info(unit->entry.cu, nullptr, &kind, nullptr, &split, nullptr, nullptr, nullptr);
+    const bool is_split = kind == DW_UT_skeleton && split.addr != nullptr;
+    add_functions(is_split ? split : unit->entry, known->second, 0);
+    sort(known->second);
+  }
+  if (const Range* function = find(known->second, address)) {
+    add_calls(function->entry, address, names, 0);
+  }
+  return names;
+}
+
+}  // namespace collect::symbols

@@ -1,0 +1,85 @@
+#include "symbols/jit_map.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <array>
+
+#include "os/files.h"
+#include "os/text.h"
+
+namespace collect::symbols {
+namespace {
+
+/// Anybody can put a link, a FIFO or a device in /tmp.
+os::Fd open_regular(const std::string& path) {
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  return os::Fd::open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+}
+
+/// The number that a process knows itself by.
+Pid innermost_pid(Pid pid) {
+  const std::string status =
+      os::read_file(fmt::format("/proc/{}/status", number(pid))).value_or("");
+  for (const std::string_view line : os::split(status, '\n')) {
+    if (!line.starts_with("NSpid:")) continue;
+    return Pid{os::parse_integer<int>(os::split(line, '\t').back()).value_or(number(pid))};
+  }
+  return pid;
+}
+
+std::optional<std::uint64_t> take_hex(std::string_view& line) {
+  const std::string_view word = os::take_word(line);
+  return os::parse_integer<std::uint64_t>(word.substr(word.starts_with("0x") ? 2 : 0), 16);
+}
+
+}  // namespace
+
+std::string JitMap::path_for(Pid pid) { return fmt::format("/tmp/perf-{}.map", number(pid)); }
+
+JitMap::JitMap(Pid pid, std::string root) : pid_(pid), root_(std::move(root)) { read_more(); }
+
+void JitMap::open() {
+  if (root_.empty()) {
+    file_ =
+        open_regular(fmt::format("/proc/{}/root{}", number(pid_), path_for(innermost_pid(pid_))));
+  }
+  if (!file_) file_ = open_regular(root_ + path_for(pid_));
+}
+
+bool JitMap::read_more() {
+  if (!file_) open();
+  bool grew = false;
+  std::array<char, 16384> chunk;
+  for (ssize_t got = 0; file_ && (got = ::read(fd(), chunk.data(), chunk.size())) > 0;) {
+    partial_line_.append(chunk.data(), static_cast<std::size_t>(got));
+    const auto lines = os::split(partial_line_, '\n');
+    for (std::size_t i = 0; i + 1 < lines.size(); ++i) add(lines[i]);
+    partial_line_ = std::string(lines.back().substr(0, chunk.size()));
+    grew = true;
+  }
+  // The last line may have no end. If more of it comes, the whole one replaces this.
+  if (grew) add(partial_line_);
+  return grew;
+}
+
+void JitMap::add(std::string_view line) {
+  const auto start = take_hex(line);
+  const auto size = take_hex(line);
+  if (!start || !size || *start + *size <= *start || os::trim(line).empty()) return;
+  // Memory that is used again belongs to the newer code.
+  if (const auto old = find(*start)) code_.erase(old->address);
+  code_.erase(code_.lower_bound(*start), code_.lower_bound(*start + *size));
+  code_[*start] = {*size, std::string(os::trim(line))};
+}
+
+std::optional<Symbol> JitMap::find(std::uint64_t address) const {
+  auto it = code_.upper_bound(address);
+  if (it == code_.begin()) return std::nullopt;
+  const auto& [start, code] = *--it;
+  if (address - start >= code.size) return std::nullopt;
+  return Symbol{start, code.size, code.name};
+}
+
+}  // namespace collect::symbols

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <collect/ids.h>
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "os/fd.h"
+#include "symbols/symbol.h"
+
+namespace collect::symbols {
+
+/// The names that a JIT compiler gives its code, as lines of "START SIZE NAME" in a file.
+class JitMap {
+ public:
+  static std::string path_for(Pid pid);
+
+  /// `root` is empty for this machine's own, where a process in a container is looked for too.
+  JitMap(Pid pid, std::string root);
+
+  /// Returns whether the file had new lines.
+  bool read_more();
+  [[nodiscard]] std::optional<Symbol> find(std::uint64_t address) const;
+  /// Negative if there is no file.
+  [[nodiscard]] int fd() const { return file_.get(); }
+
+ private:
+  struct Code {
+    std::uint64_t size;
+    std::string name;
+  };
+
+  void open();
+  void add(std::string_view line);
+
+  Pid pid_;
+  std::string root_;
+  os::Fd file_;
+  std::string partial_line_;
+  std::map<std::uint64_t, Code> code_;
+};
+
+}  // namespace collect::symbols

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/process_records.h"
+#include "symbols/symbol.h"
+
+namespace collect::symbols {
+
+/// Such as "[ext4]" for a module's map, under either of its names; empty for the kernel's own.
+std::string module_of(const format::Mmap& map);
+
+/// A kernel's functions, which may be listed from another boot than the recording's.
+class Kallsyms {
+ public:
+  /// The texts of /proc/kallsyms and /proc/modules.
+  Kallsyms(std::string symbols, std::string modules);
+  Kallsyms(const Kallsyms&) = delete;
+  Kallsyms& operator=(const Kallsyms&) = delete;
+  ~Kallsyms() = default;
+
+  /// So it is when the kernel hides its addresses.
+  [[nodiscard]] bool empty() const { return symbols_.empty(); }
+  /// Both addresses, the one given and the symbol's, are the recording's.
+  [[nodiscard]] std::optional<Symbol> find(const format::Mmap& map, std::uint64_t address) const;
+
+  [[nodiscard]] const std::string& symbols_text() const { return symbols_text_; }
+  [[nodiscard]] const std::string& modules_text() const { return modules_text_; }
+
+ private:
+  std::string symbols_text_;
+  std::string modules_text_;
+  std::vector<Symbol> symbols_;
+  /// Where each map would start in this boot, by "_text", "_stext" or a module's name.
+  std::map<std::string, std::uint64_t, std::less<>> starts_;
+};
+
+}  // namespace collect::symbols

@@ -1,0 +1,165 @@
+#include "symbols/places.h"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "symbols/demangle.h"
+
+namespace collect::symbols {
+namespace {
+
+bool is_anonymous(std::string_view path) {
+  constexpr std::array kNames = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+                                 "[anon",  "[heap]",    "[stack"};
+  return std::any_of(kNames.begin(), kNames.end(),
+                     [&](const char* name) { return path.starts_with(name); });
+}
+
+std::uint32_t offset_in(const Symbol& symbol, std::uint64_t address) {
+  return static_cast<std::uint32_t>(address - symbol.address);
+}
+
+}  // namespace
+
+Places::Places(SymbolFiles& files) : files_(files) { intern({"[unknown]", "[unknown]"}); }
+
+Places::Image& Places::image_of(const format::Mmap& map) {
+  const bool code = (map.protection & PROT_EXEC) != 0;
+  const bool anonymous = is_anonymous(map.path);
+  // Some JIT compilers write their code through a second map of a memory file.
+  const bool generated = code && (anonymous || map.path.starts_with("/memfd:"));
+  // A 32-bit process has another vDSO under the same name.
+  const std::uint64_t file = map.path == "[vdso]" ? map.start > UINT32_MAX : map.inode;
+  const std::uint64_t owner = generated ? static_cast<std::uint64_t>(map.pid) : file;
+  const auto key = std::tie(map.path, map.build_id, owner, code);
+  if (const auto known = images_.find(key); known != images_.end()) return known->second;
+
+  Image image{map.path};
+  if (generated && map.build_id.empty()) {
+    image.name = JitMap::path_for(map.pid);
+    image.jit = &files_.jit_map(map.pid);
+  } else if (code) {
+    image.binary = files_.binary(map);
+  }
+  return images_.emplace(key, std::move(image)).first->second;
+}
+
+Place* Places::find(const tasks::AddressSpace& space, std::uint64_t address, bool after_call) {
+  const format::Mmap* map = space.find(address);
+  if (map == nullptr) return nullptr;
+  Image& image = image_of(*map);
+  const bool absolute = image.jit != nullptr || is_anonymous(map->path);
+  const std::uint64_t offset = absolute ? address : address - map->start + map->offset;
+  const auto [entry, is_new] = image.places.try_emplace(offset * 2 + (after_call ? 1 : 0));
+  Place& place = entry->second;
+  if (is_new) {
+    place = {.file_offset = offset, .is_code = (map->protection & PROT_EXEC) != 0};
+    name(place, image, after_call);
+  }
+  return &place;
+}
+
+void Places::name(Place& place, const Image& image, bool after_call) {
+  std::optional<std::uint64_t> address = place.file_offset;
+  if (image.binary != nullptr) address = image.binary->address_at(place.file_offset);
+  const auto symbol_at = [&](std::uint64_t at) -> std::optional<Symbol> {
+    if (image.jit != nullptr) return image.jit->find(at);
+    return image.binary != nullptr ? image.binary->symbol_at(at) : std::nullopt;
+  };
+  std::optional<Symbol> symbol;
+  if (address) {
+    symbol = symbol_at(*address);
+    // A call that never returns can be the last thing in its function. But a function's start is
+    // also where a signal handler returns to, and what a broken stack is full of.
+    const bool in_call =
+        after_call && (!symbol || symbol->address != *address || image.binary == nullptr ||
+                       image.binary->follows_call(place.file_offset));
+    place.link_address = *address - (in_call ? 1 : 0);
+    if (in_call) symbol = symbol_at(place.link_address);
+    place.binary = image.binary;
+    place.rule_pending = image.binary != nullptr;
+    place.inlines_pending = image.binary != nullptr && symbol;
+    if (symbol) place.offset = offset_in(*symbol, *address);
+  }
+  place.function = symbol ? named(symbol->name, image.name, false)
+                          : unnamed(image.name, place.file_offset, false);
+}
+
+Place* Places::find(const tasks::TaskTable& tasks, std::uint64_t address) {
+  if (std::exchange(kernel_version_, tasks.kernel().version) != tasks.kernel().version) {
+    kernel_places_.clear();
+  }
+  if (const auto known = kernel_places_.find(address); known != kernel_places_.end()) {
+    return &known->second;
+  }
+  Place place{.file_offset = address, .is_code = true};
+  if (const format::KernelSymbol* made = tasks.find_kernel_symbol(address)) {
+    // As in perf, each such piece of code is a file of its own.
+    place.function = intern({made->name, made->name, true, true});
+    place.offset = static_cast<std::uint32_t>(address - made->address);
+  } else if (const format::Mmap* map = tasks.kernel().find(address)) {
+    if (const auto symbol = files_.kernel_symbol(*map, address)) {
+      const bool own_map = symbol->module.empty() || symbol->module == module_of(*map);
+      place.function = named(symbol->name, own_map ? decode::name_of(map) : symbol->module, true);
+      place.offset = offset_in(*symbol, address);
+    } else {
+      place.function = unnamed(decode::name_of(map), address - map->start, true);
+    }
+  } else {
+    return nullptr;
+  }
+  return &kernel_places_.emplace(address, std::move(place)).first->second;
+}
+
+void Places::find_inlined(Place& place) {
+  place.inlines_pending = false;
+  const std::string& dso = functions_[static_cast<std::size_t>(place.function)].dso;
+  for (const std::string_view symbol : place.binary->inlined_at(place.link_address)) {
+    place.inlined.push_back(named(symbol, dso, false));
+  }
+}
+
+const UnwindRule* Places::rule_at(Place& place) {
+  if (std::exchange(place.rule_pending, false)) {
+    place.rule = place.binary->rule_at(place.link_address);
+  }
+  return place.rule;
+}
+
+void Places::catch_up(std::uint64_t time) {
+  if (time < next_catch_up_) return;
+  next_catch_up_ = time + 1'000'000'000;
+  if (!files_.reread_jit_maps()) return;
+  std::fill(recent_.begin(), recent_.end(), Recent{});
+  for (auto& [key, image] : images_) {
+    if (image.jit != nullptr) image.places.clear();
+  }
+}
+
+FunctionId Places::named(std::string_view symbol, std::string_view dso, bool in_kernel) {
+  std::string text(symbol);
+  if (files_.options().demangle && symbol.starts_with("_Z")) {
+    const auto [entry, is_new] = demangled_.try_emplace(text);
+    if (is_new) entry->second = demangle(symbol);
+    text = entry->second;
+  }
+  return intern({std::move(text), std::string(dso), true, in_kernel});
+}
+
+FunctionId Places::unnamed(std::string_view dso, std::uint64_t offset, bool in_kernel) {
+  const std::string_view file = dso.substr(dso.rfind('/') + 1);
+  return intern({fmt::format("{}+{:#x}", file, offset), std::string(dso), false, in_kernel});
+}
+
+FunctionId Places::intern(Function function) {
+  const auto known = by_name_.find({function.name, function.dso});
+  if (known != by_name_.end()) return known->second;
+  const auto id = static_cast<FunctionId>(functions_.size());
+  const Function& kept = functions_.emplace_back(std::move(function));
+  by_name_[{kept.name, kept.dso}] = id;
+  return id;
+}
+
+}  // namespace collect::symbols

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+
+#include "symbols/symbol_files.h"
+#include "symbols/symbolizer.h"
+
+namespace collect::symbols {
+
+/// What is known of one address in a file, whichever process maps it and wherever.
+struct Place {
+  std::uint64_t file_offset = 0;
+  FunctionId function{};
+  std::uint32_t offset = 0;
+  bool is_code = false;
+  /// Debug information is read only for those who ask.
+  bool inlines_pending = false;
+  bool rule_pending = false;
+  std::vector<FunctionId> inlined{};
+  const UnwindRule* rule = nullptr;
+  Binary* binary = nullptr;
+  std::uint64_t link_address = 0;
+};
+
+/// Remembers what each address turned out to be. Lookups give null where nothing is mapped, and
+/// their results are for one sample only.
+class Places {
+ public:
+  explicit Places(SymbolFiles& files);
+
+  /// With `after_call`, it is a return address, and names the call before it.
+  Place* in_space(const tasks::AddressSpace& space, std::uint64_t address, bool after_call) {
+    const std::uint64_t key = space.version * 2 + (after_call ? 1 : 0);
+    return cached(key, address, [&] { return find(space, address, after_call); });
+  }
+  Place* in_kernel(const tasks::TaskTable& tasks, std::uint64_t address) {
+    return cached(tasks.kernel().version * 2, address, [&] { return find(tasks, address); });
+  }
+
+  /// Innermost first.
+  std::span<const FunctionId> inlined_at(Place& place) {
+    if (place.inlines_pending) find_inlined(place);
+    return place.inlined;
+  }
+  /// Null if the file has none.
+  static const UnwindRule* rule_at(Place& place);
+
+  /// Reads what has been added to JIT maps, about once in a second of the samples' time.
+  void catch_up(std::uint64_t time);
+
+  [[nodiscard]] const std::deque<Function>& functions() const { return functions_; }
+
+ private:
+  static constexpr unsigned kCacheBits = 15;
+
+  struct Recent {
+    std::uint64_t space = 0;
+    std::uint64_t address = 0;
+    Place* place = nullptr;
+  };
+  /// A mapped file, or a process's generated code.
+  struct Image {
+    std::string name;
+    Binary* binary = nullptr;
+    JitMap* jit = nullptr;
+    std::unordered_map<std::uint64_t, Place> places{};
+  };
+  /// The path, the build id, the inode or else the process, and whether it is code.
+  using ImageKey = std::tuple<std::string, std::string, std::uint64_t, bool>;
+
+  Place* cached(std::uint64_t space, std::uint64_t address, auto&& find_it) {
+    constexpr std::uint64_t kMixer = 0x9e3779b97f4a7c15;
+    Recent& recent = recent_[((address + (space << 20)) * kMixer) >> (64 - kCacheBits)];
+    if (recent.address == address && recent.space == space) return recent.place;
+    Place* place = find_it();
+    // Broken stacks are full of random numbers, which would push the real addresses out.
+    if (place != nullptr) recent = {space, address, place};
+    return place;
+  }
+
+  Place* find(const tasks::AddressSpace& space, std::uint64_t address, bool after_call);
+  Place* find(const tasks::TaskTable& tasks, std::uint64_t address);
+  Image& image_of(const format::Mmap& map);
+  void name(Place& place, const Image& image, bool after_call);
+  void find_inlined(Place& place);
+  FunctionId named(std::string_view symbol, std::string_view dso, bool in_kernel);
+  FunctionId unnamed(std::string_view dso, std::uint64_t offset, bool in_kernel);
+  FunctionId intern(Function function);
+
+  SymbolFiles& files_;
+  std::vector<Recent> recent_ = std::vector<Recent>(std::size_t{1} << kCacheBits);
+  std::map<ImageKey, Image, std::less<>> images_;
+  std::unordered_map<std::uint64_t, Place> kernel_places_;
+  std::uint64_t kernel_version_ = 0;
+  std::uint64_t next_catch_up_ = 0;
+  std::deque<Function> functions_;
+  std::map<std::pair<std::string_view, std::string_view>, FunctionId> by_name_;
+  std::unordered_map<std::string, std::string> demangled_;
+};
+
+}  // namespace collect::symbols

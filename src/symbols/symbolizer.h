@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "decode/sample_walker.h"
+#include "symbols/options.h"
+
+namespace collect::symbols {
+
+class SymbolFiles;
+
+/// Small and dense: they count up from 0 as functions are first met.
+enum class FunctionId : std::uint32_t {};
+
+/// One for each pair of name and file, so overloads share one. The texts are from outside.
+struct Function {
+  /// Without a symbol it is such as "libc.so.6+0x1f2e0", or "[unknown]" where nothing is mapped.
+  std::string name;
+  /// A path, or such as "[kernel.kallsyms]", "[vdso]" or "[unknown]".
+  std::string dso;
+  bool resolved = false;
+  bool in_kernel = false;
+};
+
+struct Frame {
+  /// As the task saw it.
+  std::uint64_t address = 0;
+  /// The address again where no file is mapped, and in the kernel.
+  std::uint64_t file_offset = 0;
+  FunctionId function{};
+  /// From the start of the symbol.
+  std::uint32_t offset = 0;
+  /// Its code is part of the next frame that is not inlined, whose numbers it shares.
+  bool inlined = false;
+};
+
+/// Names the code that samples were taken in. An address that it has met costs one table lookup.
+class Symbolizer {
+ public:
+  /// The function of addresses where nothing is mapped.
+  static constexpr FunctionId kUnknown{0};
+
+  explicit Symbolizer(SymbolOptions options = {});
+  Symbolizer(const Symbolizer&) = delete;
+  Symbolizer& operator=(const Symbolizer&) = delete;
+  ~Symbolizer();
+
+  /// Call from `SampleVisitor::begin`. The metadata must stay valid while samples are given.
+  void begin(const format::Metadata& metadata);
+
+  /// Where the sample was taken. It is never an inlined frame.
+  Frame leaf(const decode::SampleView& view);
+  /// Innermost first, and never empty: without a call graph it is the leaf alone. It is valid until
+  /// the next call.
+  std::span<const Frame> stack(const decode::SampleView& view);
+
+  /// The reference stays valid.
+  [[nodiscard]] const Function& function(FunctionId id) const;
+  [[nodiscard]] std::size_t function_count() const;
+
+  /// Why names are missing, as printable lines. They only grow in number.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+  /// What has been read so far.
+  [[nodiscard]] const SymbolFiles& files() const;
+
+ private:
+  class Walk;
+
+  std::unique_ptr<Walk> walk_;
+};
+
+}  // namespace collect::symbols

@@ -1,0 +1,2 @@
+collect_folder(HALF common
+  USES os format event)

@@ -1,0 +1,89 @@
+#include "tasks/describe_tasks.h"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "os/elf_file.h"
+#include "os/procfs.h"
+
+namespace collect::tasks {
+
+std::string find_build_id(const format::Mmap& mmap) {
+  if (!mmap.path.starts_with('/') || mmap.inode == 0) return {};
+  const std::string task = fmt::format("/proc/{}", number(mmap.tid));
+  for (const std::string& path :
+       {fmt::format("{}/map_files/{:x}-{:x}", task, mmap.start, mmap.start + mmap.length),
+        task + "/root" + mmap.path, task + "/exe", mmap.path}) {
+    if (const auto file = os::ElfFile::open(path, mmap.inode)) return file->build_id();
+  }
+  return {};
+}
+
+void TaskDescriber::describe(const Tasks& tasks) {
+  for (const Pid pid : tasks.processes) describe_process(pid, os::list_threads(pid));
+  std::map<Pid, std::vector<Tid>> chosen;
+  for (const auto& [tid, pid] : tasks.threads) chosen[pid].push_back(tid);
+  for (const auto& [pid, threads] : chosen) describe_process(pid, threads);
+}
+
+void TaskDescriber::describe_process(Pid pid, const std::vector<Tid>& threads) {
+  const auto status = os::task_status(main_thread(pid));
+  if (!status) return;
+  describe_thread(pid, main_thread(pid), status->parent);
+  bool has_maps = describe_maps(pid, main_thread(pid));
+  for (const Tid tid : threads) {
+    if (tid == main_thread(pid)) continue;
+    describe_thread(pid, tid, pid);
+    if (!has_maps) has_maps = describe_maps(pid, tid);
+  }
+}
+
+void TaskDescriber::describe_thread(Pid pid, Tid tid, Pid parent) {
+  pacer_.yield_if_due();
+  const auto name = os::thread_name(pid, tid);
+  if (!name) return;
+  out_.add(format::Fork{pid, parent, tid, main_thread(parent)});
+  out_.add(format::Comm{pid, tid, *name});
+  if (!like_.namespaces) return;
+  format::Namespaces namespaces{pid, tid};
+  auto* link = namespaces.links.begin();
+  for (const char* kind : {"net", "uts", "ipc", "pid", "user", "mnt", "cgroup"}) {
+    struct stat file {};
+    ::stat(fmt::format("/proc/{}/ns/{}", number(tid), kind).c_str(), &file);
+    *link++ = {file.st_dev, file.st_ino};
+  }
+  out_.add(namespaces);
+}
+
+bool TaskDescriber::describe_maps(Pid pid, Tid tid) {
+  const auto entries = os::read_maps(tid);
+  for (const os::MapsEntry& entry : entries) {
+    const bool code = (entry.protection & PROT_EXEC) != 0;
+    if (!code && !like_.mmap_data) continue;
+    // Readers look for JIT symbols only under the name that the kernel gives such memory.
+    const bool anonymous = entry.path.empty() || entry.path.starts_with("[anon:");
+    format::Mmap mmap{.pid = pid,
+                      .tid = tid,
+                      .start = entry.start,
+                      .length = entry.end - entry.start,
+                      .offset = entry.offset,
+                      .major = entry.major,
+                      .minor = entry.minor,
+                      .inode = entry.inode,
+                      .protection = entry.protection,
+                      .flags = static_cast<std::uint32_t>(entry.shared ? MAP_SHARED : MAP_PRIVATE),
+                      .path = anonymous ? "//anon" : entry.path};
+    const std::tuple file{entry.major, entry.minor, entry.inode};
+    if (entry.inode != 0) {
+      // Data maps too: perf takes maps of one path for one file only if their ids agree.
+      auto known = build_ids_.find(file);
+      if (known == build_ids_.end()) known = build_ids_.emplace(file, find_build_id(mmap)).first;
+      mmap.build_id = known->second;
+    }
+    out_.add(mmap);
+  }
+  return !entries.empty();
+}
+
+}  // namespace collect::tasks

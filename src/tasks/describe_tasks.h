@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "format/process_records.h"
+#include "os/scheduling.h"
+#include "tasks/tasks.h"
+
+namespace collect::tasks {
+
+/// Reads the build id of the file behind a mapping, also if that is deleted or in another mount
+/// namespace. Empty if it has none, or if only another file of that name can be found.
+std::string find_build_id(const format::Mmap& mmap);
+
+/// Describes tasks that were there before the recording, from /proc.
+class TaskDescriber {
+ public:
+  /// It gives the kinds of record that an event with the attr `like` would have given.
+  TaskDescriber(format::SynthesizedRecords& out, const perf_event_attr& like)
+      : out_(out), like_(like) {}
+
+  void describe(const Tasks& tasks);
+
+ private:
+  void describe_process(Pid pid, const std::vector<Tid>& threads);
+  void describe_thread(Pid pid, Tid tid, Pid parent);
+  /// False if the thread shows no maps, as when it has exited.
+  bool describe_maps(Pid pid, Tid tid);
+
+  format::SynthesizedRecords& out_;
+  perf_event_attr like_;
+  /// By device and inode, so that each file is read once.
+  std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint64_t>, std::string> build_ids_;
+  os::Pacer pacer_;
+};
+
+}  // namespace collect::tasks

@@ -1,0 +1,2 @@
+collect_folder(HALF recording
+  USES format event tasks stream decode capture)

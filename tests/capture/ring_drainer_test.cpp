@@ -1,0 +1,123 @@
+#include "capture/ring_drainer.h"
+
+#include <gtest/gtest.h>
+
+#include "event/configure.h"
+#include "format/process_records.h"
+#include "os/units.h"
+#include "support/fake_ring.h"
+
+namespace collect::capture {
+namespace {
+
+using test::sample;
+
+event::Events one_event() {
+  event::Events events{{"samples"}};
+  event::configure(events, {}, {}, {});
+  return events;
+}
+
+class SieveTest : public testing::Test {
+ protected:
+  static constexpr std::uint64_t kFirst = 1001, kSecond = 1002, kDummy = 1003, kLate = 1004;
+
+  SieveTest() {
+    drainer.add_origin({kFirst}, 0, Cpu{1});
+    drainer.add_origin({kSecond}, 0, Cpu{1});
+    drainer.add_origin({kDummy}, 1, Cpu{1});
+  }
+
+  void write_comm() {
+    format::SynthesizedRecords comm(pipeline.layout);
+    comm.add(format::Comm{Pid{5}, Tid{5}, "name"}, 9);
+    format::Buffer record(comm.records().begin(), comm.records().end());
+    format::store(&record[record.size() - 8], kDummy);
+    ASSERT_TRUE(ring.write(record));
+  }
+
+  bool drain() { return drainer.drain(ring.view(), ring.view().head(), false); }
+
+  /// The stamps of all that has been packed, by record type.
+  std::map<std::uint32_t, std::vector<format::Stamp>> received() {
+    std::map<std::uint32_t, std::vector<format::Stamp>> stamps;
+    batches.flush();
+    while (const auto message = pipeline.queues.receive()) {
+      format::for_each_record(message->batch->records(), [&](format::Bytes record) {
+        const auto header = format::header_of(record);
+        stamps[header.type].push_back(pipeline.layout.stamp_of(record));
+        stamps[header.type].back().id =
+            format::load<std::uint64_t>(&record[format::Layout::id_offset(header)]);
+      });
+      pipeline.ledger.record(message->batch->tallies);
+      pipeline.queues.release(*message->batch);
+    }
+    return stamps;
+  }
+
+  event::Events events = one_event();
+  format::StableIds ids{2, 2};
+  os::EventFd wakeup;
+  Requests requests{wakeup};
+  Pipeline pipeline{events, ids, BatchQueues::smallest_pool_bytes(1), 1, requests};
+  BatchBuilder batches{pipeline, 0, 0};
+  RingDrainer drainer{pipeline, batches};
+  test::FakeRing ring{kMiB};
+};
+
+TEST_F(SieveTest, KernelIdsBecomeOneStableId) {
+  ring.write(sample(kFirst, 1, 1));
+  write_comm();
+  ring.write(sample(kSecond, 2, 2));
+  ASSERT_TRUE(drain());
+  auto stamps = received();
+  ASSERT_EQ(stamps[PERF_RECORD_SAMPLE].size(), 2U);
+  for (const auto& stamp : stamps[PERF_RECORD_SAMPLE]) EXPECT_EQ(stamp.id, ids.id(0, Cpu{1}));
+  EXPECT_EQ(stamps[PERF_RECORD_COMM].at(0).id, ids.id(1, Cpu{1}));
+  EXPECT_EQ(pipeline.ledger.counts(ids.id(0, Cpu{1})).recorded, 2U);
+}
+
+TEST_F(SieveTest, ADryPoolFirstLeavesRecordsInTheRingAndThenDropsOnlySamples) {
+  std::uint64_t generated = 0;
+  for (; generated < 10'000; ++generated) ring.write(sample(kFirst, 1, generated));
+  EXPECT_FALSE(drain());
+  EXPECT_EQ(pipeline.ledger.counts(ids.id(0, Cpu{1})).lost(), 0U);
+
+  write_comm();
+  while (ring.write(sample(kFirst, 1, generated))) ++generated;
+  drain();
+  ASSERT_TRUE(drainer.drain(ring.view(), ring.view().head(), true));
+  auto stamps = received();
+  const Counts counts = pipeline.ledger.counts(ids.id(0, Cpu{1}));
+  EXPECT_EQ(stamps[PERF_RECORD_COMM].size(), 1U);
+  EXPECT_EQ(stamps[PERF_RECORD_SAMPLE].size(), counts.recorded);
+  EXPECT_EQ(counts.recorded + counts.lost_in_buffer, generated);
+}
+
+TEST_F(SieveTest, AThreadWithTwoSourcesIsKeptOnce) {
+  drainer.add_origin({kLate, true}, 0, Cpu{1});
+  for (std::uint64_t time = 0; time < 100; time += 10) {
+    ring.write(sample(kFirst, 7, time));
+    ring.write(sample(kLate, 7, time + 1));
+    ring.write(sample(kLate, 8, time + 2));
+  }
+  drain();
+  EXPECT_EQ(received()[PERF_RECORD_SAMPLE].size(), 20U);
+}
+
+TEST_F(SieveTest, AReusedThreadIdIsNoCopy) {
+  drainer.add_origin({kLate, true}, 0, Cpu{1});
+  ring.write(sample(kLate, 7, 100));
+  pipeline.endings.note(Tid{7}, 200);
+  ring.write(sample(kFirst, 7, 1'000'000'000));
+  drain();
+  EXPECT_EQ(received()[PERF_RECORD_SAMPLE].size(), 2U);
+}
+
+TEST_F(SieveTest, AnUnknownIdNeverReachesTheFile) {
+  ring.write(sample(4242, 1, 1));
+  EXPECT_THROW(drain(), Error);
+}
+
+}  // namespace
+}  // namespace collect::capture

@@ -1,0 +1,126 @@
+#include <fmt/core.h>
+
+#include "commands/subcommands.h"
+#include "event/advice.h"
+#include "event/configure.h"
+#include "event/negotiate.h"
+#include "event/open.h"
+#include "event/tracefs.h"
+#include "os/limits.h"
+#include "os/procfs.h"
+#include "os/scheduling.h"
+#include "os/text.h"
+#include "perfdata/uring.h"
+#include "tasks/describe_kernel.h"
+#include "ui/summary_text.h"
+
+namespace collect::tool {
+namespace {
+
+namespace advice = event::advice;
+
+/// A finding with a fix is a limit.
+void report(std::string_view subject, std::string_view finding, std::string_view fix = {}) {
+  fmt::print("{:<7} {:<16} {}\n", fix.empty() ? "ok" : "limited", subject, finding);
+  if (!fix.empty()) fmt::print("{:<24} fix: {}\n", "", fix);
+}
+
+void check_access() {
+  const auto level = os::paranoid_level();
+  const std::string setting = level ? fmt::format("level {}: ", *level) : "";
+  try {
+    const event::KernelSupport support = event::detect_kernel_support();
+    if (event::open_attr(event::dummy_attr(), {std::nullopt, *os::online_cpus().begin()})) {
+      report("paranoid", setting + "tasks and whole CPUs, with the kernel");
+    } else if (support.kernel_samples) {
+      report("paranoid", setting + "own tasks with the kernel, but no -a or -C",
+             advice::paranoid(0));
+    } else {
+      report("paranoid", setting + "own tasks in user space only", advice::paranoid(0));
+    }
+    report("kernel",
+           support.lost_counts ? "counts loss for each event" : "counts loss only by ring",
+           support.lost_counts ? "" : "upgrade to Linux 6.0 or later");
+  } catch (const Error& error) {
+    report("paranoid", error.what(), error.fix());
+    return;
+  }
+  perf_event_attr cycles = event::dummy_attr();
+  cycles.type = PERF_TYPE_HARDWARE;
+  cycles.config = PERF_COUNT_HW_CPU_CYCLES;
+  cycles.sample_period = 1'000'000;
+  const bool has_pmu = static_cast<bool>(event::open_attr(cycles, {event::kOwnThread}));
+  report("PMU", has_pmu ? "hardware events" : "no hardware events",
+         has_pmu ? "" : advice::no_pmu());
+}
+
+void check_tracing() {
+  try {
+    event::Tracefs tracefs;
+    report("tracefs", fmt::format("{} tracepoints", tracefs.find("*", "*").size()));
+    for (const auto& [kind, option] : {std::pair{"uprobe", 'U'}, std::pair{"kprobe", 'K'}}) {
+      const std::string subject = fmt::format("{}s", kind);
+      if (::faccessat(tracefs.root(), fmt::format("{}_events", kind).c_str(), W_OK, 0) == 0) {
+        report(subject, "available");
+      } else if (errno == ENOENT) {
+        report(subject, "not in this kernel", advice::probes(option));
+      } else {
+        report(subject, "not for this user", "run as root");
+      }
+    }
+  } catch (const Error& error) {
+    report("tracefs", error.what(), error.fix());
+  }
+  format::SynthesizedRecords unused(format::Layout(0));
+  const bool visible = tasks::describe_kernel(unused);
+  report("kernel symbols", visible ? "visible" : "hidden",
+         visible ? "" : advice::kernel_addresses());
+  const bool own_proc = os::procfs_matches_namespace();
+  report("/proc", own_proc ? "matches this pid namespace" : "belongs to another pid namespace",
+         own_proc ? "" : advice::procfs());
+}
+
+void check_limits() {
+  const std::uint64_t cpus = os::present_cpus().size();
+  os::raise_locked_memory_limit();
+  if (const auto bytes = os::lockable_bytes()) {
+    report("locked memory", os::format_bytes(*bytes / cpus) + " of rings for each CPU",
+           *bytes / cpus > 16 * kMiB ? "" : advice::locked_memory());
+  } else {
+    report("locked memory", "unlimited");
+  }
+
+  constexpr std::uint64_t kManyThreads = 4000;
+  const std::uint64_t files = os::file_limit().hard;
+  const std::uint64_t threads = files / (2 * cpus);
+  report("open files", fmt::format("{}, enough to attach one event to {} threads", files, threads),
+         threads > kManyThreads ? "" : advice::open_files(4 * kManyThreads * cpus));
+
+  if (perfdata::Uring::create()) {
+    report("io_uring", "available");
+  } else {
+    const std::string cause = os::error_text(errno);
+    report("io_uring", cause + "; plain writes instead", advice::io_uring());
+  }
+
+  const Scheduling best = os::best_scheduling();
+  const bool realtime = best == Scheduling::realtime;
+  report("scheduling", scheduling_name(best, !realtime && os::autogroup_helps()),
+         realtime ? "" : advice::realtime());
+}
+
+}  // namespace
+
+int doctor(const Words& words) {
+  const auto rest =
+      Flags("doctor", "Show what this user can record here, and how to lift each limit.")
+          .parse(words);
+  if (!rest) return 0;
+  if (!rest->empty()) throw UsageError("doctor takes no arguments");
+  check_access();
+  check_tracing();
+  check_limits();
+  return 0;
+}
+
+}  // namespace collect::tool

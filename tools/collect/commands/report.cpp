@@ -1,0 +1,172 @@
+#include <fmt/core.h>
+
+#include "commands/subcommands.h"
+#include "export/text/folded.h"
+#include "flags/filter_flags.h"
+#include "flags/values.h"
+#include "os/output_closed.h"
+#include "os/text.h"
+#include "ui/page_file.h"
+#include "ui/progress_bar.h"
+#include "ui/report_text.h"
+
+namespace collect::tool {
+namespace {
+
+using analysis::SortKey;
+
+struct ReportRequest {
+  Input input;
+  FilterFlags filters;
+  analysis::Profiler::Options profile;
+  TableStyle table;
+  /// The last option given that only the table has.
+  std::string table_option;
+  bool folded = false;
+  std::optional<std::string> html;
+};
+
+double parse_percentage(const std::string& text) {
+  double value = -1;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, value).ptr != end || !(value >= 0 && value <= 100))
+    throw UsageError(os::quote(text) + " is not a number from 0 to 100");
+  return value;
+}
+
+void add_table_flags(Flags& flags, ReportRequest& request) {
+  const auto table = [&request](const char* option) -> TableStyle& {
+    request.table_option = option;
+    return request.table;
+  };
+  flags.group("The table");
+  flags.option(
+      "-s,--sort", "KEYS", "A row for each of comm,pid,tid,cpu,dso,sym (default: dso,sym)",
+      [=](const std::string& text) { table("--sort").keys = analysis::parse_sort_keys(text); });
+  flags.flag("--children", "Order by total, not by self", [=] {
+    table("--children").order = analysis::Profile::Order::total;
+    table("--children").totals = true;
+  });
+  flags.flag("--no-children", "Self only, which needs no unwinding",
+             [=] { table("--no-children").totals = false; });
+  flags.option("--rows", "N", "For each event; 0 is all (default: 30 on a terminal, or else all)",
+               [=](const std::string& text) {
+                 table("--rows").most_rows =
+                     static_cast<std::size_t>(parse_integer(text, 0, INT32_MAX));
+               });
+  flags.option("--percent-limit", "PERCENT", "Leave out the rows below this",
+               [=](const std::string& text) {
+                 table("--percent-limit").least_percent = parse_percentage(text);
+               });
+  flags.flag("--stdio", "Print the table (the default)", [=] { table("--stdio"); });
+}
+
+/// False once it has printed the help.
+bool parse_report(const Words& words, ReportRequest& request) {
+  constexpr std::size_t kRowsOnATerminal = 30;
+  if (::isatty(STDOUT_FILENO) != 0) {
+    request.table.most_rows = kRowsOnATerminal;
+    request.table.brief_names = true;
+  }
+  Flags flags("report [OPTIONS] [FILE]",
+              "Show a recording's hottest functions, as a table, as folded stacks or as a page.");
+  request.input.add_flags(flags);
+  flags.option("--html", "FILE", "Write a page with a flame graph and a timeline",
+               [&](const std::string& text) { request.html = text; });
+  flags.flag("--folded", "Print each stack as a line, with its number of samples", request.folded);
+  add_table_flags(flags, request);
+  flags.group("Samples");
+  flags.option("-e,--event", "EVENT", "Only this event; may be given several times",
+               [&](const std::string& text) { request.profile.events.push_back(text); });
+  request.filters.add_to(flags);
+  add_symbol_flags(flags, request.profile.symbols);
+  if (!request.input.parse(flags, words)) return false;
+
+  if (request.folded && request.html)
+    throw UsageError("--folded and --html are different views", "run the report once for each");
+  if ((request.folded || request.html) && !request.table_option.empty()) {
+    throw UsageError(fmt::format("{} is for the table, not for {}", request.table_option,
+                                 request.folded ? "--folded" : "--html"),
+                     "leave one of them out");
+  }
+  request.profile.keys = request.table.keys;
+  if (request.folded) request.profile.keys = {SortKey::comm, SortKey::sym};
+  if (request.html)
+    request.profile.keys = {SortKey::comm, SortKey::pid, SortKey::tid, SortKey::sym};
+  request.profile.stacks = request.table.totals;
+  request.profile.history = request.html.has_value();
+  return true;
+}
+
+/// What the samples lack for the view that was asked for.
+std::string shortcoming(const ReportRequest& request, const Findings& findings) {
+  bool has_samples = false;
+  bool has_stacks = false;
+  for (const std::size_t event : findings.events()) {
+    has_samples |= findings.profiler.profile().total(event).samples != 0;
+    has_stacks |= (findings.metadata.events[event].attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+  }
+  if (!has_samples) {
+    const bool narrowed = !request.filters.given().empty() || !request.profile.events.empty();
+    return narrowed ? "no sample passes the filters" : "the recording has no samples";
+  }
+  const bool wants_stacks =
+      request.folded || request.html || request.table.order == analysis::Profile::Order::total;
+  return wants_stacks && !has_stacks ? "the samples have no stacks; record with -g" : "";
+}
+
+}  // namespace
+
+int report(const Words& words) {
+  ReportRequest request;
+  if (!parse_report(words, request)) return 0;
+  std::optional<PageFile> page_file;
+  if (request.html) page_file.emplace(*request.html, request.input.path);
+
+  analysis::Profiler profiler(request.profile);
+  decode::SampleWalker walker(profiler, request.filters.filter(request.input));
+  perfdata::Recording recording(request.input.path, request.input.force);
+  analysis::GapLog gaps(recording, walker);
+  const auto order = [&] {
+    const ProgressBar progress(recording);
+    return recording.replay(gaps);
+  }();
+
+  const Findings findings{recording.metadata(), profiler, gaps};
+  Words warnings = recording.warnings();
+  const auto warn = [&](const std::string& text) {
+    if (!text.empty()) warnings.push_back(text);
+  };
+  const auto warn_of = [&](std::uint64_t count, std::string_view what) {
+    if (count != 0) warn(fmt::format("{} {}", format_count(count), what));
+  };
+  warn(shortcoming(request, findings));
+  warn_of(order.late, "records came too late to be put in order");
+  warn_of(walker.damaged(), "samples are too short for their event, and were skipped");
+  for (const std::string& text : profiler.symbolizer().warnings()) warn(text);
+  warn(throttle_text(findings, findings.events()));
+
+  text::TextOut out(STDOUT_FILENO);
+  try {
+    if (page_file) {
+      html::PageText text = page_text(findings, request.input.path, request.filters.given());
+      text.warnings = warnings;
+      page_file->write(
+          html::make_page(findings.metadata, findings.events(), profiler, gaps, std::move(text)));
+    } else if (request.folded) {
+      text::print_folded(out, profiler.profile(), findings.metadata);
+    } else {
+      print_tables(out, findings, request.table);
+    }
+    if (!page_file) out.flush();
+  } catch (const os::OutputClosed&) {
+    // Whoever read the top of it still has to hear the warnings.
+  }
+  warn(loss_text(findings, findings.events()));
+  Console console;
+  for (const std::string& warning : warnings) console.note("warning: " + warning);
+  if (request.html.value_or("-") != "-") console.note("wrote " + os::printable(*request.html));
+  return 0;
+}
+
+}  // namespace collect::tool

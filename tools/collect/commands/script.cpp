@@ -1,0 +1,48 @@
+#include <fmt/core.h>
+
+#include "commands/subcommands.h"
+#include "export/text/printer.h"
+#include "flags/filter_flags.h"
+#include "os/output_closed.h"
+#include "ui/console.h"
+
+namespace collect::tool {
+
+int script(const Words& words) {
+  Input input;
+  text::Style style;
+  FilterFlags filters;
+  Flags flags("script [OPTIONS]",
+              "Print a recording's samples in time order, as perf script does.");
+  input.add_flags(flags);
+  add_style_flags(flags, style, true);
+  flags.flag("--show-lost-events", "Print a row for each count of lost samples", style.show_loss);
+  filters.add_to(flags);
+  add_symbol_flags(flags, style.symbols);
+  if (!input.parse(flags, words)) return 0;
+  const decode::SampleFilter filter = filters.filter(input);
+
+  perfdata::Recording recording(input.path, input.force);
+  text::Printer printer(STDOUT_FILENO, style);
+  decode::SampleWalker walker(printer, filter);
+  stream::OrderedStream::Statistics order;
+  try {
+    order = recording.replay(walker);
+  } catch (const os::OutputClosed&) {
+    return 0;
+  }
+  Console console;
+  for (const std::string& warning : recording.warnings()) console.note("warning: " + warning);
+  for (const std::string& warning : printer.symbolizer().warnings()) {
+    console.note("warning: " + warning);
+  }
+  const auto warn = [&](std::uint64_t count, std::string_view what) {
+    if (count != 0) console.note(fmt::format("warning: {} {}", format_count(count), what));
+  };
+  warn(walker.lost(), "samples were lost while recording; `collect info` shows where");
+  warn(order.late, "records came too late to be put in order");
+  warn(walker.damaged(), "samples are too short for their event, and were skipped");
+  return 0;
+}
+
+}  // namespace collect::tool

@@ -1,0 +1,44 @@
+#include "flags/filter_flags.h"
+
+#include "analysis/profile/overview.h"
+#include "decode/time_ranges.h"
+#include "flags/values.h"
+#include "ui/progress_bar.h"
+
+namespace collect::tool {
+
+void FilterFlags::add_to(Flags& flags) {
+  using Text = const std::string&;
+  const auto option = [&](Text names, Text value_name, Text help, const Flags::Handler& handler) {
+    flags.option(names, value_name, help, [this, names, handler](Text text) {
+      handler(text);
+      given_.push_back(names.substr(names.find("--")) + " " + text);
+    });
+  };
+  option("--pid", "PIDS", "Only these processes", [this](Text text) {
+    for (const int id : parse_ids(text, 0)) filter_.processes.insert(Pid{id});
+  });
+  option("--tid", "TIDS", "Only these threads", [this](Text text) {
+    for (const int id : parse_ids(text, 0)) filter_.threads.insert(Tid{id});
+  });
+  option("-C,--cpu", "CPUS", "Only these CPUs",
+         [this](Text text) { filter_.cpus = parse_cpus(text); });
+  option("--time", "RANGES", "Only START,END in seconds, or a part such as 10%/2 or 0%-25%",
+         [this](Text text) { times_ = text; });
+}
+
+decode::SampleFilter FilterFlags::filter(const Input& input) const {
+  decode::SampleFilter filter = filter_;
+  if (!times_) return filter;
+  filter.times = decode::parse_time_ranges(*times_, [&]() -> decode::TimeRange {
+    if (input.path == "-")
+      throw UsageError("--time with % reads the recording twice", "give a file with -i");
+    perfdata::Recording recording(input.path, input.force);
+    const ProgressBar progress(recording);
+    const analysis::Overview overview = analysis::survey(recording);
+    return {overview.first_time, overview.last_time};
+  });
+  return filter;
+}
+
+}  // namespace collect::tool

@@ -1,0 +1,63 @@
+#include "flags/reading_flags.h"
+
+#include <collect/error.h>
+#include <sys/stat.h>
+
+#include "os/limits.h"
+#include "os/text.h"
+
+namespace collect::tool {
+
+Input::Input() {
+  struct stat status {};
+  if (::fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode)) path = "-";
+  // A directory from `perf record --threads` has a file for each CPU.
+  os::raise_file_limit();
+}
+
+void Input::add_flags(Flags& flags) {
+  flags.option("-i,--input", "FILE", "The recording (default: perf.data); - is standard input",
+               [this](const std::string& text) { path = text; });
+  flags.flag("-f,--force", "Read a file that another user owns", force);
+}
+
+bool Input::parse(const Flags& flags, const Words& words) {
+  const auto rest = flags.parse_anywhere(words);
+  if (rest && rest->size() > 1)
+    throw UsageError("only one recording can be read, not also " + os::quote(rest->at(1)));
+  if (rest && !rest->empty()) path = rest->front();
+  return rest.has_value();
+}
+
+void add_style_flags(Flags& flags, text::Style& style, bool short_names) {
+  flags.option(short_names ? "-F,--fields" : "--fields", "FIELDS",
+               "Of comm,pid,tid,cpu,time,period,event,trace,addr,ip,sym,symoff,dso; or +pid,-cpu",
+               [&](const std::string& text) { style.choose_fields(text); });
+  flags.flag("--ns", "Times in nanoseconds", style.nanoseconds);
+  flags.flag(short_names ? "-G,--hide-call-graph" : "--hide-call-graph", "Leave call graphs out",
+             style.hide_call_graph);
+  flags.flag("--json", "One JSON object on each line", style.json);
+}
+
+void add_symbol_source_flags(Flags& flags, symbols::SymbolOptions& options) {
+  const auto path_into = [](std::string& path) {
+    return [&path](const std::string& text) {
+      if (text.empty()) throw UsageError("the name is empty");
+      path = text;
+    };
+  };
+  flags.group("Symbols");
+  flags.option("--symfs", "FOLDER", "Look for binaries here first; see `collect archive`",
+               path_into(options.symfs));
+  flags.option("--kallsyms", "FILE", "A copy of the recorded kernel's /proc/kallsyms",
+               path_into(options.kallsyms));
+}
+
+void add_symbol_flags(Flags& flags, symbols::SymbolOptions& options) {
+  add_symbol_source_flags(flags, options);
+  flags.flag("--inline", "Stacks show inlined calls (the default)", options.inlines);
+  flags.flag("--no-inline", "Leave inlined calls out", [&] { options.inlines = false; });
+  flags.flag("--no-demangle", "Names as the linker has them", [&] { options.demangle = false; });
+}
+
+}  // namespace collect::tool

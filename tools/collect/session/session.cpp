@@ -1,0 +1,126 @@
+#include "session/session.h"
+
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "capture/reader_pool.h"
+#include "os/scheduling.h"
+#include "os/text.h"
+#include "record/live_collector.h"
+#include "session/front.h"
+#include "session/supervisor.h"
+#include "ui/summary_file.h"
+
+namespace collect::tool {
+namespace {
+
+/// Opening a FIFO waits for its reader, so do that while a signal can still end us.
+os::Fd open_if_fifo(Output& output) {
+  struct stat status {};
+  if (output.stream_fd || ::stat(output.path.c_str(), &status) != 0 || !S_ISFIFO(status.st_mode)) {
+    return {};
+  }
+  os::Fd fd = os::Fd::open(output.path, O_WRONLY);
+  if (!fd) os::throw_errno("cannot write " + os::quote(output.path));
+  output.stream_fd = fd.get();
+  return fd;
+}
+
+void refuse_shared_path(const RecordRequest& request) {
+  if (request.summary_path.empty() || request.options.output.stream_fd) return;
+  const auto resolved = [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  const auto summary = resolved(request.summary_path);
+  if (!summary.empty() && summary == resolved(request.options.output.path) &&
+      summary != "/dev/null") {
+    throw UsageError("the summary would overwrite the recording", "give --summary another name");
+  }
+}
+
+}  // namespace
+
+int run_session(RecordRequest request, stream::Consumer* consumer, const SessionHooks& hooks) {
+  Options& options = request.options;
+  refuse_shared_path(request);
+  std::optional<SummaryFile> summary_file;
+  if (!request.summary_path.empty()) summary_file.emplace(request.summary_path);
+  std::optional<ControlChannel> control;
+  if (!request.control.empty()) control.emplace(request.control);
+  const bool streams_to_stdout = options.output.stream_fd.has_value();
+  os::Fd fifo = consumer == nullptr ? open_if_fifo(options.output) : os::Fd();
+  // A stream's reader sees the end only when every process has closed it.
+  const auto close_stream = [&] {
+    fifo.reset();
+    if (streams_to_stdout) ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  };
+  Console console(request.quiet, consumer == nullptr);
+
+  // The command comes first, and so inherits nothing of what follows.
+  std::optional<tasks::Command> command;
+  if (!request.command.empty()) command.emplace(request.command, streams_to_stdout);
+  if (request.command_is_target) options.target.launched = command->pid();
+  const SignalQueue signals(recording_signals());
+  install_realtime_watchdog();
+  os::Notes said_by_the_collector_too;
+  capture::claim_cpus(options.resources.reader_cpus, said_by_the_collector_too);
+  const Scheduling scheduling = os::raise_priority(options.resources.realtime_priority);
+  std::optional<GroupWitness> witness;
+  if (command) witness.emplace();
+
+  Outcome outcome;
+  outcome.autogroup = scheduling != Scheduling::realtime && !options.resources.realtime_priority &&
+                      !hooks.needs_terminal && os::autogroup_helps();
+  if (outcome.autogroup) {
+    if (const auto status = fork_engine(command ? &*command : nullptr, close_stream))
+      return *status;
+  }
+
+  if (hooks.starting) hooks.starting();
+  for (const std::string& note : request.notes) console.note(note);
+  Collector collector =
+      consumer != nullptr ? LiveCollector::create(options, *consumer) : Collector(options);
+  RecordingEngine engine(collector);
+  Supervisor supervisor({engine, console, signals, command ? &*command : nullptr,
+                         witness ? &*witness : nullptr, control ? &*control : nullptr,
+                         request.command_is_target});
+  if (!supervisor.run_until_finished()) {
+    if (hooks.ended) hooks.ended(StopReason::signal);
+    console.error(Error("gave up on the output, which has taken nothing for 5 seconds",
+                        "check whatever reads or stores it"));
+    supervisor.conclude(StopReason::signal);
+    // The writer is stuck in the kernel, and cannot be joined.
+    std::_Exit(kExitFailure);
+  }
+
+  close_stream();
+  outcome.summary = collector.wait();
+  StopReason& reason = outcome.summary.stop_reason;
+  int status = supervisor.conclude(reason);
+  if (reason == StopReason::targets_exited && request.command_is_target)
+    reason = StopReason::command_exited;
+  // A signal to the whole group can end the command before we have seen it ourselves.
+  if (reason == StopReason::command_exited && supervisor.stop_signal() != 0)
+    reason = StopReason::signal;
+  if (reason == StopReason::signal) outcome.signal = supervisor.stop_signal();
+  if (realtime_watchdog_fired()) {
+    console.note(outcome.summary.notes.emplace_back(
+        "a thread ran for a second without a pause, and gave up its real-time priority"));
+  }
+  if (consumer == nullptr || request.verbose) {
+    console.print(summary_text(outcome, request.verbose));
+  } else if (reason != StopReason::output_closed) {
+    for (const std::string& advice : loss_advice(outcome)) console.note(advice);
+  }
+  if (outcome.summary.error) {
+    console.error(*outcome.summary.error);
+    status = kExitFailure;
+  }
+  if (summary_file) summary_file->write(outcome, status);
+  if (hooks.ended) hooks.ended(reason);
+  return status;
+}
+
+}  // namespace collect::tool

@@ -1,0 +1,66 @@
+#include "ui/console.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "format/bytes.h"
+#include "os/files.h"
+#include "os/procfs.h"
+
+namespace collect::tool {
+namespace {
+
+constexpr std::string_view kClearLine = "\r\x1b[K";
+
+/// A closed standard error is no reason to give up a recording.
+void say(std::string_view text) { os::write_all(STDERR_FILENO, format::bytes_of(text)); }
+
+bool has_capable_terminal() {
+  const char* kind = ::secure_getenv("TERM");
+  return ::isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+}  // namespace
+
+Console::Console(bool quiet, bool shows_status)
+    : quiet_(quiet), live_(!quiet && shows_status && has_capable_terminal()), job_{::getpid()} {}
+
+void Console::status(std::string_view line) {
+  // A job in the background must not write over what is being typed.
+  if (!live_ || os::thread_activity(job_).value_or(os::Activity{}).in_background) return;
+  winsize window{};
+  if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0) {
+    line = line.substr(0, window.ws_col - 1U);
+  }
+  // The cursor goes back, so that the command's own output covers the line instead of following it.
+  say(fmt::format("{}{}\r", kClearLine, line));
+  status_shown_ = true;
+}
+
+void Console::clear_status() {
+  if (std::exchange(status_shown_, false)) say(kClearLine);
+}
+
+void Console::note(std::string_view text) { print(fmt::format("collect: {}\n", text)); }
+
+void Console::print(std::string_view text) {
+  clear_status();
+  if (!quiet_) say(text);
+}
+
+void Console::error(const Error& error) {
+  clear_status();
+  say(fmt::format("collect: error: {}\n", error.what()));
+  if (!error.fix().empty()) say(fmt::format("collect: fix: {}\n", error.fix()));
+}
+
+std::string format_count(std::uint64_t count) {
+  std::string text = std::to_string(count);
+  for (std::size_t at = text.size(); at > 3;) text.insert(at -= 3, 1, ',');
+  return text;
+}
+
+}  // namespace collect::tool

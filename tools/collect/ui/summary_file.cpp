@@ -1,0 +1,110 @@
+#include "ui/summary_file.h"
+
+#include <sys/stat.h>
+
+#include "format/bytes.h"
+#include "os/files.h"
+#include "os/text.h"
+#include "ui/json.h"
+
+namespace collect::tool {
+namespace {
+
+const char* name_of(StopReason reason) {
+  switch (reason) {
+    case StopReason::requested: return "requested";
+    case StopReason::signal: return "signal";
+    case StopReason::command_exited: return "command_exited";
+    case StopReason::targets_exited: return "targets_exited";
+    case StopReason::duration: return "duration";
+    case StopReason::max_size: return "max_size";
+    case StopReason::output_closed: return "output_closed";
+    case StopReason::error: return "error";
+  }
+  return "";
+}
+
+Json with_counts(Json object, const Counts& counts) {
+  object["recorded"] = counts.recorded;
+  object["lost"] = counts.lost();
+  object["lost_in_ring"] = counts.lost_in_ring;
+  object["lost_in_buffer"] = counts.lost_in_buffer;
+  object["lost_in_output"] = counts.lost_in_output;
+  object["throttles"] = counts.throttles;
+  object["switched_off"] = counts.switched_off;
+  return object;
+}
+
+Json cpu_list(const std::map<Cpu, Counts>& by_cpu) {
+  Json list = Json::array();
+  for (const auto& [cpu, counts] : by_cpu) {
+    list.push_back(with_counts({{"cpu", cpu == Cpu::any ? Json() : Json(number(cpu))}}, counts));
+  }
+  return list;
+}
+
+Json to_json(const Outcome& outcome, int exit_status) {
+  const Summary& summary = outcome.summary;
+  const Setup& setup = summary.setup;
+  Json json =
+      with_counts({{"stop_reason", name_of(summary.stop_reason)},
+                   {"signal", outcome.signal != 0 ? Json(outcome.signal) : Json()},
+                   {"error", summary.error ? Json(summary.error->what()) : Json()},
+                   {"exit_status", exit_status},
+                   {"seconds", std::chrono::duration<double>(summary.total.elapsed).count()},
+                   {"files", summary.files},
+                   {"bytes", summary.total.bytes}},
+                  summary.total.samples);
+  std::map<Cpu, Counts> by_cpu;
+  for (const EventSummary& event : summary.events) {
+    Json entry = with_counts({{"name", event.name}}, event.samples);
+    entry["excludes_collector"] = event.excludes_collector;
+    entry["windows"] = event.windows ? Json(*event.windows) : Json();
+    entry["cpus"] = cpu_list(event.by_cpu);
+    json["events"].push_back(entry);
+    for (const auto& [cpu, counts] : event.by_cpu) by_cpu[cpu] += counts;
+  }
+  json["cpus"] = cpu_list(by_cpu);
+  json["process_records"] = with_counts(Json::object(), summary.process_records);
+  json["setup"] = {{"scheduling", scheduling_name(setup.scheduling, outcome.autogroup)},
+                   {"readers", setup.readers},
+                   {"ring_bytes", setup.ring_bytes},
+                   {"buffer_bytes", setup.buffer_bytes},
+                   {"io_uring", setup.io_uring},
+                   {"direct_io", setup.direct_io},
+                   {"registered_buffers", setup.registered_buffers}};
+  json["toggles_uncertain"] = summary.total.toggles_uncertain;
+  json["rings_were_full"] = summary.rings_were_full;
+  json["notes"] = summary.notes;
+  json["advice"] = loss_advice(outcome);
+  return json;
+}
+
+[[noreturn]] void throw_unwritable(const std::string& path) {
+  os::throw_errno("cannot write the summary to " + os::quote(path),
+                  "choose another place with --summary");
+}
+
+}  // namespace
+
+SummaryFile::SummaryFile(std::string path) : path_(std::move(path)) {
+  if (path_ == "-") return;
+  struct stat status {};
+  const bool exists = ::stat(path_.c_str(), &status) == 0;
+  errno = EISDIR;
+  const std::string decisive = exists ? path_ : path_.substr(0, path_.rfind('/') + 1) + ".";
+  if ((exists && S_ISDIR(status.st_mode)) || ::access(decisive.c_str(), W_OK) != 0) {
+    throw_unwritable(path_);
+  }
+}
+
+void SummaryFile::write(const Outcome& outcome, int exit_status) const {
+  const os::Fd fd = path_ == "-"
+                        ? os::Fd(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0))
+                        : os::Fd::open(path_, O_WRONLY | O_CREAT | O_TRUNC, AT_FDCWD, 0666);
+  if (!fd) throw_unwritable(path_);
+  errno = os::write_all(fd.get(), format::bytes_of(to_text(to_json(outcome, exit_status))));
+  if (errno != 0) throw_unwritable(path_);
+}
+
+}  // namespace collect::tool

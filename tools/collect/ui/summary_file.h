@@ -1,0 +1,20 @@
+#pragma once
+
+#include "os/fd.h"
+#include "ui/summary_text.h"
+
+namespace collect::tool {
+
+/// Where `--summary` goes.
+class SummaryFile {
+ public:
+  /// Throws if `path` cannot be written, but changes nothing yet.
+  explicit SummaryFile(std::string path);
+
+  void write(const Outcome& outcome, int exit_status) const;
+
+ private:
+  std::string path_;
+};
+
+}  // namespace collect::tool

@@ -1,0 +1,174 @@
+#include "ui/summary_text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "event/advice.h"
+#include "os/text.h"
+#include "os/units.h"
+#include "ui/console.h"
+
+namespace collect::tool {
+namespace {
+
+double seconds(std::chrono::nanoseconds time) {
+  return std::chrono::duration<double>(time).count();
+}
+
+std::string lost_text(const Counts& counts) {
+  if (counts.lost() == 0) return "0 lost";
+  const auto share =
+      static_cast<double>(counts.lost()) / static_cast<double>(counts.lost() + counts.recorded);
+  return fmt::format("{} lost ({:.3g}%)", format_count(counts.lost()), 100 * share);
+}
+
+std::string ending(const Outcome& outcome) {
+  switch (outcome.summary.stop_reason) {
+    case StopReason::requested: return "stopped on request";
+    case StopReason::signal: return fmt::format("stopped by SIG{}", ::sigabbrev_np(outcome.signal));
+    case StopReason::command_exited: return "the command exited";
+    case StopReason::targets_exited: return "the targets exited";
+    case StopReason::duration: return "--duration was reached";
+    case StopReason::max_size: return "--max-size was reached";
+    case StopReason::output_closed: return "the output was closed";
+    case StopReason::error: return "stopped by an error";
+  }
+  return {};
+}
+
+std::string place(const std::vector<std::string>& files) {
+  if (files.empty()) return "the output";
+  if (files.size() == 1) return os::printable(files[0]);
+  return fmt::format("{} files, the last {}", files.size(), os::printable(files.back()));
+}
+
+std::string event_lines(const Summary& summary, bool verbose) {
+  constexpr std::size_t kMostShown = 10;
+  std::vector<const EventSummary*> events;
+  for (const EventSummary& event : summary.events) events.push_back(&event);
+  if (events.size() > kMostShown && !verbose) {
+    std::stable_sort(events.begin(), events.end(), [](const auto* a, const auto* b) {
+      return a->samples.recorded + a->samples.lost() > b->samples.recorded + b->samples.lost();
+    });
+    events.resize(kMostShown);
+  }
+  std::string text;
+  const auto line = [&](const Counts& counts, const std::string& name) {
+    text += fmt::format("{:>15}  {}{}\n", format_count(counts.recorded), name,
+                        counts.lost() != 0 ? ", " + lost_text(counts) : "");
+  };
+  for (const EventSummary* event : events) {
+    const std::string windows =
+        event->windows ? fmt::format(", in {} windows", format_count(*event->windows)) : "";
+    line(event->samples, os::printable(event->name) + windows);
+    for (const auto& [cpu, counts] : event->by_cpu) {
+      if (verbose && cpu != Cpu::any) line(counts, fmt::format("  on CPU {}", number(cpu)));
+    }
+  }
+  if (const std::size_t more = summary.events.size() - events.size()) {
+    text += fmt::format("{:>15}  and {} more events; -v shows all\n", "", more);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string scheduling_name(Scheduling scheduling, bool autogroup) {
+  if (autogroup) return "autogroup";
+  switch (scheduling) {
+    case Scheduling::realtime: return "realtime";
+    case Scheduling::high_priority: return "high_priority";
+    case Scheduling::short_slice: return "short_slice";
+    case Scheduling::normal: return "normal";
+  }
+  return {};
+}
+
+std::string status_line(const Progress& now, const Progress& before) {
+  const double interval = std::max(seconds(now.elapsed - before.elapsed), 1e-3);
+  const std::uint64_t fresh =
+      now.samples.recorded - std::min(now.samples.recorded, before.samples.recorded);
+  return fmt::format(
+      "recording {:.1f} s, {} samples/s, {}, {}", seconds(now.elapsed),
+      format_count(static_cast<std::uint64_t>(static_cast<double>(fresh) / interval)),
+      os::format_bytes(now.bytes), lost_text(now.samples));
+}
+
+std::string uncertain_toggles_advice() {
+  return "a trigger may have been lost, so the result for toggled events is uncertain; use a "
+         "larger -m, or triggers that fire less often";
+}
+
+std::vector<std::string> loss_advice(const Outcome& outcome) {
+  const Summary& summary = outcome.summary;
+  const Counts& samples = summary.total.samples;
+  const Setup& setup = summary.setup;
+  std::vector<std::string> advice;
+  if (samples.lost_in_ring != 0 && !summary.rings_were_full) {
+    advice.push_back(
+        fmt::format("the kernel counted {} samples as lost although the rings had room",
+                    format_count(samples.lost_in_ring)));
+  } else if (samples.lost_in_ring != 0) {
+    advice.push_back(fmt::format(
+        "the readers fell behind, and {} samples did not fit in the rings; use -m {}K or a lower "
+        "rate{}",
+        format_count(samples.lost_in_ring), std::min(4 * setup.ring_bytes, kGiB) / kKiB,
+        setup.scheduling == Scheduling::realtime
+            ? ""
+            : ", or real-time scheduling: leave out -r 0, and " + event::advice::realtime()));
+  }
+  if (samples.lost_in_buffer != 0) {
+    advice.push_back(fmt::format(
+        "the output fell behind, and {} samples did not fit in the buffer; use -z, a faster output "
+        "or --buffer-size {}M",
+        format_count(samples.lost_in_buffer), 4 * std::max(setup.buffer_bytes, kMiB) / kMiB));
+  }
+  if (samples.lost_in_output != 0) {
+    advice.push_back(fmt::format("{} samples were still unwritten when the output ended",
+                                 format_count(samples.lost_in_output)));
+  }
+  const Counts& process = summary.process_records;
+  if (process.lost_in_ring + process.lost_in_buffer != 0) {
+    advice.push_back(fmt::format("{} process records were lost too, so some samples may lack names",
+                                 format_count(process.lost())));
+  }
+  if (samples.throttles != 0) {
+    advice.push_back(fmt::format(
+        "the kernel throttled sampling {} times, and took no samples meanwhile; use a lower rate",
+        format_count(samples.throttles)));
+  }
+  if (summary.total.toggles_uncertain) advice.push_back(uncertain_toggles_advice());
+  return advice;
+}
+
+std::string summary_text(const Outcome& outcome, bool verbose) {
+  const Summary& summary = outcome.summary;
+  const Setup& setup = summary.setup;
+  std::string text = fmt::format(
+      "collect: {} samples, {}, in {:.2f} s; {}\n", format_count(summary.total.samples.recorded),
+      lost_text(summary.total.samples), seconds(summary.total.elapsed), ending(outcome));
+  text += event_lines(summary, verbose);
+  text += fmt::format("collect: wrote {} to {}\n", os::format_bytes(summary.total.bytes),
+                      place(summary.files));
+  if (std::any_of(summary.events.begin(), summary.events.end(),
+                  [](const EventSummary& event) { return event.excludes_collector; })) {
+    text += "collect: its own threads are left out of the tracepoints that they would feed\n";
+  }
+  if (verbose || setup.scheduling != Scheduling::realtime) {
+    text += fmt::format("collect: scheduling: {}\n",
+                        scheduling_name(setup.scheduling, outcome.autogroup));
+  }
+  if (verbose) {
+    text += fmt::format(
+        "collect: {} readers, rings of {}, a buffer of {}, {} {} writes\n", setup.readers,
+        os::format_bytes(setup.ring_bytes), os::format_bytes(setup.buffer_bytes),
+        setup.direct_io ? "direct" : "buffered", setup.io_uring ? "io_uring" : "plain");
+  }
+  for (const std::string& advice : loss_advice(outcome))
+    text += fmt::format("collect: {}\n", advice);
+  return text;
+}
+
+}  // namespace collect::tool
