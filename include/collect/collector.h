@@ -13,8 +13,6 @@
 
 namespace collect {
 
-struct RunPlan;
-
 /// The library's version, such as "1.2.3".
 std::string_view version();
 
@@ -75,12 +73,8 @@ class Collector {
   Summary wait();
 
  private:
-  friend class LiveCollector;
-  class Controller;
-
-  Collector(Options options, const RunPlan& plan, RecordHandlers handlers);
-
-  std::unique_ptr<Controller> controller_;
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace collect

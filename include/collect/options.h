@@ -29,6 +29,16 @@ struct CallGraph {
   std::uint16_t max_frames = 0;
 };
 
+/// How tracepoints of system calls, scheduling and interrupts are captured. The file is the same
+/// either way, but BPF costs the traced programs several times less.
+enum class Capture {
+  /// BPF for those events on whole CPUs, where it is available; perf samples for all the rest.
+  automatic,
+  /// BPF for every event and any target. What it cannot serve is an error.
+  bpf,
+  perf,
+};
+
 /// When to sample and what a sample holds. An event's own terms override these.
 struct Sampling {
   /// With neither, tracepoints, probes and breakpoints record every hit and the rest run at 4 kHz.
@@ -50,6 +60,7 @@ struct Sampling {
   bool context_switches = false;
   bool namespaces = false;
   bool bpf_symbols = true;
+  Capture capture = Capture::automatic;
 };
 
 /// What to record: tasks if any are named, or else everything that runs on `cpus`.

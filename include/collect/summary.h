@@ -25,6 +25,9 @@ struct Counts {
   std::uint64_t throttles = 0;
   /// Left out as asked: a toggled event's outside its windows, and a trigger's during a pause.
   std::uint64_t switched_off = 0;
+  /// Periods of cpu-clock or task-clock that passed while the kernel's timer was late, as on a busy
+  /// virtual machine. They never were samples, so they are not part of `lost()`.
+  std::uint64_t missed_periods = 0;
 
   [[nodiscard]] std::uint64_t lost() const {
     return lost_in_ring + lost_in_buffer + lost_in_output;
@@ -37,8 +40,17 @@ struct Counts {
     lost_in_output += other.lost_in_output;
     throttles += other.throttles;
     switched_off += other.switched_off;
+    missed_periods += other.missed_periods;
     return *this;
   }
+};
+
+/// How an event's samples got from the kernel into its ring.
+enum class CapturePath {
+  /// The kernel wrote one perf sample for each hit.
+  perf,
+  /// A BPF program gathered the hits, and the reader expanded them into the same samples.
+  bpf,
 };
 
 struct EventSummary {
@@ -49,6 +61,9 @@ struct EventSummary {
   bool excludes_collector = false;
   /// For a toggled event: how often it was switched on.
   std::optional<std::uint64_t> windows{};
+  CapturePath capture = CapturePath::perf;
+  /// Why it took that path, as a phrase.
+  std::string capture_reason{};
 };
 
 enum class StopReason {
@@ -83,6 +98,9 @@ struct Progress {
   std::uint64_t bytes = 0;
   /// A trigger may have been lost, so toggled events may have been on or off at the wrong times.
   bool toggles_uncertain = false;
+  /// Rises whenever a reader, the writer or the output gets anything done, however little. A run
+  /// that is stopping is stalled only while this stands still.
+  std::uint64_t activity = 0;
 };
 
 struct Summary {
@@ -100,6 +118,8 @@ struct Summary {
   std::vector<std::string> notes;
   /// If not, any `lost_in_ring` is the kernel's own doing, and a larger ring would not help.
   bool rings_were_full = false;
+  /// Records that the kernel wrote wrongly, and that no event could be found for.
+  std::uint64_t malformed_records = 0;
 };
 
 }  // namespace collect

@@ -7,7 +7,7 @@
 #include "event/window_events.h"
 #include "os/limits.h"
 #include "os/timer.h"
-#include "record/live_collector.h"
+#include "record/controller.h"
 #include "record/validate.h"
 #include "tasks/exit_watch.h"
 #include "toggle/window_counts.h"
@@ -40,10 +40,10 @@ class Counter::Parts {
   struct Windows {
     Windows(const Options& options, const event::Events& events, bool by_thread)
         : counts(events, !tasks::names_tasks(options.target), by_thread),
-          collector(LiveCollector::create(options, {.consumer = &counts, .events = events})) {}
+          collector(options, {.consumer = &counts, .events = events}) {}
 
     toggle::WindowCounts counts;
-    Collector collector;
+    record::Controller collector;
   };
 
   /// One event's rows, by CPU or thread.
@@ -105,6 +105,7 @@ Counter::Parts::Parts(CountOptions wanted) : options_(std::move(wanted)) {
   if (sampled.empty()) return;
   Options run = as_run;
   run.target.inherit = attachment.inherit;
+  run.output.enabled = false;
   windows_.emplace(run, sampled, options_.breakdown == Breakdown::by_thread);
   news_.add(windows_->collector.fd(), os::PollSet::Role::foreign);
 }

@@ -64,8 +64,9 @@ void EventSet::resolve(const Options& options) {
   event::assign_cgroups(events_, options.target.cgroups);
   event::wire_toggles(events_);
   if (options.output.flight_recorder && event::has_toggles(events_)) {
-    throw UsageError("--overwrite would write over the triggers that on= and off= depend on",
-                     "bound the size with --switch-output=SIZE and --switch-max-files instead");
+    throw UsageError(
+        "`Output::flight_recorder` would write over the triggers that on= and off= depend on",
+        "bound the size with `Rotation::bytes` and `Rotation::max_files` instead");
   }
 }
 
@@ -73,7 +74,8 @@ void EventSet::add_snapshot_triggers(const Rotation& rotation) {
   for (const std::string& text : rotation.trigger_events) {
     for (Event& event : lookup_.resolve({{text}})) {
       if (!event.overrides.on.empty() || !event.overrides.off.empty()) {
-        throw UsageError("an event of --switch-output-event cannot toggle", "give it to -e too");
+        throw UsageError("an event of `Rotation::trigger_events` cannot toggle",
+                         "give it to `Options::events` too");
       }
       event.role = Event::Role::snapshot_trigger;
       events_.push_back(std::move(event));

@@ -25,7 +25,8 @@ void Opener::reserve(std::size_t sites) const {
   if (needed > limit.soft) {
     throw Error(
         fmt::format("this target needs {} open files, but the limit is {}", needed, limit.soft),
-        event::advice::open_files(needed + needed / 4) + ", or record whole CPUs with -a");
+        event::advice::open_files(needed + needed / 4) +
+            ", or record whole CPUs with `Target::cpus`");
   }
   if (sites * per_site > kSpare) os::reserve_descriptors(needed);
 }

@@ -14,7 +14,7 @@ os::CpuSet claim_cpus(const os::CpuSet& wanted, os::Notes& notes) {
   }
   if (!os::set_affinity(wanted)) {
     throw UsageError(fmt::format("collect may not run on CPU {}", os::format_cpu_list(wanted)),
-                     "choose --reader-cpus from " + os::format_cpu_list(os::affinity()));
+                     "choose `Resources::reader_cpus` from " + os::format_cpu_list(os::affinity()));
   }
   os::CpuSet granted = os::affinity();
   if (granted != wanted) {

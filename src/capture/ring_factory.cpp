@@ -38,8 +38,9 @@ RingFactory::RingFactory(const Options& options, const event::Events& events, Sc
           std::bit_ceil(std::max<std::uint64_t>(options.resources.ring_bytes, os::page_size()))) {
   if (options.resources.ring_bytes != 0) {
     if (ring_bytes_ >= least_bytes_) return;
-    throw UsageError("a ring of " + os::format_bytes(ring_bytes_) + " cannot hold one stack sample",
-                     fmt::format("use -m {}K or more", least_bytes_ / kKiB));
+    throw UsageError(
+        "a ring of " + os::format_bytes(ring_bytes_) + " cannot hold one stack sample",
+        fmt::format("set `Resources::ring_bytes` to {}K or more", least_bytes_ / kKiB));
   }
   const bool realtime = scheduling == Scheduling::realtime && !options.output.flight_recorder;
   ring_bytes_ =
@@ -115,7 +116,9 @@ void RingFactory::shrink_or_throw(int error) {
   if (options_.resources.ring_bytes != 0 || ring_bytes_ <= least_bytes_) {
     throw Error(fmt::format("rings of {} need more {}", os::format_bytes(ring_bytes_),
                             error == EPERM ? "locked memory than this user has left" : "memory"),
-                error == EPERM ? "lower -m, or " + event::advice::locked_memory() : "lower -m");
+                error == EPERM
+                    ? "lower `Resources::ring_bytes`, or " + event::advice::locked_memory()
+                    : "lower `Resources::ring_bytes`");
   }
   ring_bytes_ /= 2;
   shrunk_ = true;

@@ -44,7 +44,7 @@ void SampleWalker::begin(const format::Metadata& metadata, const format::Schema&
   if (!filter_.cpus.empty() &&
       std::none_of(metadata.events.begin(), metadata.events.end(), has_cpu)) {
     throw UsageError("these samples do not say which CPU they are from",
-                     "record with --sample-cpu");
+                     "record with `Sampling::with_cpu`");
   }
   visitor_.begin(metadata);
 }

@@ -54,7 +54,8 @@ void set_call_graph(Event& event, const CallGraph& wanted) {
   attr.sample_max_stack = event.overrides.max_frames.value_or(wanted.max_frames);
   if (mode == Mode::dwarf) {
     if (kUnwindRegisters == 0) {
-      throw UsageError("DWARF call graphs are not supported on this architecture", "use -g");
+      throw UsageError("DWARF call graphs are not supported on this architecture",
+                       "use `CallGraph::Mode::frame_pointer`");
     }
     attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;

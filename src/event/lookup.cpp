@@ -19,7 +19,8 @@ Events Lookup::resolve(const std::vector<EventRequest>& requests) {
 
 void assign_cgroups(Events& events, const std::vector<std::string>& names) {
   if (names.size() > events.size()) {
-    throw UsageError(fmt::format("-G names {} cgroups for {} events", names.size(), events.size()),
+    throw UsageError(fmt::format("`Target::cgroups` names {} cgroups for {} events", names.size(),
+                                 events.size()),
                      "each cgroup goes with one event: repeat the event");
   }
   for (std::size_t i = 0; i < names.size(); ++i) {

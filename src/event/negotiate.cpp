@@ -38,11 +38,13 @@ void note_surprises(const Event& event, bool cpu_wide, os::Notes& notes) {
   const perf_event_attr& attr = event.attr;
   if (counts_hits(event) && !attr.freq && attr.sample_period > 1 &&
       (attr.sample_type & PERF_SAMPLE_PERIOD)) {
-    notes.add(fmt::format("with -P the kernel samples every hit of {}, whatever its period",
-                          os::quote(event.name)));
+    notes.add(fmt::format(
+        "with `Sampling::with_period` the kernel samples every hit of {}, whatever its period",
+        os::quote(event.name)));
   }
   if (event.overrides.reads_counts && !attr.inherit && !cpu_wide) {
-    notes.add("events with :S do not follow new threads and children; -a records those too");
+    notes.add(
+        "events with :S do not follow new threads and children; `Target::cpus` records those too");
   }
 }
 

@@ -36,7 +36,7 @@ Explanation explain_denial(const Event& event, Place place) {
   if (!place.thread && level > 0) return needs(0, "recording whole CPUs");
   if (!event.attr.exclude_kernel && level > 1) return needs(1, "sampling the kernel");
   if (event.attr.namespaces && !privileged)
-    return {"--namespaces needs CAP_PERFMON", "run as root"};
+    return {"`Sampling::namespaces` needs CAP_PERFMON", "run as root"};
   if (place.thread && !open_attr(dummy_attr(), {place.thread})) {
     return {fmt::format("this user may not trace thread {}", number(*place.thread)),
             "run as root, or as the user that owns it"};
@@ -49,7 +49,8 @@ Explanation explain_refusal(const Event& event, Place place, int error) {
   const perf_event_attr& attr = event.attr;
   if (attr.branch_sample_type != 0) {
     return {"it cannot record branches on this machine",
-            "-b, -j and --call-graph lbr need a hardware event and a CPU with branch records"};
+            "`Sampling::branch_filter` and `CallGraph::Mode::lbr` need a hardware event and a CPU "
+            "with branch records"};
   }
   if (attr.precise_ip != 0) return {"it cannot be that precise", "use fewer :p, or :P"};
   if (attr.type == PERF_TYPE_BREAKPOINT) {
@@ -57,13 +58,14 @@ Explanation explain_refusal(const Event& event, Place place, int error) {
             "align the address to a length of 1, 2, 4 or 8, and try rw"};
   }
   if (attr.use_clockid && attr.clockid != CLOCK_MONOTONIC && attr.clockid != CLOCK_MONOTONIC_RAW) {
-    return {"it cannot use that clock", "use -k monotonic or -k monotonic_raw"};
+    return {"it cannot use that clock", "set `Sampling::clock` to monotonic or monotonic_raw"};
   }
   if (event.use != Event::Use::recording && event.is_member) {
     return {"it cannot be counted together with the other toggled events", "toggle fewer at once"};
   }
   if (event.is_member) return {"it does not fit in its group", "split the group, or add :W to it"};
-  if (event.cpus && place.thread) return {"its PMU does not follow tasks", "record with -a"};
+  if (event.cpus && place.thread)
+    return {"its PMU does not follow tasks", "record with `Target::cpus`"};
   return {fmt::format("its PMU refuses to sample it this way ({})", os::error_text(error)),
           "check its terms and modifiers; some events can only be counted"};
 }
@@ -117,8 +119,12 @@ os::Fd open_event(const Event& event, Place place, int group_fd) {
 
 Error explain_open_failure(const Event& event, Place place, int error) {
   auto [cause, fix] = explain(event, place, error);
-  if (event.role == Event::Role::process_records) return Error("cannot record: " + cause, fix);
-  return Error(fmt::format("cannot open {}: {}", os::quote(event.name), cause), fix);
+  // From perf_event_open, these two mean that no PMU takes the attr.
+  const ErrorKind kind =
+      error == ENOENT || error == EINVAL ? ErrorKind::unsupported : os::kind_of(error);
+  if (event.role == Event::Role::process_records)
+    return {kind, "cannot record: " + cause, fix, error};
+  return {kind, fmt::format("cannot open {}: {}", os::quote(event.name), cause), fix, error};
 }
 
 int excuse_or_throw(const Event& event, Place place, int error, bool may_skip, bool last_try) {

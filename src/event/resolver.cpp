@@ -80,7 +80,8 @@ Events Resolver::resolve(const EventRequest& request) {
   for (Event& event : std::span(events).subspan(last_item)) {
     if (!event.tracepoint) {
       throw UsageError(os::quote(event.name) + " is not a tracepoint, so it cannot be filtered",
-                       "put --filter and --exclude-perf directly after the -e of a tracepoint");
+                       "give `EventRequest::filter` and `EventRequest::exclude_collector` directly "
+                       "after a tracepoint");
     }
     event.filter = request.filter;
     event.exclude_collector = request.exclude_collector;

@@ -93,8 +93,9 @@ bool apply_common_term(Event& event, const Term& term) {
     return true;
   }
   if (std::count(kUnsupportedTerms.begin(), kUnsupportedTerms.end(), term.name) != 0) {
-    throw UsageError(fmt::format("collect does not support the term '{}'", term.name),
-                     term.name.ends_with("overwrite") ? "--overwrite applies to all events" : "");
+    throw UsageError(
+        fmt::format("collect does not support the term '{}'", term.name),
+        term.name.ends_with("overwrite") ? "`Output::flight_recorder` applies to all events" : "");
   }
   return false;
 }

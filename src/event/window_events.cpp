@@ -16,7 +16,8 @@ namespace {
 /// reach. Throws if they cannot be sampled.
 Events partings(const AttachMode& attachment, const KernelSupport& support, Lookup& lookup) {
   if (!attachment.cpu_wide && attachment.inherit && !support.inherited_reads) {
-    throw Error("that takes Linux 6.12 if new threads are followed", "use -i, -t or -a");
+    throw Error("that takes Linux 6.12 if new threads are followed",
+                "use `Target::inherit = false`, `Target::threads` or `Target::cpus`");
   }
   if (!support.kernel_samples) {
     throw Error("that takes samples of context switches", advice::paranoid(1));
@@ -107,7 +108,7 @@ Events window_events(const Events& counted, const AttachMode& attachment,
     event.use = silent ? Event::Use::group_count : Event::Use::group_reads;
     if (event.toggling != Toggling{} && event.cgroup != events.back().cgroup) {
       throw UsageError("toggled events and triggers are counted together, and so in one cgroup",
-                       "give -G a single name");
+                       "give `Target::cgroups` a single name");
     }
   }
   return as_groups(events);

@@ -25,6 +25,10 @@ inline constexpr std::size_t kMaxRecordBytes = 65528;
 /// PERF_FORMAT_LOST, which kernel headers before 6.0 lack.
 inline constexpr std::uint64_t kReadFormatLost = 1U << 4;
 
+/// A bit of ours in a LOST_SAMPLES record's `misc`: its count is of timer periods that the kernel
+/// never sampled (`Counts::missed_periods`), and not of samples that were dropped.
+inline constexpr std::uint16_t kMiscMissedPeriods = 1U << 14;
+
 inline perf_event_header header_of(Bytes record) { return load<perf_event_header>(record.data()); }
 
 /// Calls `visit` with each of the whole records that lie back to back in `records`.

@@ -1,7 +1,5 @@
 #include "os/fd.h"
 
-#include <collect/error.h>
-
 #include <array>
 #include <system_error>
 
@@ -15,10 +13,39 @@ Pipe make_pipe() {
 
 std::string error_text(int error) { return std::generic_category().message(error); }
 
+ErrorKind kind_of(int error) {
+  switch (error) {
+    case EACCES:
+    case EPERM:
+    case EROFS: return ErrorKind::permission;
+    case ENOENT:
+    case ENOTDIR:
+    case ESRCH: return ErrorKind::not_found;
+    case ENODEV:
+    case ENOSYS:
+    case ENXIO:
+    case EOPNOTSUPP: return ErrorKind::unsupported;
+    case EAGAIN:
+    case EBUSY:
+    case EDQUOT:
+    case EFBIG:
+    case EMFILE:
+    case ENFILE:
+    case ENOMEM:
+    case ENOSPC: return ErrorKind::resources;
+    case ECONNRESET:
+    case EIO:
+    case EISDIR:
+    case EPIPE: return ErrorKind::io;
+    default: return ErrorKind::other;
+  }
+}
+
 void throw_errno(std::string_view action, std::string fix) {
   const int error = errno;
   if (fix.empty() && error == EMFILE) fix = "raise the limit on open files with `ulimit -n`";
-  throw Error(std::string(action) + ": " + error_text(error), std::move(fix));
+  throw Error(kind_of(error), std::string(action) + ": " + error_text(error), std::move(fix),
+              error);
 }
 
 }  // namespace collect::os

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <collect/error.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -53,6 +54,9 @@ struct Pipe {
 Pipe make_pipe();
 
 std::string error_text(int error);
+
+/// The kind of failure that an errno usually stands for.
+ErrorKind kind_of(int error);
 
 /// Throws an Error that reads "`action`: " and errno's text.
 [[noreturn]] void throw_errno(std::string_view action, std::string fix = {});

@@ -22,7 +22,7 @@ Mapping Mapping::anonymous(std::size_t size) {
   Mapping mapping(::mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, -1, 0), size);
   if (!mapping) {
     throw_errno("cannot reserve " + format_bytes(size) + " of memory",
-                "lower --buffer-size, or raise `ulimit -v`");
+                "lower `Resources::buffer_bytes`, or raise `ulimit -v`");
   }
   ::madvise(mapping.bytes_.data(), size, MADV_HUGEPAGE);
   return mapping;

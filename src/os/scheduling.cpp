@@ -61,7 +61,8 @@ Scheduling raise_priority(std::optional<int> realtime_priority) {
   if (set_realtime(realtime_priority.value_or(1))) return Scheduling::realtime;
   if (realtime_priority) {
     throw_errno(fmt::format("cannot run at real-time priority {}", *realtime_priority),
-                "leave out -r to get the best scheduling allowed, or see `collect doctor`");
+                "leave out `Resources::realtime_priority` to get the best scheduling allowed, or "
+                "see `collect doctor`");
   }
   const int nice = set_best_nice();
   const bool short_slice = set_short_slice(nice);

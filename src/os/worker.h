@@ -33,6 +33,8 @@ class Worker {
   std::future<void> post(std::function<void()> job);
 
   [[nodiscard]] const EventFd& wakeup() const { return wakeup_; }
+  /// For assertions about which thread may make a call.
+  [[nodiscard]] bool is_current_thread() const { return tid_ == Tid{::gettid()}; }
   [[nodiscard]] Tid tid() const { return tid_; }
 
  private:

@@ -15,7 +15,7 @@ namespace {
 constexpr mode_t kOwnerOnly = 0600;
 
 [[noreturn]] void throw_unwritable(const std::string& path) {
-  os::throw_errno("cannot write " + os::quote(path), "choose another place with -o");
+  os::throw_errno("cannot write " + os::quote(path), "choose another place with `Output::path`");
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ void Destination::publish() {
   if (kind_ == Kind::stream || kind_ == Kind::published) return;
   if (::rename(path_.c_str(), (path_ + ".old").c_str()) != 0 && errno != ENOENT) {
     os::throw_errno("cannot set the earlier " + os::quote(path_) + " aside",
-                    "choose another place with -o");
+                    "choose another place with `Output::path`");
   }
   publish_as(path_);
 }

@@ -44,7 +44,7 @@ os::Fd copy_to_temporary_file(int fd, Buffer start, const std::string& name) {
   for (Buffer piece = std::move(start); !piece.empty();
        piece = read_bytes(fd, stream::BlockPool::kBlockBytes, name)) {
     if (!copy || (errno = os::write_all(copy.get(), piece)) != 0) {
-      os::throw_errno("cannot keep a copy of " + name, "give the file with -i, or set TMPDIR");
+      os::throw_errno("cannot keep a copy of " + name, "name the file itself, or set TMPDIR");
     }
   }
   return copy;

@@ -23,12 +23,13 @@ os::Fd open_input(const std::string& path, bool any_owner, bool* is_directory = 
                           : os::Fd::open(path, O_RDONLY);
   struct stat status {};
   if (!fd || ::fstat(fd.get(), &status) != 0) {
-    os::throw_errno("cannot open " + os::quote(path), errno == EACCES
-                                                          ? "run as the user that recorded it"
-                                                          : "name a recording with -i");
+    os::throw_errno("cannot open " + os::quote(path),
+                    errno == EACCES ? "run as the user that recorded it"
+                                    : "name a recording with `read_recording(path)`");
   }
   if (::isatty(fd.get()) != 0)
-    throw UsageError("a recording cannot be typed", "name one with -i, or pipe it in");
+    throw UsageError("a recording cannot be typed",
+                     "name one with `read_recording(path)`, or pipe it in");
   if (!any_owner && path != "-" && status.st_uid != 0 && status.st_uid != ::geteuid()) {
     throw Error(os::quote(path) + " belongs to neither this user nor root",
                 "add --force to read it anyway");
@@ -48,7 +49,7 @@ Recording::Recording(const std::string& path, bool any_owner)
   parts_.push_back({std::make_unique<RecordSource>(pool_, name_, std::move(fd), header_.data)});
   if (metadata_.in_directory && !is_directory) {
     throw Error(name_ + " is only the header of a `perf record --threads` directory",
-                "give -i the directory");
+                "give `read_recording(path)` the directory");
   }
   for (int number = 0; is_directory; ++number) {
     const std::string part = fmt::format("{}/data.{}", path, number);

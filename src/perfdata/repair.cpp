@@ -59,7 +59,8 @@ Repaired repair(Recording& input, const std::string& path, bool decompress) {
   if (!input.is_stream()) require_formats(input.metadata());
   Destination destination(path);
   if (destination.is_stream())
-    throw UsageError("a finished file cannot go to a pipe or device", "give -o a file's name");
+    throw UsageError("a finished file cannot go to a pipe or device",
+                     "give `Output::path` a file's name");
   os::Notes unused;
   Appender appender(false, unused);
   appender.open(destination.fd(), false);
@@ -94,7 +95,7 @@ Repaired repair(Recording& input, const std::string& path, bool decompress) {
   if (errno == 0) errno = os::write_all(destination.fd(), ends.tail, appender.written());
   if (errno == 0) errno = os::write_all(destination.fd(), ends.header, 0);
   if (errno != 0)
-    os::throw_errno("cannot write " + os::quote(path), "choose another place with -o");
+    os::throw_errno("cannot write " + os::quote(path), "choose another place with `Output::path`");
   destination.publish();
 
   repaired.bytes = appender.written() + ends.tail.size();

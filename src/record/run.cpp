@@ -33,7 +33,7 @@ std::uint64_t choose_pool_bytes(std::uint64_t wanted, std::size_t readers) {
     throw UsageError(
         fmt::format("a buffer of {} is too {} here", os::format_bytes(wanted),
                     wanted < least ? "small" : "large"),
-        fmt::format("give --buffer-size from {}K to {}M", least / kKiB, memory / kMiB));
+        fmt::format("give `Resources::buffer_bytes` from {}K to {}M", least / kKiB, memory / kMiB));
   }
   return wanted;
 }
@@ -167,7 +167,8 @@ void Run::catch_up() {
 void Run::snapshot() {
   if (pipeline_.ordered) catch_up();
   if (options_.output.flight_recorder && files_->is_stream()) {
-    notes_.add("a stream takes only one dump, at the end; for more, give -o a file's name");
+    notes_.add(
+        "a stream takes only one dump, at the end; for more, give `Output::path` a file's name");
   } else if (options_.output.flight_recorder) {
     snapshots_->dump(false);
   } else if (options_.output.rotation) {

@@ -17,14 +17,15 @@ void require(bool condition, const std::string& cause, std::string fix = {}) {
 }
 
 void validate_sampling(const Sampling& sampling) {
-  require(!sampling.period || !sampling.frequency_hz, "-F and -c both set the rate",
-          "give one of them");
+  require(!sampling.period || !sampling.frequency_hz,
+          "`Sampling::frequency_hz` and `Sampling::period` both set the rate", "give one of them");
   for (const auto& rate : {sampling.period, sampling.frequency_hz}) {
     require(rate.value_or(1) > 0 && rate.value_or(1) <= INT64_MAX,
             "a period or frequency must be from 1 to 2^63 - 1");
   }
   require(!sampling.user_only || !sampling.kernel_only,
-          "--all-user and --all-kernel leave nothing to record", "give one of them");
+          "`Sampling::user_only` and `Sampling::kernel_only` leave nothing to record",
+          "give one of them");
   const std::uint32_t stack = sampling.call_graph.stack_bytes;
   require(event::checked_stack_bytes(stack) == stack, "the stack size must be a multiple of 8");
 }
@@ -34,9 +35,10 @@ void validate_target(const Target& target) {
   const bool attaches = !target.processes.empty() || !target.threads.empty() || target.user;
   require(!attaches || !target.launched, "a launched command cannot be recorded with other tasks");
   require(!tasks || target.cpus.empty(), "a target is either tasks or CPUs");
-  require(!tasks || target.cgroups.empty(), "cgroups are recorded by CPU", "add -a or -C to -G");
-  require(tasks || !target.per_thread, "--per-thread needs threads",
-          "give a command, -p, -t or -u");
+  require(!tasks || target.cgroups.empty(), "cgroups are recorded by CPU",
+          "use `Target::cpus` with `Target::cgroups`");
+  require(tasks || !target.per_thread, "`Target::per_thread` needs threads",
+          "give a command, `Target::processes`, `Target::threads` or `Target::user`");
   const os::CpuSet online = os::online_cpus();
   const os::CpuSet missing = os::subtract(target.cpus, online);
   require(missing.empty(), fmt::format("CPU {} is not online", os::format_cpu_list(missing)),
@@ -52,8 +54,8 @@ void validate_output(const Output& output) {
       output.compression_level >= 0 && output.compression_level <= format::Compressor::kMaxLevel,
       fmt::format("the compression level must be from 0 to {}", format::Compressor::kMaxLevel));
   require(!output.flight_recorder || !output.rotation || output.rotation->bytes == 0,
-          "--overwrite writes nothing whose size --switch-output could watch",
-          "use --switch-output=signal or a time");
+          "`Output::flight_recorder` writes nothing whose size `Output::rotation` could watch",
+          "use `Output::rotation` on request or at a time");
 }
 
 }  // namespace
@@ -62,11 +64,13 @@ void validate(const CountOptions& options) {
   using Breakdown = CountOptions::Breakdown;
   const bool tasks = tasks::names_tasks(options.target);
   require(!options.user_only || !options.kernel_only,
-          "--all-user and --all-kernel leave nothing to count", "give one of them");
+          "`CountOptions::user_only` and `CountOptions::kernel_only` leave nothing to count",
+          "give one of them");
   require(options.breakdown != Breakdown::by_cpu || !tasks, "counts by CPU need whole CPUs",
-          "add -a or -C to -A");
+          "use `Target::cpus` with `Breakdown::by_cpu`");
   require(options.breakdown != Breakdown::by_thread || (tasks && !options.target.launched),
-          "counts by thread need running threads", "give --per-thread -p, -t or -u");
+          "counts by thread need running threads",
+          "give `Target::processes`, `Target::threads` or `Target::user`");
   for (const EventRequest& request : options.events) {
     require(!request.exclude_collector, "a count cannot leave the collector out", "use a filter");
   }
@@ -81,10 +85,12 @@ void validate(const Options& options, bool has_receivers) {
   const Resources& resources = options.resources;
   const int priority = resources.realtime_priority.value_or(0);
   require(priority >= 0 && priority <= 99, "a real-time priority must be from 0 to 99");
-  require(resources.ring_bytes <= kGiB, "a ring holds at most 1 GiB", "lower -m");
+  require(resources.ring_bytes <= kGiB, "a ring holds at most 1 GiB",
+          "lower `Resources::ring_bytes`");
   require(options.max_bytes <= INT64_MAX, "the size limit is too large");
   require(options.max_bytes == 0 || !options.output.flight_recorder,
-          "--max-size does not apply to --overwrite", "bound each dump with -m instead");
+          "`Options::max_bytes` does not apply to `Output::flight_recorder`",
+          "bound each dump with `Resources::ring_bytes` instead");
 }
 
 }  // namespace collect::record

@@ -15,7 +15,7 @@ FileSink::FileSink(Output options, format::Metadata metadata, capture::Ledger& l
                                : std::make_unique<perfdata::Destination>(options_.path)) {
   if (options_.rotation && is_stream()) {
     throw UsageError("a pipe or device cannot be split into files",
-                     "give -o a file's name, or leave out --switch-output");
+                     "give `Output::path` a file's name, or leave out `Output::rotation`");
   }
   if (!options_.flight_recorder) open(*main_);
   if (options_.rotation || options_.flight_recorder) {

@@ -12,9 +12,11 @@ namespace {
 std::string fix_for(int error) {
   switch (error) {
     case ENOSPC:
-    case EDQUOT: return "free some space, or use -z, --max-size or another place with -o";
-    case EFBIG: return "raise `ulimit -f`, or split the recording with --switch-output=SIZE";
-    default: return "check the device (`dmesg`), or choose another place with -o";
+    case EDQUOT:
+      return "free some space, or use `Output::compression_level`, `Options::max_bytes` or another "
+             "place with `Output::path`";
+    case EFBIG: return "raise `ulimit -f`, or split the recording with `Rotation::bytes`";
+    default: return "check the device (`dmesg`), or choose another place with `Output::path`";
   }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <collect/collector.h>
+#include <collect/summary.h>
+
+#include "record/controller.h"
 
 namespace collect::tool {
 
@@ -26,7 +28,7 @@ class Engine {
 
 class RecordingEngine final : public Engine {
  public:
-  explicit RecordingEngine(Collector& collector) : collector_(collector) {}
+  explicit RecordingEngine(record::Controller& collector) : collector_(collector) {}
 
   void start(const std::function<void()>& launch) override { collector_.start(launch); }
   void pause() override { collector_.pause(); }
@@ -40,7 +42,7 @@ class RecordingEngine final : public Engine {
   [[nodiscard]] bool finished() const override { return collector_.finished(); }
 
  private:
-  Collector& collector_;
+  record::Controller& collector_;
 };
 
 }  // namespace collect::tool

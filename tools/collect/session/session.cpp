@@ -7,7 +7,7 @@
 #include "capture/reader_pool.h"
 #include "os/scheduling.h"
 #include "os/text.h"
-#include "record/live_collector.h"
+#include "record/controller.h"
 #include "session/front.h"
 #include "session/supervisor.h"
 #include "ui/summary_file.h"
@@ -80,8 +80,9 @@ int run_session(RecordRequest request, stream::Consumer* consumer, const Session
 
   if (hooks.starting) hooks.starting();
   for (const std::string& note : request.notes) console.note(note);
-  Collector collector =
-      consumer != nullptr ? LiveCollector::create(options, *consumer) : Collector(options);
+  options.output.enabled = consumer == nullptr;
+  record::Controller collector(options,
+                               {.consumer = consumer, .consumer_is_slow = consumer != nullptr});
   RecordingEngine engine(collector);
   Supervisor supervisor({engine, console, signals, command ? &*command : nullptr,
                          witness ? &*witness : nullptr, control ? &*control : nullptr,

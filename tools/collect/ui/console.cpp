@@ -9,6 +9,7 @@
 #include "format/bytes.h"
 #include "os/files.h"
 #include "os/procfs.h"
+#include "ui/flag_names.h"
 
 namespace collect::tool {
 namespace {
@@ -44,7 +45,9 @@ void Console::clear_status() {
   if (std::exchange(status_shown_, false)) say(kClearLine);
 }
 
-void Console::note(std::string_view text) { print(fmt::format("collect: {}\n", text)); }
+void Console::note(std::string_view text) {
+  print(fmt::format("collect: {}\n", with_flag_names(text)));
+}
 
 void Console::print(std::string_view text) {
   clear_status();
@@ -53,8 +56,8 @@ void Console::print(std::string_view text) {
 
 void Console::error(const Error& error) {
   clear_status();
-  say(fmt::format("collect: error: {}\n", error.what()));
-  if (!error.fix().empty()) say(fmt::format("collect: fix: {}\n", error.fix()));
+  say(fmt::format("collect: error: {}\n", with_flag_names(error.what())));
+  if (!error.fix().empty()) say(fmt::format("collect: fix: {}\n", with_flag_names(error.fix())));
 }
 
 std::string format_count(std::uint64_t count) {

@@ -5,6 +5,7 @@
 #include "format/bytes.h"
 #include "os/files.h"
 #include "os/text.h"
+#include "ui/flag_names.h"
 #include "ui/json.h"
 
 namespace collect::tool {
@@ -49,7 +50,7 @@ Json to_json(const Outcome& outcome, int exit_status) {
   Json json =
       with_counts({{"stop_reason", name_of(summary.stop_reason)},
                    {"signal", outcome.signal != 0 ? Json(outcome.signal) : Json()},
-                   {"error", summary.error ? Json(summary.error->what()) : Json()},
+                   {"error", summary.error ? Json(with_flag_names(summary.error->what())) : Json()},
                    {"exit_status", exit_status},
                    {"seconds", std::chrono::duration<double>(summary.total.elapsed).count()},
                    {"files", summary.files},
@@ -75,7 +76,8 @@ Json to_json(const Outcome& outcome, int exit_status) {
                    {"registered_buffers", setup.registered_buffers}};
   json["toggles_uncertain"] = summary.total.toggles_uncertain;
   json["rings_were_full"] = summary.rings_were_full;
-  json["notes"] = summary.notes;
+  json["notes"] = Json::array();
+  for (const std::string& note : summary.notes) json["notes"].push_back(with_flag_names(note));
   json["advice"] = loss_advice(outcome);
   return json;
 }

@@ -1,0 +1,66 @@
+#include "ui/flag_names.h"
+
+#include <array>
+#include <utility>
+
+namespace collect::tool {
+namespace {
+
+constexpr auto kFlags = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"`Breakdown::by_cpu`", "-A"},
+    {"`CallGraph::Mode::frame_pointer`", "-g"},
+    {"`CallGraph::Mode::lbr`", "--call-graph lbr"},
+    {"`Capture::bpf`", "--capture bpf"},
+    {"`Capture::perf`", "--capture perf"},
+    {"`CountOptions::kernel_only`", "--all-kernel"},
+    {"`CountOptions::user_only`", "--all-user"},
+    {"`EventRequest::exclude_collector`", "--exclude-perf"},
+    {"`EventRequest::filter`", "--filter"},
+    {"`Options::events`", "-e"},
+    {"`Options::max_bytes`", "--max-size"},
+    {"`Output::compression_level`", "-z"},
+    {"`Output::flight_recorder`", "--overwrite"},
+    {"`Output::path`", "-o"},
+    {"`Output::rotation`", "--switch-output"},
+    {"`Resources::buffer_bytes`", "--buffer-size"},
+    {"`Resources::reader_cpus`", "--reader-cpus"},
+    {"`Resources::realtime_priority`", "-r"},
+    {"`Resources::ring_bytes`", "-m"},
+    {"`Rotation::bytes`", "--switch-output=SIZE"},
+    {"`Rotation::max_files`", "--switch-max-files"},
+    {"`Rotation::trigger_events`", "--switch-output-event"},
+    {"`Sampling::branch_filter`", "-b, -j"},
+    {"`Sampling::call_graph`", "--call-graph"},
+    {"`Sampling::clock`", "-k"},
+    {"`Sampling::context_switches`", "--switch-events"},
+    {"`Sampling::frequency_hz`", "-F"},
+    {"`Sampling::kernel_only`", "--all-kernel"},
+    {"`Sampling::namespaces`", "--namespaces"},
+    {"`Sampling::period`", "-c"},
+    {"`Sampling::user_only`", "--all-user"},
+    {"`Sampling::with_cpu`", "--sample-cpu"},
+    {"`Sampling::with_data_address`", "-d"},
+    {"`Sampling::with_period`", "-P"},
+    {"`Target::cgroups`", "-G"},
+    {"`Target::cpus`", "-a"},
+    {"`Target::inherit = false`", "-i"},
+    {"`Target::per_thread`", "--per-thread"},
+    {"`Target::processes`", "-p"},
+    {"`Target::threads`", "-t"},
+    {"`Target::user`", "-u"},
+    {"`read_recording(path)`", "-i"},
+});
+
+}  // namespace
+
+std::string with_flag_names(std::string_view message) {
+  std::string text(message);
+  for (const auto& [member, flag] : kFlags) {
+    for (std::size_t at = 0; (at = text.find(member, at)) != std::string::npos;) {
+      text.replace(at, member.size(), flag);
+    }
+  }
+  return text;
+}
+
+}  // namespace collect::tool
