@@ -9,10 +9,19 @@ install(TARGETS collect_command)
 # A sanitizer's runtime would add events of its own, so those builds use a plain build's workloads.
 if(NOT COLLECT_SANITIZE)
   add_library(stress_main OBJECT stress/main.cpp)
-  target_link_libraries(stress_main PUBLIC CLI11::CLI11 fmt::fmt Threads::Threads)
+  target_link_libraries(stress_main PUBLIC CLI11::CLI11 fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
   add_executable(collect-stress stress/workloads.cpp)
   target_compile_options(collect-stress PRIVATE -fno-omit-frame-pointer)
   target_link_libraries(collect-stress PRIVATE stress_main)
   install(TARGETS collect-stress)
+
+  foreach(plugin stress_first stress_second)
+    add_library(${plugin} MODULE stress/plugin.cpp)
+    target_compile_definitions(${plugin} PRIVATE STRESS_PLUGIN_FUNCTION=${plugin})
+    target_compile_options(${plugin} PRIVATE -fno-omit-frame-pointer)
+    set_target_properties(${plugin} PROPERTIES
+      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+    add_dependencies(collect-stress ${plugin})
+  endforeach()
 endif()

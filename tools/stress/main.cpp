@@ -29,6 +29,9 @@ constexpr std::array kWorkloads = {
     Workload{"calls", calls, "The threads call stress_probe_target; then as many children do"},
     Workload{"windows", windows, "Each of --events is getuid, 3 getppid, getgid, 5 getppid"},
     Workload{"parse", parse, "Each of --events is 3 page faults in stress_parse, and 5 outside it"},
+    Workload{"relay", relay, "Each thread starts a successor and exits; the events take --ms"},
+    Workload{"renames", renames, "A thread names itself job-N before event number N"},
+    Workload{"plugins", plugins, "Loads, calls and unloads two libraries in turn, --threads times"},
 };
 
 int run(int argc, char** argv) {
@@ -40,6 +43,10 @@ int run(int argc, char** argv) {
       ->check(CLI::PositiveNumber)
       ->capture_default_str();
   app.add_option("--ms", load.milliseconds, "Milliseconds")->capture_default_str();
+  app.add_option("--lifetime-us", load.lifetime_us, "How long each thread of a relay lives")
+      ->capture_default_str();
+  app.add_option("--plugin-dir", load.plugin_directory,
+                 "Where the build put libstress_first.so and libstress_second.so");
   app.add_flag("--gate", load.gate, "Print 'ready' and wait for a line of input before the events");
   app.add_flag("--report", report, "Print the number of events, and the seconds taken");
   app.require_subcommand(1)->fallthrough();

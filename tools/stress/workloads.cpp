@@ -1,16 +1,23 @@
 #include "workloads.h"
 
+#include <dlfcn.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
+#include <filesystem>
 #include <functional>
 #include <future>
 #include <latch>
+#include <memory>
+#include <span>
+#include <stdexcept>
 #include <system_error>
 #include <thread>
 #include <vector>
@@ -106,6 +113,46 @@ void in_child(const std::function<void()>& body) {
     ::_exit(0);
   }
   ::waitpid(child, nullptr, 0);
+}
+
+/// What the threads of a relay share. They are detached, so the last one to exit frees it.
+struct Relay {
+  explicit Relay(const Load& load)
+      : lifetime(load.lifetime_us),
+        generations(std::max<std::uint64_t>(
+            1, load.milliseconds * 1000 / std::max<std::uint64_t>(1, load.lifetime_us))),
+        finished(static_cast<std::ptrdiff_t>(load.threads)) {}
+
+  std::chrono::microseconds lifetime;
+  /// How many generations after the gate share a chain's events.
+  std::uint64_t generations;
+  std::atomic<bool> past_gate = false;
+  std::latch finished;
+};
+
+void run_generation(const std::shared_ptr<Relay>& shared, std::uint64_t events_left,
+                    std::uint64_t generations_left) {
+  std::this_thread::sleep_for(shared->lifetime);
+  if (shared->past_gate) {
+    const std::uint64_t own = events_left / generations_left--;
+    emit(own);
+    events_left -= own;
+  }
+  if (generations_left == 0) return shared->finished.count_down();
+  std::thread(run_generation, shared, events_left, generations_left).detach();
+}
+
+void call_plugin(const std::filesystem::path& directory, const std::string& name,
+                 std::uint64_t events, std::span<char> page) {
+  const std::string path = directory / ("libstress_" + name + ".so");
+  void* const library = ::dlopen(path.c_str(), RTLD_NOW);
+  void* const function = library ? ::dlsym(library, ("stress_" + name).c_str()) : nullptr;
+  if (function == nullptr) {
+    throw std::runtime_error("cannot load " + path + "; give its directory with --plugin-dir");
+  }
+  using Function = void (*)(std::uint64_t, char*, std::size_t);
+  reinterpret_cast<Function>(function)(events, page.data(), page.size());
+  ::dlclose(library);
 }
 
 }  // namespace
@@ -239,6 +286,46 @@ std::uint64_t parse(const Load& load) {
     ::munmap(pages, 8 * page);
   });
   return 3 * load.events;
+}
+
+std::uint64_t relay(const Load& load) {
+  const auto shared = std::make_shared<Relay>(load);
+  for (std::uint64_t i = 0; i < load.threads; ++i) {
+    std::thread(run_generation, shared, share(load, i), shared->generations).detach();
+  }
+  pass_gate(load);
+  shared->past_gate = true;
+  shared->finished.wait();
+  return load.events;
+}
+
+std::uint64_t renames(const Load& load) {
+  run_threads(load, [&](std::uint64_t thread) {
+    for (std::uint64_t job = thread; job < load.events; job += load.threads) {
+      ::prctl(PR_SET_NAME, ("job-" + std::to_string(job)).c_str());
+      emit(1);
+    }
+  });
+  return load.events;
+}
+
+std::uint64_t plugins(const Load& load) {
+  const std::filesystem::path directory =
+      load.plugin_directory.empty() ? std::filesystem::read_symlink("/proc/self/exe").parent_path()
+                                    : std::filesystem::absolute(load.plugin_directory);
+  const auto page_bytes = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  const std::span page(static_cast<char*>(::mmap(nullptr, page_bytes, PROT_READ | PROT_WRITE,
+                                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)),
+                       page_bytes);
+  pass_gate(load);
+  for (std::uint64_t round = 0; round < load.threads; ++round) {
+    // Unequal shares, so that a reader which swaps the two libraries is found out.
+    const std::uint64_t events = share(load, round);
+    call_plugin(directory, "first", events - events / 4, page);
+    call_plugin(directory, "second", events / 4, page);
+  }
+  ::munmap(page.data(), page.size());
+  return load.events;
 }
 
 }  // namespace collect::stress

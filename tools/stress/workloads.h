@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 // Workloads whose numbers of events are known. The event is the getppid system call, which nothing
 // else in this program or its libraries makes.
@@ -12,6 +13,10 @@ struct Load {
   std::uint64_t milliseconds = 1000;
   /// Stop at a gate once the threads exist: print "ready", then wait for a line of input.
   bool gate = false;
+  /// How long each thread of a relay lives.
+  std::uint64_t lifetime_us = 5000;
+  /// Where the two libraries of `plugins` are. Empty means beside this program.
+  std::string plugin_directory;
 };
 
 /// Each returns the number of events that it made.
@@ -26,5 +31,8 @@ std::uint64_t spin(const Load& load);
 std::uint64_t calls(const Load& load);
 std::uint64_t windows(const Load& load);
 std::uint64_t parse(const Load& load);
+std::uint64_t relay(const Load& load);
+std::uint64_t renames(const Load& load);
+std::uint64_t plugins(const Load& load);
 
 }  // namespace collect::stress
