@@ -1,28 +1,9 @@
-# shellcheck shell=dash
+# shellcheck shell=dash disable=SC2154,SC2119 # common.sh sets $recorder.
 # For a guest with four CPUs, of which CPU 3 is isolated. test_guest.py checks what this leaves.
 event=syscalls:sys_enter_getppid
 cpus=/sys/devices/system/cpu
 
-await() {
-  for _ in $(seq 600); do
-    "$@" && return
-    sleep 0.1
-  done
-}
-# start NAME ARGUMENTS...: records in the background, and returns when that has begun.
-start() {
-  name=$1
-  shift
-  collect record -o "$name.data" --summary "$name.json" "$@" 2>"$name.txt" &
-  recorder=$!
-  await test -e "$name.data"
-}
-stop() {
-  kill -TERM "$recorder"
-  wait "$recorder"
-}
 calls_on() { taskset -c "$1" collect-stress syscalls -n "$2"; }
-said() { [ "$(grep -c "$1" "$name.txt")" != 0 ]; }
 is_pinned() { grep -lx "collect/$1" /proc/"$recorder"/task/*/comm | sed s/comm$/status/ | xargs grep -qx "Cpus_allowed_list:.$1"; }
 
 # A CPU goes and comes back; another is offline from the start, and leaves a hole in the list.

@@ -1,31 +1,20 @@
 """What may not be tried on a shared machine runs in a guest; its files are read here with perf."""
 
 import json
-import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 
 import viewers
+from guests import boot
 from harness import scale
 
-HERE = Path(__file__).parent
 MANY = scale(8, 32)
-
-
-def boot(programs, out, scenario, *machine):
-    kernels = subprocess.run(["apt-cache", "show", "linux-image-cloud-amd64"], capture_output=True)
-    if not shutil.which("qemu-system-x86_64") or kernels.returncode != 0:
-        pytest.skip("the guest needs QEMU, and Debian's package of an x86-64 kernel")
-    done = subprocess.run([HERE / "boot", programs.workloads, HERE / scenario, out, *machine])
-    assert done.returncode == 0, (out / "console.txt").read_text()
-    return out
 
 
 @pytest.fixture(scope="module")
 def left(programs, tmp_path_factory):
-    return boot(programs, tmp_path_factory.mktemp("guest"), "awkward_machine.sh", "4", "isolcpus=3")
+    return boot(programs, tmp_path_factory.mktemp("guest"), "awkward_machine.sh", cpus=4,
+                arguments="isolcpus=3", tools=["chrt"])
 
 
 def calls_by_cpu(path):
@@ -98,6 +87,6 @@ def test_throttling_is_reported(left):
 
 
 def test_many_cpus_give_exact_counts(programs, tmp_path):
-    boot(programs, tmp_path, "many_cpus.sh", str(MANY))
+    boot(programs, tmp_path, "many_cpus.sh", cpus=MANY)
     for name in ("command.data", "all.data"):
         assert calls_by_cpu(tmp_path / name) == {cpu: 2000 for cpu in range(MANY)}
