@@ -9,10 +9,18 @@
 
 namespace collect::os {
 
+/// Removes spaces, tabs and line ends from both ends.
 std::string_view trim(std::string_view text);
 
 /// Keeps empty parts, so "a,,b" has three and "" has one.
 std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// The items of a comma-separated list as a person types it: each is trimmed, and empty ones are
+/// left out, so " a, b,\r\n" has two and "" has none.
+std::vector<std::string_view> split_list(std::string_view text);
+
+/// Changes only ASCII letters, whatever the locale.
+std::string lower_case(std::string_view text);
 
 /// Removes and returns the first word of `text`.
 std::string_view take_word(std::string_view& text);
