@@ -49,6 +49,8 @@ void add_sampling_flags(Flags& flags, Options& options) {
   });
   flags.option("-c,--count", "N", "Take a sample every N events",
                [&](Text text) { sampling.period = positive(text); });
+  flags.option("--capture", "HOW", "How tracepoints are captured: auto (the default), bpf or perf",
+               [&](Text text) { sampling.capture = parse_capture(text); });
 }
 
 void add_target_flags(Flags& flags, Target& target, bool& all_cpus) {
@@ -190,7 +192,8 @@ void add_perf_only_flags(Flags& flags) {
       "--kernel-callchains,--user-callchains,--sample-identifier",
       "collect cannot choose that part of a sample");
   flags.refuse("--no-timestamp", "records from several CPUs cannot be ordered without timestamps");
-  flags.refuse("--off-cpu,--clang-path,--clang-opt", "collect loads no BPF programs");
+  flags.refuse("--off-cpu", "record sched:sched_switch with -g instead");
+  flags.refuse("--clang-path,--clang-opt", "collect compiles no BPF programs");
   flags.refuse("--affinity,--mmap-flush,--no-buffering",
                "readers place and pace themselves; see --reader-cpus");
   flags.refuse("--synth,--tail-synthesize,--num-thread-synthesize,--proc-map-timeout",

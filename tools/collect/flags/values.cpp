@@ -45,11 +45,6 @@ std::optional<std::uint64_t> scaled(std::string_view text, std::string_view unit
   return std::nullopt;
 }
 
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
-
 }  // namespace
 
 std::int64_t parse_integer(const std::string& text, std::int64_t least, std::int64_t most) {
@@ -127,13 +122,21 @@ int parse_clock(const std::string& text) {
       {"boot", CLOCK_BOOTTIME},
       {"tai", CLOCK_TAI},
   }};
-  std::string wanted = lower_case(text);
+  std::string wanted = os::lower_case(os::trim(text));
   if (wanted.starts_with("clock_")) wanted.erase(0, 6);
   for (const auto& [name, id] : kClocks) {
     if (wanted == name || wanted == std::to_string(id)) return id;
   }
   throw UsageError("unknown clock " + os::quote(text),
                    "use monotonic, monotonic_raw, realtime, boottime or tai");
+}
+
+Capture parse_capture(const std::string& text) {
+  const std::string name = os::lower_case(os::trim(text));
+  if (name == "auto") return Capture::automatic;
+  if (name == "bpf") return Capture::bpf;
+  if (name == "perf") return Capture::perf;
+  throw UsageError("unknown capture path " + os::quote(text), "use auto, bpf or perf");
 }
 
 CallGraph parse_call_graph(const std::string& text) {

@@ -19,6 +19,8 @@ std::set<Cpu> parse_cpus(const std::string& text);
 std::vector<int> parse_ids(const std::string& text, int least = 1);
 unsigned parse_user(const std::string& text);
 int parse_clock(const std::string& text);
+/// "auto", "bpf" or "perf".
+Capture parse_capture(const std::string& text);
 /// "fp[,FRAMES]", "dwarf[,BYTES]" or "lbr".
 CallGraph parse_call_graph(const std::string& text);
 /// Adds "signal", a size or a time.

@@ -25,6 +25,20 @@ const char* name_of(StopReason reason) {
   return "";
 }
 
+const char* name_of(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::other: return "other";
+    case ErrorKind::usage: return "usage";
+    case ErrorKind::permission: return "permission";
+    case ErrorKind::not_found: return "not_found";
+    case ErrorKind::unsupported: return "unsupported";
+    case ErrorKind::resources: return "resources";
+    case ErrorKind::io: return "io";
+    case ErrorKind::damaged: return "damaged";
+  }
+  return "";
+}
+
 Json with_counts(Json object, const Counts& counts) {
   object["recorded"] = counts.recorded;
   object["lost"] = counts.lost();
@@ -33,6 +47,7 @@ Json with_counts(Json object, const Counts& counts) {
   object["lost_in_output"] = counts.lost_in_output;
   object["throttles"] = counts.throttles;
   object["switched_off"] = counts.switched_off;
+  object["missed_periods"] = counts.missed_periods;
   return object;
 }
 
@@ -47,20 +62,25 @@ Json cpu_list(const std::map<Cpu, Counts>& by_cpu) {
 Json to_json(const Outcome& outcome, int exit_status) {
   const Summary& summary = outcome.summary;
   const Setup& setup = summary.setup;
-  Json json =
-      with_counts({{"stop_reason", name_of(summary.stop_reason)},
-                   {"signal", outcome.signal != 0 ? Json(outcome.signal) : Json()},
-                   {"error", summary.error ? Json(with_flag_names(summary.error->what())) : Json()},
-                   {"exit_status", exit_status},
-                   {"seconds", std::chrono::duration<double>(summary.total.elapsed).count()},
-                   {"files", summary.files},
-                   {"bytes", summary.total.bytes}},
-                  summary.total.samples);
+  const std::optional<Error>& error = summary.error;
+  Json json = with_counts(
+      {{"stop_reason", name_of(summary.stop_reason)},
+       {"signal", outcome.signal != 0 ? Json(outcome.signal) : Json()},
+       {"error", error ? Json(with_flag_names(error->what())) : Json()},
+       {"error_kind", error ? Json(name_of(error->kind())) : Json()},
+       {"errno", error && error->error_number() != 0 ? Json(error->error_number()) : Json()},
+       {"exit_status", exit_status},
+       {"seconds", std::chrono::duration<double>(summary.total.elapsed).count()},
+       {"files", summary.files},
+       {"bytes", summary.total.bytes}},
+      summary.total.samples);
   std::map<Cpu, Counts> by_cpu;
   for (const EventSummary& event : summary.events) {
     Json entry = with_counts({{"name", event.name}}, event.samples);
     entry["excludes_collector"] = event.excludes_collector;
     entry["windows"] = event.windows ? Json(*event.windows) : Json();
+    entry["capture"] = event.capture == CapturePath::bpf ? "bpf" : "perf";
+    entry["capture_reason"] = with_flag_names(event.capture_reason);
     entry["cpus"] = cpu_list(event.by_cpu);
     json["events"].push_back(entry);
     for (const auto& [cpu, counts] : event.by_cpu) by_cpu[cpu] += counts;
@@ -76,6 +96,7 @@ Json to_json(const Outcome& outcome, int exit_status) {
                    {"registered_buffers", setup.registered_buffers}};
   json["toggles_uncertain"] = summary.total.toggles_uncertain;
   json["rings_were_full"] = summary.rings_were_full;
+  json["malformed_records"] = summary.malformed_records;
   json["notes"] = Json::array();
   for (const std::string& note : summary.notes) json["notes"].push_back(with_flag_names(note));
   json["advice"] = loss_advice(outcome);

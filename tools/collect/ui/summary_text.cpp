@@ -9,6 +9,7 @@
 #include "os/text.h"
 #include "os/units.h"
 #include "ui/console.h"
+#include "ui/flag_names.h"
 
 namespace collect::tool {
 namespace {
@@ -56,8 +57,11 @@ std::string event_lines(const Summary& summary, bool verbose) {
   }
   std::string text;
   const auto line = [&](const Counts& counts, const std::string& name) {
-    text += fmt::format("{:>15}  {}{}\n", format_count(counts.recorded), name,
-                        counts.lost() != 0 ? ", " + lost_text(counts) : "");
+    text += fmt::format("{:>15}  {}", format_count(counts.recorded), name);
+    if (counts.lost() != 0) text += ", " + lost_text(counts);
+    if (counts.missed_periods != 0)
+      text += fmt::format(", {} missed periods", format_count(counts.missed_periods));
+    text += '\n';
   };
   for (const EventSummary* event : events) {
     const std::string windows =
@@ -69,6 +73,28 @@ std::string event_lines(const Summary& summary, bool verbose) {
   }
   if (const std::size_t more = summary.events.size() - events.size()) {
     text += fmt::format("{:>15}  and {} more events; -v shows all\n", "", more);
+  }
+  return text;
+}
+
+/// One line for each capture path and reason. Perf samples are the usual path, so they get a line
+/// only when there is a reason to give.
+std::string capture_lines(const Summary& summary) {
+  constexpr std::size_t kMostNamed = 2;
+  std::map<std::pair<CapturePath, std::string>, std::vector<std::string>> names_by_cause;
+  for (const EventSummary& event : summary.events) {
+    if (event.capture == CapturePath::perf && event.capture_reason.empty()) continue;
+    names_by_cause[{event.capture, event.capture_reason}].push_back(os::printable(event.name));
+  }
+  std::string text;
+  for (const auto& [cause, names] : names_by_cause) {
+    const auto& [path, reason] = cause;
+    text += fmt::format("collect: captured {} {}{}\n",
+                        names.size() <= kMostNamed
+                            ? os::join(names, " and ")
+                            : fmt::format("{} and {} more events", names[0], names.size() - 1),
+                        path == CapturePath::bpf ? "with BPF" : "as perf samples",
+                        reason.empty() ? "" : ": " + with_flag_names(reason));
   }
   return text;
 }
@@ -139,6 +165,16 @@ std::vector<std::string> loss_advice(const Outcome& outcome) {
         "the kernel throttled sampling {} times, and took no samples meanwhile; use a lower rate",
         format_count(samples.throttles)));
   }
+  if (samples.missed_periods != 0) {
+    advice.push_back(fmt::format(
+        "the kernel's timer was late, and took no sample in {} periods; use a lower rate",
+        format_count(samples.missed_periods)));
+  }
+  if (summary.malformed_records != 0) {
+    advice.push_back(fmt::format(
+        "the kernel wrote {} malformed records, which were left out; use a newer kernel",
+        format_count(summary.malformed_records)));
+  }
   if (summary.total.toggles_uncertain) advice.push_back(uncertain_toggles_advice());
   return advice;
 }
@@ -152,6 +188,7 @@ std::string summary_text(const Outcome& outcome, bool verbose) {
   text += event_lines(summary, verbose);
   text += fmt::format("collect: wrote {} to {}\n", os::format_bytes(summary.total.bytes),
                       place(summary.files));
+  text += capture_lines(summary);
   if (std::any_of(summary.events.begin(), summary.events.end(),
                   [](const EventSummary& event) { return event.excludes_collector; })) {
     text += "collect: its own threads are left out of the tracepoints that they would feed\n";
