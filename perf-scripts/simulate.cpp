@@ -132,7 +132,7 @@ void simulate(std::size_t rings, std::uint64_t bytes, const char* path) {
 
   os::EventFd wakeup;
   capture::Requests requests(wakeup);
-  capture::Pipeline pipeline(events, {events.size(), rings}, pool_bytes, rings, requests);
+  capture::Pipeline pipeline({events, {events.size(), rings}, rings, pool_bytes}, requests);
   os::Notes notes;
   std::optional<sinks::FileSink> file;
   std::optional<RoundTimer> sink;

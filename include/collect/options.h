@@ -90,6 +90,8 @@ struct Rotation {
   unsigned max_files = 0;
   /// Events that cause a snapshot. They are not recorded.
   std::vector<std::string> trigger_events;
+  /// More such events, each of which may have a filter.
+  std::vector<EventRequest> trigger_requests{};
 };
 
 struct Output {

@@ -74,6 +74,7 @@ int Opener::try_open(const Site& site, Which which, bool inherit,
   for (std::size_t i = 0; i < events.size(); ++i) {
     const bool tracks = events[i].role == Role::process_records;
     if (!events[i].is_member) leader_fd = -1;
+    if (!events[i].is_opened()) continue;
     if (which != Which::all && tracks != (which == Which::process_records)) continue;
     if (!events[i].runs_on(place.cpu) || (events[i].is_member && leader_fd < 0)) continue;
 

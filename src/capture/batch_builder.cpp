@@ -8,7 +8,7 @@ using Kind = Batch::Kind;
 
 BatchBuilder::BatchBuilder(Pipeline& pipeline, std::size_t reader, int compression_level)
     : pipeline_(pipeline), reader_(reader) {
-  if (compression_level == 0 || pipeline.ordered) return;
+  if (compression_level == 0 || pipeline.config.ordered) return;
   compressor_.emplace(compression_level);
   frame_.resize(kChunkBytes);
 }
@@ -54,7 +54,7 @@ void BatchBuilder::add_loss(Account& account, std::uint64_t samples) {
 }
 
 void BatchBuilder::report_losses() {
-  const std::size_t size = format::kHeaderBytes + 8 + pipeline_.layout.trailer_bytes();
+  const std::size_t size = format::kHeaderBytes + 8 + pipeline_.config.layout.trailer_bytes();
   while (!with_unreported_loss_.empty()) {
     seal_frame();
     Batch* batch = batch_with_room(Kind::samples, size);
@@ -66,7 +66,7 @@ void BatchBuilder::report_losses() {
                   perf_event_header{PERF_RECORD_LOST_SAMPLES, 0, static_cast<std::uint16_t>(size)});
     format::store(record + 8, std::exchange(account.unreported_loss, 0));
     // Time 0, as perf writes it: any other could break the promise of the round markers.
-    pipeline_.layout.store_trailer(record + 16, {.cpu = account.cpu, .id = account.id});
+    pipeline_.config.layout.store_trailer(record + 16, {.cpu = account.cpu, .id = account.id});
     batch->used += size;
   }
 }
@@ -84,7 +84,7 @@ Batch* BatchBuilder::batch_with_room(Kind kind, std::size_t bytes) {
   while (batch == nullptr) {
     batch = pipeline_.queues.acquire(kind);
     if (batch != nullptr || !block_when_full_) break;
-    pipeline_.writer_bell->signal();
+    pipeline_.writer_wakeup.signal();
     pipeline_.queues.await_spare(kind);
   }
   return batch;
@@ -95,6 +95,7 @@ void BatchBuilder::seal_frame() {
   Batch& batch = *open_[0].batch;
   const std::size_t bytes = compressor_->pack(std::span(frame_).first(frame_used_), batch.room());
   batch.used += bytes;
+  pipeline_.ledger.note_activity();
   spend(bytes);
   frame_used_ = 0;
 }
@@ -108,6 +109,7 @@ void BatchBuilder::send(Kind kind) {
   }
   open.accounts.clear();
   sent_bytes_ += open.batch->used;
+  pipeline_.ledger.note_activity();
   pipeline_.queues.send({std::exchange(open.batch, nullptr), reader_});
 }
 

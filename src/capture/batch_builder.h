@@ -68,7 +68,7 @@ class BatchBuilder {
   /// The open batch of this kind, replaced by a fresh one if it has less room than `bytes`.
   Batch* batch_with_room(Batch::Kind kind, std::size_t bytes);
   void spend(std::size_t bytes) {
-    if (!pipeline_.ordered) pipeline_.spend(bytes);
+    if (!pipeline_.config.ordered) pipeline_.size_limit.spend(bytes);
   }
   void seal_frame();
   void send(Batch::Kind kind);

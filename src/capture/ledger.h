@@ -21,6 +21,7 @@ class Ledger {
     std::atomic<std::uint64_t> lost_in_output = 0;
     std::atomic<std::uint64_t> throttles = 0;
     std::atomic<std::uint64_t> switched_off = 0;
+    std::atomic<std::uint64_t> missed_periods = 0;
     std::atomic<std::uint64_t> windows = 0;
   };
 
@@ -31,8 +32,8 @@ class Ledger {
 
   [[nodiscard]] Counts counts(std::uint64_t id) const {
     const Entry& entry = entries_[id - 1];
-    return {entry.recorded,       entry.lost_in_ring, entry.lost_in_buffer,
-            entry.lost_in_output, entry.throttles,    entry.switched_off};
+    return {entry.recorded,  entry.lost_in_ring, entry.lost_in_buffer, entry.lost_in_output,
+            entry.throttles, entry.switched_off, entry.missed_periods};
   }
 
   void record(std::span<const RecordCount> tallies) {
@@ -49,10 +50,28 @@ class Ledger {
   std::atomic<std::uint64_t>& output_bytes() { return output_bytes_; }
   [[nodiscard]] std::uint64_t output_bytes() const { return output_bytes_; }
 
+  /// A ring has been found with less room than a record may take.
+  void note_full_ring() { rings_were_full_ = true; }
+  [[nodiscard]] bool rings_were_full() const { return rings_were_full_; }
+  /// The ordered stream has delivered a record too late, or a thread's counts came from two kernel
+  /// events. Either can put a toggle's switch at the wrong time.
+  void note_disorder() { disordered_ = true; }
+  [[nodiscard]] bool disordered() const { return disordered_; }
+  /// A record that belongs to no event, and so has no entry.
+  void add_malformed_record() { ++malformed_records_; }
+  [[nodiscard]] std::uint64_t malformed_records() const { return malformed_records_; }
+  /// See `Progress::activity`.
+  void note_activity() { activity_.fetch_add(1, std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t activity() const { return activity_; }
+
  private:
   format::StableIds ids_;
   std::vector<Entry> entries_;
   std::atomic<std::uint64_t> output_bytes_ = 0;
+  std::atomic<std::uint64_t> malformed_records_ = 0;
+  std::atomic<std::uint64_t> activity_ = 0;
+  std::atomic<bool> rings_were_full_ = false;
+  std::atomic<bool> disordered_ = false;
 };
 
 }  // namespace collect::capture

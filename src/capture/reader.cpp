@@ -14,8 +14,8 @@ Reader::Reader(Pipeline& pipeline, std::size_t index, Cpu home, int compression_
       home_(home),
       batches_(pipeline, index, compression_level),
       drainer_(pipeline, batches_),
-      sources_(pipeline, drainer_, worker_.wakeup()) {
-  pipeline.reader_bells[index] = &worker_.wakeup();
+      sources_(pipeline, drainer_, pipeline.reader_wakeups[index]),
+      worker_(pipeline.reader_wakeups[index]) {
   worker_.start(fmt::format("collect/{}", number(home)), [this] { step(); });
 }
 
@@ -23,9 +23,9 @@ void Reader::step() {
   ++passes_;
   if (stopped_) return worker_.wakeup().wait(kTick);
   try {
-    sources_.wait(behind_ ? 2ms : pipeline_.tick);
+    sources_.wait(behind_ ? 2ms : pipeline_.config.tick());
     if (Clock::now() >= next_tick_) {
-      next_tick_ = Clock::now() + pipeline_.tick;
+      next_tick_ = Clock::now() + pipeline_.config.tick();
       check_cpus();
     }
     pass(false);
@@ -36,12 +36,12 @@ void Reader::step() {
 }
 
 void Reader::check_cpus() {
-  const bool remote_too = ++ticks_ % static_cast<std::uint64_t>(1s / pipeline_.tick) == 0;
+  const bool remote_too = ++ticks_ % static_cast<std::uint64_t>(1s / pipeline_.config.tick()) == 0;
   sources_.check_cpus(remote_too ? std::nullopt : std::optional(home_));
 }
 
 void Reader::pass(bool force) {
-  const std::uint64_t round = pipeline_.round;
+  const std::uint64_t round = pipeline_.rounds.current();
   sources_.register_new_sources();
   behind_ = false;
   report_losses();
@@ -61,8 +61,8 @@ void Reader::pass(bool force) {
     const auto start = Clock::now();
     sources_.count_losses();
     // Asking thousands of events is slow, and must not become a cause of loss itself.
-    next_loss_count_ =
-        Clock::now() + std::max<Clock::duration>(pipeline_.tick, 50 * (Clock::now() - start));
+    next_loss_count_ = Clock::now() + std::max<Clock::duration>(pipeline_.config.tick(),
+                                                                50 * (Clock::now() - start));
   }
   report_losses();
 
@@ -76,20 +76,20 @@ void Reader::pass(bool force) {
   // A trickle can wait for the writer's own tick, which spares an idle machine a wakeup.
   const std::size_t sent = batches_.take_sent_bytes();
   const bool urgent =
-      sent >= BatchBuilder::kChunkBytes || pipeline_.ordered || pipeline_.queues.congested();
-  if (sent != 0 && urgent) pipeline_.writer_bell->signal();
+      sent >= BatchBuilder::kChunkBytes || pipeline_.config.ordered || pipeline_.queues.congested();
+  if (sent != 0 && urgent) pipeline_.writer_wakeup.signal();
 }
 
 void Reader::set_sampling(bool on) {
   sources_.set_enabled(StopPhase::pausing, on);
   // What is in the rings is from before the switch.
-  if (pipeline_.ordered) pass(true);
+  if (pipeline_.config.ordered) pass(true);
   drainer_.set_paused(!on);
 }
 
 void Reader::report_losses() {
   // A flight recorder has no file to tell them to, until its next snapshot.
-  if (!pipeline_.events.front().attr.write_backward) batches_.report_losses();
+  if (!pipeline_.config.events.front().attr.write_backward) batches_.report_losses();
 }
 
 void Reader::take_snapshot() {
@@ -118,8 +118,8 @@ void Reader::find_sampled_threads(std::unordered_set<Tid>& threads) const {
   for (const auto& ring : sources_.rings()) {
     if (!ring->backward()) continue;
     format::for_each_record(ring->peek(), [&](format::Bytes record) {
-      if (record.size() > pipeline_.layout.trailer_bytes()) {
-        threads.insert(pipeline_.layout.stamp_of(record).tid);
+      if (record.size() > pipeline_.config.layout.trailer_bytes()) {
+        threads.insert(pipeline_.config.layout.stamp_of(record).tid);
       }
     });
   }

@@ -11,8 +11,6 @@ namespace collect::capture {
 class Reader {
  public:
   Reader(Pipeline& pipeline, std::size_t index, Cpu home, int compression_level);
-  /// The thread uses `sources_`, which in turn needs the worker's bell, so it is joined by hand.
-  ~Reader() { worker_.join(); }
 
   [[nodiscard]] Cpu home() const { return home_; }
   [[nodiscard]] Tid tid() const { return worker_.tid(); }
@@ -61,8 +59,8 @@ class Reader {
   std::uint64_t ticks_ = 0;
   Clock::time_point next_loss_count_;
   std::atomic<std::uint64_t> passes_ = 0;
-  os::Worker worker_;
   SourceSet sources_;
+  os::Worker worker_;
 };
 
 }  // namespace collect::capture

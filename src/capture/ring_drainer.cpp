@@ -22,20 +22,20 @@ RingDrainer::RingDrainer(Pipeline& pipeline, BatchBuilder& batches)
       scratch_(BatchBuilder::kChunkBytes) {}
 
 void RingDrainer::add_origin(DuplicateFilter::Source source, std::size_t event, Cpu cpu) {
-  const event::Event& known = pipeline_.events[event];
+  const event::Event& known = pipeline_.config.events[event];
   Account& account = batches_.account(event, cpu);
   const bool reads = (known.attr.sample_type & PERF_SAMPLE_READ) != 0;
   if (reads) totals_.try_emplace(account.id, 0);
   origins_[source.kernel_id] = {source, &known, &account, known.pauses() && !reads};
-  if (source.late && !duplicates_) duplicates_.emplace(pipeline_.endings);
+  if (source.late && !duplicates_) duplicates_.emplace(pipeline_.thread_exits);
 }
 
 bool RingDrainer::drain(RingView ring, std::uint64_t head, bool force) {
   for (std::uint64_t tail = ring.tail(); tail != head;) {
     if (ring.head() - tail + format::kMaxRecordBytes > ring.size())
-      pipeline_.rings_were_full = true;
+      pipeline_.ledger.note_full_ring();
     const std::size_t first = ring.record_size(tail, head);
-    const std::int64_t allowed = pipeline_.bytes_left.load(std::memory_order_relaxed);
+    const std::int64_t allowed = pipeline_.size_limit.left();
     std::span<std::byte> chunk = scratch_;
     Disposition disposition = Disposition::over_size_limit;
     if (allowed > 0) {
@@ -130,16 +130,16 @@ bool RingDrainer::examine(std::span<std::byte> record, KernelEvent& origin,
     return disposition == Disposition::keep;
   }
   if (duplicates_) {
-    format::Stamp stamp = pipeline_.layout.stamp_of(record);
+    format::Stamp stamp = pipeline_.config.layout.stamp_of(record);
     stamp.id = account.id;
     if (duplicates_->is_duplicate(stamp, origin.source)) {
       dropped_duplicates_ = true;
-      if (origin.event->use == event::Event::Use::group_reads) pipeline_.disordered = true;
+      if (origin.event->use == event::Event::Use::group_reads) pipeline_.ledger.note_disorder();
       return false;
     }
   }
   if (origin.event->role == Role::snapshot_trigger) {
-    if (type == PERF_RECORD_SAMPLE && pipeline_.layout.stamp_of(record).pid != own_pid_) {
+    if (type == PERF_RECORD_SAMPLE && pipeline_.config.layout.stamp_of(record).pid != own_pid_) {
       pipeline_.requests.snapshot();
     }
     return false;
@@ -169,7 +169,7 @@ bool RingDrainer::examine(std::span<std::byte> record, KernelEvent& origin,
 
 bool RingDrainer::examine_sample(std::span<std::byte> record, KernelEvent& origin,
                                  Disposition disposition) {
-  if (origin.event->exclude_collector && pipeline_.layout.stamp_of(record).pid == own_pid_) {
+  if (origin.event->exclude_collector && pipeline_.config.layout.stamp_of(record).pid == own_pid_) {
     return false;
   }
   if (origin.event->attr.sample_type & PERF_SAMPLE_READ) rewrite_counts(record, origin);
@@ -193,11 +193,11 @@ bool RingDrainer::count_or_lose(const KernelEvent& origin, Disposition dispositi
 void RingDrainer::take_process_record(format::Bytes record, const KernelEvent& origin) {
   const std::uint32_t type = format::header_of(record).type;
   if (type == PERF_RECORD_EXIT) {
-    const format::Stamp stamp = pipeline_.layout.stamp_of(record);
-    pipeline_.endings.note(stamp.tid, stamp.time);
+    const format::Stamp stamp = pipeline_.config.layout.stamp_of(record);
+    pipeline_.thread_exits.note(stamp.tid, stamp.time);
   }
   if (type == PERF_RECORD_FORK && watches_forks_) {
-    const format::Stamp parent = pipeline_.layout.stamp_of(record);
+    const format::Stamp parent = pipeline_.config.layout.stamp_of(record);
     forks_.push_back({load<Pid>(&record[8]), load<Tid>(&record[16]), parent.tid, parent.time});
   }
   if (!batches_.add_process_record(record, *origin.account))
@@ -224,7 +224,7 @@ void RingDrainer::rewrite_counts(std::span<std::byte> record, const KernelEvent&
 void RingDrainer::add_ring_loss(std::size_t event, Cpu cpu, std::uint64_t records) {
   Account& account = batches_.account(event, cpu);
   pipeline_.ledger[account.id].lost_in_ring += records;
-  if (pipeline_.events[event].role == Role::samples) batches_.add_loss(account, records);
+  if (pipeline_.config.events[event].role == Role::samples) batches_.add_loss(account, records);
 }
 
 RingDrainer::KernelEvent& RingDrainer::look_up(std::uint64_t kernel_id) {

@@ -40,7 +40,7 @@ SourceSet::SourceSet(Pipeline& pipeline, RingDrainer& drainer, const os::EventFd
 SourceSet::~SourceSet() = default;
 
 void SourceSet::add_source(Source source) {
-  pipeline_.hold_open();
+  pipeline_.live_events.acquire();
   const Ring* ring = source.ring.get();
   if (!arrivals_->queue.enqueue(arrivals_->producer, std::move(source))) throw std::bad_alloc();
   // A ring must be watched from its first event on; the others can wait for the next pass.
@@ -50,7 +50,7 @@ void SourceSet::add_source(Source source) {
 void SourceSet::register_new_sources() {
   for (Source source; arrivals_->queue.try_dequeue_from_producer(arrivals_->producer, source);) {
     const int fd = source.fd->get();
-    const event::Event& event = pipeline_.events[source.event];
+    const event::Event& event = pipeline_.config.events[source.event];
     drainer_.add_origin(source.identity, source.event, source.ring->cpu());
     if (std::find(rings_.rbegin(), rings_.rend(), source.ring) == rings_.rend()) {
       rings_.push_back(source.ring);
@@ -93,7 +93,7 @@ void SourceSet::close_hung_up() {
     count_loss(sources_.at(fd));
     sources_.erase(fd);
     std::erase(sentinels_, fd);
-    pipeline_.let_go();
+    pipeline_.live_events.release();
   }
   hung_up_.clear();
   // A hang-up arrives while the last records are still in the ring.
@@ -106,7 +106,7 @@ void SourceSet::set_enabled(StopPhase phase, bool enabled) {
   register_new_sources();
   bool inherited = false;
   for (const auto& [fd, held] : sources_) {
-    const event::Event& event = pipeline_.events[held.source.event];
+    const event::Event& event = pipeline_.config.events[held.source.event];
     if (event.is_member || stop_phase_of(event) != phase) continue;
     event::set_enabled(fd, enabled);
     inherited = inherited || event.attr.inherit;
@@ -120,7 +120,7 @@ void SourceSet::set_enabled(StopPhase phase, bool enabled) {
 
 void SourceSet::repeat_switch(StopPhase phase, bool enabled) const {
   for (const auto& [fd, held] : sources_) {
-    const event::Event& event = pipeline_.events[held.source.event];
+    const event::Event& event = pipeline_.config.events[held.source.event];
     if (event.attr.inherit && !event.is_member && stop_phase_of(event) == phase) {
       event::set_enabled(fd, enabled);
     }
@@ -133,7 +133,7 @@ void SourceSet::count_losses() {
 
 void SourceSet::count_loss(Held& held) {
   const Source& source = held.source;
-  const std::uint64_t format = pipeline_.events[source.event].attr.read_format;
+  const std::uint64_t format = pipeline_.config.events[source.event].attr.read_format;
   if (!(format & format::kReadFormatLost)) return;
   const auto reading = event::read_event(source.fd->get(), format, source.identity.kernel_id);
   if (!reading || reading->lost == held.lost) return;
@@ -146,8 +146,8 @@ void SourceSet::check_cpus(std::optional<Cpu> only) {
     Held& held = sources_.at(fd);
     const Source& source = held.source;
     if (only && source.ring->cpu() != *only) continue;
-    const auto reading = event::read_event(fd, pipeline_.events[source.event].attr.read_format,
-                                           source.identity.kernel_id);
+    const auto reading = event::read_event(
+        fd, pipeline_.config.events[source.event].attr.read_format, source.identity.kernel_id);
     const std::uint64_t time = reading ? reading->time_enabled_ns : 0;
     if (time != 0 && time == held.time_enabled_ns) {
       abandon(source.ring->cpu());

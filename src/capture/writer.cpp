@@ -15,8 +15,8 @@ bool has_samples(const BatchQueues::Message& message) {
 
 }  // namespace
 
-Writer::Writer(Pipeline& pipeline) : pipeline_(pipeline), answered_(pipeline.readers) {
-  pipeline_.writer_bell = &worker_.wakeup();
+Writer::Writer(Pipeline& pipeline)
+    : pipeline_(pipeline), answered_(pipeline.config.readers), worker_(pipeline.writer_wakeup) {
   worker_.start("collect/writer", [this] { step(); });
 }
 
@@ -49,11 +49,11 @@ void Writer::step() {
   if (failed_) release_samples({});
   if (next_round_ && Clock::now() >= *next_round_) {
     next_round_.reset();
-    ++pipeline_.round;
+    pipeline_.rounds.advance();
   }
   if (!emptied) return;
   if (sink_ != nullptr) guarded([&] { sink_->idle(); });
-  worker_.wakeup().wait(pipeline_.tick);
+  worker_.wakeup().wait(pipeline_.config.tick());
 }
 
 bool Writer::consume(std::size_t most) {
@@ -100,10 +100,10 @@ void Writer::hasten_round(const Batch& batch) {
   constexpr std::uint64_t kMostWeight = 8 * kMiB;
   round_weight_ += batch.used;
   for (const RecordCount& tally : batch.tallies) round_weight_ += kWeightPerRecord * tally.count;
-  if (round_weight_ < kMostWeight || next_round_ || pipeline_.round == 0) return;
+  if (round_weight_ < kMostWeight || next_round_ || pipeline_.rounds.current() == 0) return;
   round_weight_ = 0;
   for (std::size_t i = 0; i < answered_.size(); ++i) {
-    if (!answered_[i]) pipeline_.reader_bells[i]->signal();
+    if (!answered_[i]) pipeline_.reader_wakeups[i].signal();
     answered_[i] = true;
   }
 }
@@ -122,11 +122,11 @@ void Writer::deliver(const BatchQueues::Message& message) {
     return;
   }
   answered_[message.reader] = true;
-  if (++readers_done_ == pipeline_.readers) {
+  if (++readers_done_ == pipeline_.config.readers) {
     // Every ring has had a drain that began after the last round ended, and it is all in the sink.
     if (sink_ != nullptr) guarded([&] { sink_->end_round(); });
     readers_done_ = round_weight_ = 0;
-    answered_.assign(pipeline_.readers, false);
+    answered_.assign(pipeline_.config.readers, false);
     next_round_ = Clock::now() + kPauseBetweenRounds;
   }
 }

@@ -22,7 +22,7 @@ class Writer {
   /// All that follows is for the writer's own thread, and so for a job given to `post`.
   void attach(Sink& sink) { sink_ = &sink; }
   /// Until then no round ends, so that readers apply what has time 0 before anything else.
-  void begin_rounds() { pipeline_.round = 1; }
+  void begin_rounds() { pipeline_.rounds.advance(); }
   /// Keeps samples from the sink while process records still reach it.
   void hold_samples() { holding_ = true; }
   /// Lets them through again. `make_room` is called whenever the sink is full on the way.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <collect/options.h>
+#include <collect/summary.h>
 #include <linux/perf_event.h>
 
 #include <memory>
@@ -87,6 +88,9 @@ struct Event {
   bool user_probe = false;
   std::string filter{};
   bool exclude_collector = false;
+  /// With `bpf`, the event is never opened: a reader makes its samples from a BPF program's output.
+  CapturePath capture = CapturePath::perf;
+  std::string capture_reason{};
   std::shared_ptr<const os::Fd> cgroup{};
   unsigned long open_flags = PERF_FLAG_FD_CLOEXEC;
 
@@ -104,6 +108,7 @@ struct Event {
 
   [[nodiscard]] bool pauses() const { return role == Role::samples && !outlasts_pauses; }
 
+  [[nodiscard]] bool is_opened() const { return capture == CapturePath::perf; }
   [[nodiscard]] bool runs_on(Cpu cpu) const {
     return !cpus || cpu == Cpu::any || cpus->contains(cpu);
   }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <future>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -19,7 +20,9 @@ namespace collect::os {
 /// Declare it as its owner's last member, so that it ends before the state that it uses.
 class Worker {
  public:
-  Worker() = default;
+  Worker() : wakeup_(own_wakeup_.emplace()) {}
+  /// For a thread that others must be able to wake without knowing this object.
+  explicit Worker(const EventFd& wakeup) : wakeup_(wakeup) {}
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker() { join(); }
@@ -40,7 +43,8 @@ class Worker {
  private:
   void run_jobs();
 
-  EventFd wakeup_;
+  std::optional<EventFd> own_wakeup_;
+  const EventFd& wakeup_;
   /// Spares the thread the lock while nobody posts.
   std::atomic<bool> has_jobs_ = false;
   std::mutex mutex_;

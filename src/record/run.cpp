@@ -60,8 +60,13 @@ Run::Run(Options options, RunPlan plan, capture::Requests& requests, os::Notes& 
       cpus_(capture::claim_cpus(options_.resources.reader_cpus, notes)),
       pool_bytes_(choose_pool_bytes(options_.resources.buffer_bytes, cpus_.size())),
       events_(options_, plan_.events, notes),
-      pipeline_(events_.events(), events_.ids(), pool_bytes_, cpus_.size(), requests,
-                plan_.consumer != nullptr || event::has_toggles(events_.events())),
+      pipeline_({.events = events_.events(),
+                 .ids = events_.ids(),
+                 .readers = cpus_.size(),
+                 .pool_bytes = pool_bytes_,
+                 .ordered = plan_.consumer != nullptr || event::has_toggles(events_.events()),
+                 .max_bytes = options_.max_bytes},
+                requests),
       writer_(pipeline_),
       readers_(pipeline_, cpus_, options_.output.compression_level, notes),
       opener_(options_, events_, readers_) {
@@ -84,24 +89,27 @@ void Run::open_sinks() {
   writer_.attach(sink_chain_->entrance());
 }
 
+void Run::create_attachments() {
+  if (tasks::names_tasks(options_.target)) {
+    attachments_.push_back(std::make_unique<attach::TaskAttachment>(
+        options_, events_, opener_, readers_, requests_, scheduling_, notes_));
+  } else {
+    attachments_.push_back(
+        std::make_unique<attach::CpuAttachment>(options_, events_, opener_, scheduling_, notes_));
+  }
+}
+
 void Run::arm() {
   // io_uring first: once rings have used up the allowance of locked memory, it cannot be set up.
   writer_.call([this] { open_sinks(); });
   if (options_.start_paused || options_.delay.count() > 0) set_sampling(false);
-  if (tasks::names_tasks(options_.target)) {
-    attachment_ = std::make_unique<attach::TaskAttachment>(options_, events_, opener_, readers_,
-                                                           requests_, scheduling_, notes_);
-  } else {
-    attachment_ =
-        std::make_unique<attach::CpuAttachment>(options_, events_, opener_, scheduling_, notes_);
-  }
-  if (options_.max_bytes != 0) pipeline_.bytes_left = static_cast<std::int64_t>(options_.max_bytes);
-  auto description = std::make_shared<format::SynthesizedRecords>(pipeline_.layout);
+  create_attachments();
+  auto description = std::make_shared<format::SynthesizedRecords>(pipeline_.config.layout);
   describe_kernel(*description);
-  attachment_->begin(*description);
+  for (const auto& attachment : attachments_) attachment->begin(*description);
   // Each reader now watches its events, from a CPU on which it gets to run.
   readers_.on_each([](capture::Reader& reader) { reader.flush(); });
-  pipeline_.spend(description->records().size());
+  pipeline_.size_limit.spend(description->records().size());
   writer_.post([this, description] {
     sink_chain_->entrance().describe(description->records());
     writer_.begin_rounds();
@@ -124,7 +132,9 @@ void Run::begin() {
   if (options_.output.rotation) snapshot_at_ = after(options_.output.rotation->interval);
   // A stream has no name to give, and may be stalled already.
   if (files_ != nullptr && !files_->is_stream()) writer_.call([this] { files_->publish(); });
-  if (!attachment_->may_return()) pipeline_.let_go();
+  if (std::ranges::none_of(attachments_, &attach::Attachment::may_return)) {
+    pipeline_.live_events.release();
+  }
   next_tick_ = Clock::now() + capture::kTick;
 }
 
@@ -136,7 +146,7 @@ Clock::duration Run::attend() {
   if ((requests_.take_snapshot() || timed) && !requests_.stopping()) snapshot();
   if (Clock::now() >= next_tick_) {
     readers_.watch();
-    attachment_->follow();
+    for (const auto& attachment : attachments_) attachment->follow();
     if (options_.output.flight_recorder) snapshots_->trim_history();
     next_tick_ = Clock::now() + capture::kTick;
   }
@@ -165,7 +175,7 @@ void Run::catch_up() {
 }
 
 void Run::snapshot() {
-  if (pipeline_.ordered) catch_up();
+  if (pipeline_.config.ordered) catch_up();
   if (options_.output.flight_recorder && files_->is_stream()) {
     notes_.add(
         "a stream takes only one dump, at the end; for more, give `Output::path` a file's name");
@@ -212,6 +222,7 @@ Progress Run::progress() const {
     progress.samples += pipeline_.ledger.counts(id);
   }
   progress.toggles_uncertain = toggles_uncertain();
+  progress.activity = pipeline_.ledger.activity();
   return progress;
 }
 
@@ -226,16 +237,20 @@ bool Run::toggles_uncertain() const {
     const Counts counts = pipeline_.ledger.counts(id);
     if (matters && counts.lost_in_ring + counts.lost_in_buffer + counts.throttles != 0) return true;
   }
-  return pipeline_.disordered;
+  return pipeline_.ledger.disordered();
 }
 
 Summary Run::summarize() {
   Summary summary;
   requests_.report(summary);
   summary.total = progress();
-  summary.rings_were_full = pipeline_.rings_were_full;
-  summary.setup = {scheduling_, static_cast<unsigned>(cpus_.size()), attachment_->ring_bytes(),
-                   pool_bytes_};
+  summary.rings_were_full = pipeline_.ledger.rings_were_full();
+  summary.malformed_records = pipeline_.ledger.malformed_records();
+  std::uint64_t ring_bytes = 0;
+  for (const auto& attachment : attachments_) {
+    ring_bytes = std::max(ring_bytes, attachment->ring_bytes());
+  }
+  summary.setup = {scheduling_, static_cast<unsigned>(cpus_.size()), ring_bytes, pool_bytes_};
   if (files_ != nullptr) writer_.call([&] { files_->report(summary); });
 
   const Target& target = options_.target;
@@ -252,7 +267,10 @@ Summary Run::summarize() {
       continue;
     }
     if (summary.events.size() == ids.event_of(id)) {
-      summary.events.push_back({.name = event.name, .excludes_collector = event.exclude_collector});
+      summary.events.push_back({.name = event.name,
+                                .excludes_collector = event.exclude_collector,
+                                .capture = event.capture,
+                                .capture_reason = event.capture_reason});
     }
     summary.events.back().samples += counts;
     if (auto& windows = summary.events.back().windows; event.toggling.behind != 0) {

@@ -35,6 +35,7 @@ class Run {
 
  private:
   void open_sinks();
+  void create_attachments();
   /// Returns when the ordered stream has delivered all that happened before the call.
   void catch_up();
   [[nodiscard]] bool toggles_uncertain() const;
@@ -58,7 +59,8 @@ class Run {
   capture::Writer writer_;
   capture::ReaderPool readers_;
   attach::Opener opener_;
-  std::unique_ptr<attach::Attachment> attachment_;
+  /// Each keeps some of the events open on its tasks or CPUs.
+  std::vector<std::unique_ptr<attach::Attachment>> attachments_;
   std::optional<Snapshots> snapshots_;
 
   Clock::time_point began_;

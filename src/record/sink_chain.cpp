@@ -31,7 +31,7 @@ SinkChain::SinkChain(const Options& options, const RunPlan& plan, const format::
                      capture::Pipeline& pipeline, os::Notes& notes)
     : files_(open_files(options, metadata, pipeline.ledger, notes)),
       sinks_(files_.get(), plan.sinks, metadata) {
-  if (!pipeline.ordered) return;
+  if (!pipeline.config.ordered) return;
   const bool repacks = files_ || !plan.sinks.empty();
   if (repacks) {
     fork_.add(batch_builder_.emplace(pipeline, sinks_, options.output.compression_level,
@@ -40,7 +40,7 @@ SinkChain::SinkChain(const Options& options, const RunPlan& plan, const format::
   if (plan.consumer != nullptr) fork_.add(*plan.consumer);
   if (plan.consumer_is_slow) os::leave_realtime();
   stream::Consumer* first = &fork_;
-  if (plan.events.empty() && event::has_toggles(pipeline.events)) {
+  if (plan.events.empty() && event::has_toggles(pipeline.config.events)) {
     first = &toggle_filter_.emplace(pipeline, !tasks::names_tasks(options.target), fork_);
   }
   ordered_.emplace(metadata, pipeline, *first, !repacks);

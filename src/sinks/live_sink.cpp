@@ -31,7 +31,7 @@ void LiveSink::describe(format::Bytes records) {
 void LiveSink::write(capture::Batch& batch) {
   if (is_output_) {
     pipeline_.ledger.output_bytes() += batch.used;
-    pipeline_.spend(batch.used);
+    pipeline_.size_limit.spend(batch.used);
   }
   for (const capture::RecordCount& tally : batch.tallies) undelivered_[tally.id] += tally.count;
   Lease& lease = leases_.try_emplace(&batch, *this, batch).first->second;
@@ -46,7 +46,7 @@ void LiveSink::write(capture::Batch& batch) {
 
 std::uint64_t LiveSink::place(format::Bytes record) {
   const perf_event_header header = format::header_of(record);
-  const std::uint64_t time = pipeline_.layout.stamp_of(record).time;
+  const std::uint64_t time = pipeline_.config.layout.stamp_of(record).time;
   if (format::is_process_record(header.type)) return time;
   auto& [last, loss] = times_[format::Layout::id_of(record) % times_.size()];
   if (header.type == PERF_RECORD_LOST && loss == 0) loss = last;
@@ -60,7 +60,7 @@ void LiveSink::deliver(format::Bytes record) {
 }
 
 void LiveSink::idle() {
-  if (stream_.statistics().late != 0) pipeline_.disordered = true;
+  if (stream_.statistics().late != 0) pipeline_.ledger.note_disorder();
   consumer_.pause();
 }
 

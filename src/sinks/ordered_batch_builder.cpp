@@ -30,11 +30,11 @@ void OrderedBatchBuilder::take(format::Bytes record) {
   const std::uint32_t type = format::header_of(record).type;
   capture::Batch& batch = batches_[format::is_process_record(type) ? 0 : 1];
   if (batch.room().size() < record.size() ||
-      (batch.used != 0 && std::cmp_greater_equal(batch.used, pipeline_.bytes_left.load()))) {
+      (batch.used != 0 && std::cmp_greater_equal(batch.used, pipeline_.size_limit.left()))) {
     flush();
   }
   const std::uint64_t id = capture::tallied_id(record);
-  if (type == PERF_RECORD_SAMPLE && pipeline_.bytes_left <= 0) {
+  if (type == PERF_RECORD_SAMPLE && pipeline_.size_limit.left() <= 0) {
     // The run ended before this sample.
     --pipeline_.ledger[id].recorded;
     return;
@@ -81,7 +81,7 @@ void OrderedBatchBuilder::write(capture::Batch& batch) {
     batch.used = compressor_->pack(batch.records(), frame_);
     std::swap(batch.storage, frame_);
   }
-  pipeline_.spend(batch.used);
+  pipeline_.size_limit.spend(batch.used);
   const auto empty = [&] {
     batch.used = 0;
     batch.tallies.clear();

@@ -11,12 +11,13 @@ void ToggleFilter::take(format::Bytes record) {
 
   capture::Ledger& ledger = pipeline_.ledger;
   const std::uint64_t id = format::Layout::id_of(record);
-  const event::Event& event = pipeline_.events[ledger.ids().event_of(id)];
-  format::Stamp stamp = pipeline_.layout.stamp_of(record);
+  const event::Event& event = pipeline_.config.events[ledger.ids().event_of(id)];
+  format::Stamp stamp = pipeline_.config.layout.stamp_of(record);
   stamp.cpu = ledger.ids().cpu_of(id);
   const auto step = toggles_.take(event, stamp, (header.misc & capture::kTakenInPause) != 0);
-  for (std::size_t i = 0; step.opens_anything() && i < pipeline_.events.size(); ++i) {
-    if (step.opens_window(pipeline_.events[i])) ++ledger[ledger.ids().id(i, stamp.cpu)].windows;
+  for (std::size_t i = 0; step.opens_anything() && i < pipeline_.config.events.size(); ++i) {
+    if (step.opens_window(pipeline_.config.events[i]))
+      ++ledger[ledger.ids().id(i, stamp.cpu)].windows;
   }
   if (step.lets_through(event)) return next_.take(record);
   --ledger[id].recorded;

@@ -10,7 +10,7 @@ namespace collect::toggle {
 class ToggleFilter final : public stream::Consumer {
  public:
   ToggleFilter(capture::Pipeline& pipeline, bool per_cpu, stream::Consumer& next)
-      : pipeline_(pipeline), toggles_(pipeline.events, per_cpu), next_(next) {}
+      : pipeline_(pipeline), toggles_(pipeline.config.events, per_cpu), next_(next) {}
 
   void begin(const format::Metadata& metadata, const format::Schema& schema) override {
     next_.begin(metadata, schema);

@@ -18,18 +18,18 @@ event::Events one_event() {
   return events;
 }
 
-class SieveTest : public testing::Test {
+class RingDrainerTest : public testing::Test {
  protected:
   static constexpr std::uint64_t kFirst = 1001, kSecond = 1002, kDummy = 1003, kLate = 1004;
 
-  SieveTest() {
+  RingDrainerTest() {
     drainer.add_origin({kFirst}, 0, Cpu{1});
     drainer.add_origin({kSecond}, 0, Cpu{1});
     drainer.add_origin({kDummy}, 1, Cpu{1});
   }
 
   void write_comm() {
-    format::SynthesizedRecords comm(pipeline.layout);
+    format::SynthesizedRecords comm(pipeline.config.layout);
     comm.add(format::Comm{Pid{5}, Tid{5}, "name"}, 9);
     format::Buffer record(comm.records().begin(), comm.records().end());
     format::store(&record[record.size() - 8], kDummy);
@@ -45,7 +45,7 @@ class SieveTest : public testing::Test {
     while (const auto message = pipeline.queues.receive()) {
       format::for_each_record(message->batch->records(), [&](format::Bytes record) {
         const auto header = format::header_of(record);
-        stamps[header.type].push_back(pipeline.layout.stamp_of(record));
+        stamps[header.type].push_back(pipeline.config.layout.stamp_of(record));
         stamps[header.type].back().id =
             format::load<std::uint64_t>(&record[format::Layout::id_offset(header)]);
       });
@@ -59,13 +59,13 @@ class SieveTest : public testing::Test {
   format::StableIds ids{2, 2};
   os::EventFd wakeup;
   Requests requests{wakeup};
-  Pipeline pipeline{events, ids, BatchQueues::smallest_pool_bytes(1), 1, requests};
+  Pipeline pipeline{{events, ids, 1, BatchQueues::smallest_pool_bytes(1)}, requests};
   BatchBuilder batches{pipeline, 0, 0};
   RingDrainer drainer{pipeline, batches};
   test::FakeRing ring{kMiB};
 };
 
-TEST_F(SieveTest, KernelIdsBecomeOneStableId) {
+TEST_F(RingDrainerTest, KernelIdsBecomeOneStableId) {
   ring.write(sample(kFirst, 1, 1));
   write_comm();
   ring.write(sample(kSecond, 2, 2));
@@ -77,7 +77,7 @@ TEST_F(SieveTest, KernelIdsBecomeOneStableId) {
   EXPECT_EQ(pipeline.ledger.counts(ids.id(0, Cpu{1})).recorded, 2U);
 }
 
-TEST_F(SieveTest, ADryPoolFirstLeavesRecordsInTheRingAndThenDropsOnlySamples) {
+TEST_F(RingDrainerTest, ADryPoolFirstLeavesRecordsInTheRingAndThenDropsOnlySamples) {
   std::uint64_t generated = 0;
   for (; generated < 10'000; ++generated) ring.write(sample(kFirst, 1, generated));
   EXPECT_FALSE(drain());
@@ -94,7 +94,7 @@ TEST_F(SieveTest, ADryPoolFirstLeavesRecordsInTheRingAndThenDropsOnlySamples) {
   EXPECT_EQ(counts.recorded + counts.lost_in_buffer, generated);
 }
 
-TEST_F(SieveTest, AThreadWithTwoSourcesIsKeptOnce) {
+TEST_F(RingDrainerTest, AThreadWithTwoSourcesIsKeptOnce) {
   drainer.add_origin({kLate, true}, 0, Cpu{1});
   for (std::uint64_t time = 0; time < 100; time += 10) {
     ring.write(sample(kFirst, 7, time));
@@ -105,16 +105,16 @@ TEST_F(SieveTest, AThreadWithTwoSourcesIsKeptOnce) {
   EXPECT_EQ(received()[PERF_RECORD_SAMPLE].size(), 20U);
 }
 
-TEST_F(SieveTest, AReusedThreadIdIsNoCopy) {
+TEST_F(RingDrainerTest, AReusedThreadIdIsNoCopy) {
   drainer.add_origin({kLate, true}, 0, Cpu{1});
   ring.write(sample(kLate, 7, 100));
-  pipeline.endings.note(Tid{7}, 200);
+  pipeline.thread_exits.note(Tid{7}, 200);
   ring.write(sample(kFirst, 7, 1'000'000'000));
   drain();
   EXPECT_EQ(received()[PERF_RECORD_SAMPLE].size(), 2U);
 }
 
-TEST_F(SieveTest, AnUnknownIdNeverReachesTheFile) {
+TEST_F(RingDrainerTest, AnUnknownIdNeverReachesTheFile) {
   ring.write(sample(4242, 1, 1));
   EXPECT_THROW(drain(), Error);
 }

@@ -41,8 +41,9 @@ TEST(RingReferences, TheRingStaysUntilItsEventsAreGoneAndItIsDrained) {
   event::configure(events, {}, {}, {.lost_counts = false, .build_ids = false});
   const os::EventFd wakeup;
   Requests requests(wakeup);
-  Pipeline pipeline(events, {2, static_cast<std::size_t>(cpu) + 1},
-                    BatchQueues::smallest_pool_bytes(1), 1, requests);
+  Pipeline pipeline(
+      {events, {2, static_cast<std::size_t>(cpu) + 1}, 1, BatchQueues::smallest_pool_bytes(1)},
+      requests);
   BatchBuilder batches(pipeline, 0, 0);
   RingDrainer drainer(pipeline, batches);
   SourceSet sources(pipeline, drainer, wakeup);
@@ -56,7 +57,7 @@ TEST(RingReferences, TheRingStaysUntilItsEventsAreGoneAndItIsDrained) {
     event::set_enabled(fd->get(), true);
   }
   ring.reset();
-  pipeline.let_go();
+  pipeline.live_events.release();
   sources.register_new_sources();
   EXPECT_EQ(watched.use_count(), 3);
 
