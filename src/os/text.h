@@ -46,6 +46,9 @@ std::string printable(std::string_view text);
 /// `printable`, between single quotes.
 std::string quote(std::string_view text);
 
+/// With commas between the thousands.
+std::string format_count(std::uint64_t count);
+
 /// Such as "512 B" or "1.5 MiB".
 std::string format_bytes(std::uint64_t bytes);
 

@@ -60,10 +60,4 @@ void Console::error(const Error& error) {
   if (!error.fix().empty()) say(fmt::format("collect: fix: {}\n", with_flag_names(error.fix())));
 }
 
-std::string format_count(std::uint64_t count) {
-  std::string text = std::to_string(count);
-  for (std::size_t at = text.size(); at > 3;) text.insert(at -= 3, 1, ',');
-  return text;
-}
-
 }  // namespace collect::tool

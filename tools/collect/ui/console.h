@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "os/text.h"
+
 namespace collect::tool {
 
 inline constexpr int kExitUsage = 2;
@@ -38,7 +40,6 @@ class Console {
   bool status_shown_ = false;
 };
 
-/// With commas between the thousands.
-std::string format_count(std::uint64_t count);
+using os::format_count;
 
 }  // namespace collect::tool
