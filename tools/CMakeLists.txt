@@ -3,7 +3,7 @@ add_executable(collect_command ${sources})
 set_target_properties(collect_command PROPERTIES OUTPUT_NAME collect)
 target_include_directories(collect_command PRIVATE collect)
 target_link_libraries(collect_command PRIVATE
-  collect_internal CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::ncursesw)
+  collect_internal nlohmann_json::nlohmann_json PkgConfig::ncursesw)
 install(TARGETS collect_command)
 
 # A sanitizer's runtime would add events of its own, so those builds use a plain build's workloads.

@@ -2,20 +2,49 @@
 
 #include <collect/error.h>
 #include <fmt/core.h>
+#include <getopt.h>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <map>
+#include <utility>
 
 #include "os/text.h"
 
 namespace collect::tool {
 namespace {
 
-/// Goes before each value, so that CLI11 takes none for empty, for an option or for a list.
-constexpr char kValueMark = ':';
+/// getopt_long returns this plus the name's index for a long option, and the letter for a short
+/// one.
+constexpr int kFirstLongCode = 256;
 
 }  // namespace
+
+/// The entries in the form that getopt_long takes. It points into them.
+struct Flags::GetoptTable {
+  explicit GetoptTable(const std::vector<Entry>& entries) {
+    for (const Entry& entry : entries) {
+      const int argument = entry.takes == Entry::Takes::nothing ? no_argument
+                           : entry.takes == Entry::Takes::value ? required_argument
+                                                                : optional_argument;
+      for (const std::string& name : entry.names) {
+        int code = name[1];
+        if (name.starts_with("--")) {
+          code = kFirstLongCode + static_cast<int>(long_options.size());
+          long_options.push_back({name.c_str() + 2, argument, nullptr, code});
+        } else {
+          letters += name[1] + std::string(static_cast<std::size_t>(argument), ':');
+        }
+        by_code.emplace(code, Use{name, &entry});
+      }
+    }
+    long_options.push_back({});
+  }
+
+  /// "+" stops at the first word that is no option, and ":" leaves the messages to us.
+  std::string letters = "+:";
+  std::vector<::option> long_options;
+  std::map<int, Use> by_code;
+};
 
 Flags::Flags(std::string usage, std::string description)
     : usage_(std::move(usage)), description_(std::move(description)) {
@@ -64,69 +93,65 @@ void Flags::refuse(const std::string& names, std::string reason) {
   add(names, {{}, Entry::Takes::refused, "", std::move(reason)});
 }
 
-const Flags::Entry& Flags::find(const std::string& name) const {
-  const Entry* found = nullptr;
+void Flags::throw_unknown(const std::string& name) const {
   Words known;
   Words longer;
   for (const Entry& entry : entries_) {
     for (const std::string& own : entry.names) {
-      if (own == name) found = &entry;
       if (own.starts_with("--") && entry.takes != Entry::Takes::refused) known.push_back(own);
       if (own.starts_with(name) && name.size() > 2) longer.push_back(own);
     }
   }
-  // As in perf, a long name may be cut short while it stays unambiguous.
-  if (found == nullptr && longer.size() == 1) return find(longer[0]);
-  if (found == nullptr) {
-    std::string fix = longer.empty() ? os::suggest(name, known)
-                                     : "did you mean " + os::join(longer, " or ") + "?";
-    if (fix.empty() || name.size() == 2)
-      fix = "see `collect " + usage_.substr(0, usage_.find(' ')) + " --help`";
-    throw UsageError("unknown option " + os::quote(name), fix);
-  }
-  if (found->takes == Entry::Takes::refused)
-    throw UsageError(name + " is not supported: " + found->help);
-  return *found;
+  std::string fix =
+      longer.empty() ? os::suggest(name, known) : "did you mean " + os::join(longer, " or ") + "?";
+  if (fix.empty() || name.size() == 2)
+    fix = "see `collect " + usage_.substr(0, usage_.find(' ')) + " --help`";
+  throw UsageError("unknown option " + os::quote(name), fix);
 }
 
-Words Flags::normalize(std::span<const std::string>& rest) const {
-  using Takes = Entry::Takes;
-  Words options;
-  const auto next_word = [&] { return std::exchange(rest, rest.subspan(1))[0]; };
-  const auto emit = [&](const std::string& name, const Entry& entry,
-                        std::optional<std::string> value) {
-    if (entry.takes == Takes::nothing && value) throw UsageError(name + " takes no value");
-    if (entry.takes == Takes::value && !value) {
-      if (rest.empty())
-        throw UsageError(fmt::format("{} needs a value: {}", name, entry.value_name));
-      value = next_word();
-    }
-    options.push_back(entry.names.back());
-    if (entry.takes != Takes::nothing)
-      options.push_back(kValueMark + value.value_or(entry.implied));
-  };
-
-  while (!rest.empty() && rest[0].size() > 1 && rest[0][0] == '-') {
-    const std::string word = next_word();
-    if (word == "--") break;
-    if (word.starts_with("--")) {
-      const std::size_t equals = word.find('=');
-      const std::string name = word.substr(0, equals);
-      emit(name, find(name), name == word ? std::nullopt : std::optional(word.substr(equals + 1)));
-      continue;
-    }
-    for (std::size_t at = 1; at < word.size();) {
-      const std::string name{'-', word[at++]};
-      const Entry& entry = find(name);
-      std::optional<std::string> value;
-      if (entry.takes != Takes::nothing && at < word.size()) {
-        const bool equals = entry.takes == Takes::attached_value && word[at] == '=';
-        value = word.substr(std::exchange(at, word.size()) + (equals ? 1 : 0));
-      }
-      emit(name, entry, value);
-    }
+void Flags::throw_misuse(const GetoptTable& table, int code, const std::string& word) const {
+  const auto found = table.by_code.find(code);
+  if (found == table.by_code.end()) {
+    throw_unknown(code == 0 ? word.substr(0, word.find('='))
+                            : std::string{'-', static_cast<char>(code)});
   }
-  return options;
+  const Use& use = found->second;
+  if (use.entry->takes == Entry::Takes::nothing) throw UsageError(use.name + " takes no value");
+  throw UsageError(fmt::format("{} needs a value: {}", use.name, use.entry->value_name));
+}
+
+std::vector<Flags::Use> Flags::take_options(Words& words) const {
+  const GetoptTable table(entries_);
+  std::string program = "collect";
+  std::vector<char*> argv = {program.data()};
+  for (std::string& word : words) argv.push_back(word.data());
+  const auto argc = static_cast<int>(argv.size());
+  argv.push_back(nullptr);
+
+  std::vector<Use> uses;
+  // 0 makes getopt_long forget an earlier command line.
+  ::optind = 0;
+  for (;;) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): options are read before any thread starts.
+    const int code =
+        ::getopt_long(argc, argv.data(), table.letters.c_str(), table.long_options.data(), nullptr);
+    if (code == -1) break;
+    if (code == '?' || code == ':')
+      throw_misuse(table, ::optopt, argv[static_cast<std::size_t>(::optind - 1)]);
+    Use use = table.by_code.at(code);
+    const Entry& entry = *use.entry;
+    if (entry.takes == Entry::Takes::refused)
+      throw UsageError(use.name + " is not supported: " + entry.help);
+    use.value = ::optarg != nullptr ? ::optarg : entry.implied;
+    // perf also takes -z=3 for -z3.
+    if (code < kFirstLongCode && entry.takes == Entry::Takes::attached_value &&
+        use.value.starts_with('=')) {
+      use.value.erase(0, 1);
+    }
+    uses.push_back(std::move(use));
+  }
+  words.erase(words.begin(), words.begin() + (::optind - 1));
+  return uses;
 }
 
 void Flags::print_help() const {
@@ -147,39 +172,21 @@ void Flags::print_help() const {
 }
 
 std::optional<Words> Flags::parse(const Words& words) const {
-  std::span<const std::string> rest = words;
-  Words options = normalize(rest);
-
-  CLI::App app;
-  app.set_help_flag();
-  std::map<const CLI::Option*, const Entry*> entry_of;
-  for (const Entry& entry : entries_) {
-    if (entry.takes == Entry::Takes::refused) continue;
-    const std::string names = os::join(entry.names, ",");
-    CLI::Option* option = entry.takes == Entry::Takes::nothing
-                              ? app.add_flag(names)
-                              : app.add_option(names, CLI::callback_t{});
-    entry_of[option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)] = &entry;
-  }
-  std::reverse(options.begin(), options.end());
-  app.parse(options);
-  if (app.count("--help") != 0) {
+  Words rest = words;
+  const std::vector<Use> uses = take_options(rest);
+  const Entry* help = &entries_.front();
+  if (std::ranges::any_of(uses, [&](const Use& use) { return use.entry == help; })) {
     print_help();
     return std::nullopt;
   }
-
-  std::map<const CLI::Option*, std::size_t> uses;
-  for (const CLI::Option* option : app.parse_order()) {
-    const Entry& entry = *entry_of.at(option);
+  for (const Use& use : uses) {
     try {
-      entry.handler(entry.takes == Entry::Takes::nothing
-                        ? ""
-                        : option->results().at(uses[option]++).substr(1));
+      use.entry->handler(use.value);
     } catch (const UsageError& error) {
-      throw UsageError(os::join(entry.names, ", ") + ": " + error.what(), error.fix());
+      throw UsageError(os::join(use.entry->names, ", ") + ": " + error.what(), error.fix());
     }
   }
-  return Words(rest.begin(), rest.end());
+  return rest;
 }
 
 std::optional<Words> Flags::parse_anywhere(const Words& words) const {

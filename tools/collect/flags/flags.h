@@ -10,10 +10,12 @@ namespace collect::tool {
 
 using Words = std::vector<std::string>;
 
-/// One subcommand's options, read as perf reads them: in order, and up to the first other word.
+/// One subcommand's options and their help. They are read as perf reads them: in order, up to the
+/// first word that is no option, and a long name may be cut short while it stays unambiguous.
+/// getopt_long does the reading and has global state, so only the main thread may parse.
 class Flags {
  public:
-  /// It may throw UsageError; the option's name is added to the message.
+  /// Gets the option's value. It may throw UsageError; the option's name is added to the message.
   using Handler = std::function<void(const std::string& value)>;
 
   /// `usage` is what follows "collect ".
@@ -26,8 +28,8 @@ class Flags {
   void flag(const std::string& names, std::string help, std::function<void()> handler);
   void flag(const std::string& names, std::string help, bool& value);
   void option(const std::string& names, std::string value_name, std::string help, Handler handler);
-  /// Its value, if any, must be in the same word: -z3, -z=3 or --level=3. Otherwise it is
-  /// `implied`.
+  /// An option whose value must be in the same word: -z3, -z=3 or --level=3. Without one, the
+  /// handler gets `implied`.
   void optional(const std::string& names, std::string value_name, std::string implied,
                 std::string help, Handler handler);
   /// An option of perf's that gets an error of its own rather than "unknown".
@@ -35,7 +37,7 @@ class Flags {
 
   /// Returns the words after the options, or nothing once it has printed the help.
   [[nodiscard]] std::optional<Words> parse(const Words& words) const;
-  /// The same, but options may also follow the other words.
+  /// Like `parse`, but options may also follow the other words.
   [[nodiscard]] std::optional<Words> parse_anywhere(const Words& words) const;
 
  private:
@@ -50,12 +52,21 @@ class Flags {
     std::string implied{};
   };
 
+  /// One appearance of an option on the command line.
+  struct Use {
+    std::string name;
+    const Entry* entry;
+    std::string value{};
+  };
+  struct GetoptTable;
+
   void add(const std::string& names, Entry entry);
-  [[nodiscard]] const Entry& find(const std::string& name) const;
-  /// Rewrites the options at the front of `rest` as one `--name=value` each.
-  [[nodiscard]] Words normalize(std::span<const std::string>& rest) const;
-  /// The man pages and the completion in tools/package read this layout. CLI11's own changes from
-  /// release to release.
+  /// Removes the options from the front of `words`, and returns them in order.
+  [[nodiscard]] std::vector<Use> take_options(Words& words) const;
+  /// Explains why getopt_long rejected `word`. `code` is its `optopt`.
+  [[noreturn]] void throw_misuse(const GetoptTable& table, int code, const std::string& word) const;
+  [[noreturn]] void throw_unknown(const std::string& name) const;
+  /// The man pages and the completion in tools/package read this layout.
   void print_help() const;
 
   std::string usage_;
