@@ -2,6 +2,7 @@
 
 #include <collect/error.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "os/text.h"
@@ -9,33 +10,62 @@
 namespace collect::decode {
 namespace {
 
-[[noreturn]] void refuse(std::string_view text) {
-  throw UsageError("--time: " + os::quote(text) + " is not a range of time",
+[[noreturn]] void throw_bad_range(std::string_view text) {
+  throw UsageError(os::quote(text) + " is not a range of time",
                    "write START,END in seconds, or a part such as 10%/2 or 0%-25%");
 }
 
-/// In billionths, exactly: a double would round the nanoseconds of a long uptime.
-std::uint64_t decimal(std::string_view number, std::string_view range) {
-  const auto parts = os::split(number, '.');
+/// A decimal number times a billion, exactly: a double would round the nanoseconds of a long
+/// uptime. `range` is only for the message.
+std::uint64_t parse_billionths(std::string_view number, std::string_view range) {
+  const auto parts = os::split(os::trim(number), '.');
   std::string digits(parts.size() == 2 ? parts[1] : "");
-  if (number.empty() || parts.size() > 2 || digits.size() > 9) refuse(range);
+  if (os::trim(number).empty() || parts.size() > 2 || digits.size() > 9) throw_bad_range(range);
   digits.resize(9, '0');
   const auto value = os::parse_integer<std::uint64_t>(std::string(parts[0]) + digits);
-  if (!value) refuse(range);
+  if (!value) throw_bad_range(range);
   return *value;
 }
 
+/// "10%", "10%/2" or "0%-25%", as fractions of the whole.
 std::pair<double, double> parse_share(std::string_view range) {
   const auto share = [&](std::string_view text) {
-    if (!text.ends_with('%')) refuse(range);
-    return static_cast<double>(decimal(text.substr(0, text.size() - 1), range)) / 1e11;
+    text = os::trim(text);
+    if (!text.ends_with('%')) throw_bad_range(range);
+    return static_cast<double>(parse_billionths(text.substr(0, text.size() - 1), range)) / 1e11;
   };
   const std::size_t mark = range.find_first_of("/-");
   const double first = share(range.substr(0, mark));
   if (mark == std::string_view::npos) return {0, first};
   if (range[mark] == '-') return {first, share(range.substr(mark + 1))};
-  const double slice = os::parse_integer<int>(range.substr(mark + 1)).value_or(0);
+  const double slice = os::parse_integer<int>(os::trim(range.substr(mark + 1))).value_or(0);
   return {first * (slice - 1), first * slice};
+}
+
+/// Spaces separate ranges, but people also type them around a range's comma. A range has one comma,
+/// so a word joins the word before it when just one of the two has a comma, and that lies between
+/// them.
+std::vector<std::string> split_ranges(std::string_view text) {
+  std::vector<std::string> ranges;
+  for (text = os::trim(text); !text.empty();) {
+    const std::string_view word = os::take_word(text);
+    const std::string_view before = ranges.empty() ? "" : std::string_view(ranges.back());
+    const bool joins = !before.empty() && (before.ends_with(',') || word.starts_with(',')) &&
+                       std::ranges::count(before, ',') + std::ranges::count(word, ',') == 1;
+    (joins ? ranges.back() : ranges.emplace_back()) += word;
+  }
+  return ranges;
+}
+
+TimeRange parse_seconds(std::string_view range) {
+  auto ends = os::split(range, ',');
+  if (ends.size() == 3 && ends[2].empty()) ends.pop_back();
+  if (ends.size() > 2) throw_bad_range(range);
+  const TimeRange times = {
+      ends[0].empty() ? 0 : parse_billionths(ends[0], range),
+      ends.size() < 2 || ends[1].empty() ? UINT64_MAX : parse_billionths(ends[1], range)};
+  if (times.first > times.second) throw_bad_range(range);
+  return times;
 }
 
 }  // namespace
@@ -44,22 +74,15 @@ std::vector<TimeRange> parse_time_ranges(const std::string& text,
                                          const std::function<TimeRange()>& whole) {
   std::vector<TimeRange> ranges;
   if (text.find('%') == std::string::npos) {
-    for (std::string_view rest = os::trim(text); !rest.empty() || ranges.empty();) {
-      const std::string_view range = os::take_word(rest);
-      const auto ends = os::split(range, ',');
-      if (range.empty() || ends.size() > 2) refuse(range);
-      ranges.emplace_back(
-          ends[0].empty() ? 0 : decimal(ends[0], range),
-          ends.size() < 2 || ends[1].empty() ? UINT64_MAX : decimal(ends[1], range));
-      if (ranges.back().first > ranges.back().second) refuse(range);
-    }
+    for (const std::string& range : split_ranges(text)) ranges.push_back(parse_seconds(range));
+    if (ranges.empty()) throw_bad_range(text);
     return ranges;
   }
   constexpr double kRounding = 1e-9;
   std::vector<std::pair<double, double>> shares;
-  for (const std::string_view range : os::split(text, ',')) {
+  for (const std::string_view range : os::split_list(text)) {
     const auto [from, to] = shares.emplace_back(parse_share(range));
-    if (from < 0 || from >= to || to > 1 + kRounding) refuse(range);
+    if (from < 0 || from >= to || to > 1 + kRounding) throw_bad_range(range);
   }
   const TimeRange span = whole();
   const auto at = [&](double share) {

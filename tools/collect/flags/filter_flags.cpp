@@ -24,7 +24,11 @@ void FilterFlags::add_to(Flags& flags) {
   option("-C,--cpu", "CPUS", "Only these CPUs",
          [this](Text text) { filter_.cpus = parse_cpus(text); });
   option("--time", "RANGES", "Only START,END in seconds, or a part such as 10%/2 or 0%-25%",
-         [this](Text text) { times_ = text; });
+         [this](Text text) {
+           // A mistake is reported now, before anything is read. The span comes later.
+           decode::parse_time_ranges(text, [] { return decode::TimeRange{}; });
+           times_ = text;
+         });
 }
 
 decode::SampleFilter FilterFlags::filter(const Input& input) const {

@@ -9,9 +9,9 @@ namespace collect::tool {
 class FilterFlags {
  public:
   void add_to(Flags& flags);
-  /// For a part of the time, it reads the recording once.
+  /// With percentages in --time, this reads the recording once to learn its span.
   [[nodiscard]] decode::SampleFilter filter(const Input& input) const;
-  /// The ones that were given, as they might be typed again.
+  /// The options that were given, as they might be typed again.
   [[nodiscard]] const Words& given() const { return given_; }
 
  private:

@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "event/names.h"
@@ -45,7 +46,8 @@ void add_sampling_flags(Flags& flags, Options& options) {
              [&] { last_event(options).exclude_collector = true; });
   Sampling& sampling = options.sampling;
   flags.option("-F,--freq", "HZ", "Samples a second, or 'max' (default: 4000)", [&](Text text) {
-    sampling.frequency_hz = text == "max" ? os::max_sample_rate_hz() : positive(text);
+    sampling.frequency_hz =
+        os::lower_case(os::trim(text)) == "max" ? os::max_sample_rate_hz() : positive(text);
   });
   flags.option("-c,--count", "N", "Take a sample every N events",
                [&](Text text) { sampling.period = positive(text); });
@@ -68,7 +70,9 @@ void add_target_flags(Flags& flags, Target& target, bool& all_cpus) {
                [&](Text text) { target.user = parse_user(text); });
   flags.option("-G,--cgroup", "NAMES", "With -a or -C: a cgroup for each event, or one for all",
                [&](Text text) {
-                 for (const auto name : os::split(text, ',')) target.cgroups.emplace_back(name);
+                 // An empty name is kept: it means no cgroup for that event.
+                 for (const auto name : os::split(text, ','))
+                   target.cgroups.emplace_back(os::trim(name));
                });
   flags.flag("-i,--no-inherit", "Do not follow new threads and children",
              [&] { target.inherit = false; });
@@ -135,9 +139,9 @@ void add_timing_flags(Flags& flags, RecordRequest& request) {
   Options& options = request.options;
   flags.group("Starting and stopping");
   flags.option("-D,--delay", "MS", "Wait before starting; -1 waits for `enable`", [&](Text text) {
-    const std::int64_t delay = parse_integer(text, -1, INT_MAX);
-    options.start_paused = delay < 0;
-    options.delay = std::chrono::milliseconds(std::max<std::int64_t>(delay, 0));
+    const std::chrono::milliseconds delay = parse_milliseconds(text, -1);
+    options.start_paused = delay.count() < 0;
+    options.delay = std::max(delay, std::chrono::milliseconds(0));
   });
   flags.option("--control", "CHANNEL", "Take commands from fifo:CTL[,ACK] or fd:CTL[,ACK]",
                [&](Text text) {

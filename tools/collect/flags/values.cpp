@@ -7,80 +7,58 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <cmath>
 #include <ctime>
-#include <span>
 
 #include "event/terms.h"
 #include "os/cpus.h"
 #include "os/mapping.h"
+#include "os/quantity.h"
 #include "os/text.h"
-#include "os/units.h"
 
 namespace collect::tool {
-namespace {
-
-using Unit = std::pair<std::string_view, std::uint64_t>;
-
-constexpr std::array<Unit, 6> kSizeUnits = {
-    {{"", 1}, {"B", 1}, {"K", kKiB}, {"M", kMiB}, {"G", kGiB}, {"T", 1024 * kGiB}}};
-constexpr std::array<Unit, 6> kTimeUnits = {
-    {{"", 1000}, {"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}, {"d", 86'400'000}}};
-
-std::string_view unit_of(std::string_view text) {
-  return text.substr(std::min(text.find_first_not_of("0123456789."), text.size()));
-}
-
-std::optional<std::uint64_t> scaled(std::string_view text, std::string_view unit,
-                                    std::span<const Unit> units, double most) {
-  double value = 0;
-  const char* end = unit_of(text).data();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  for (const auto& [name, scale] : units) {
-    const double product = std::round(value * static_cast<double>(scale));
-    if (name == unit && error == std::errc{} && stop == end && product >= 1 && product <= most) {
-      return static_cast<std::uint64_t>(product);
-    }
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 std::int64_t parse_integer(const std::string& text, std::int64_t least, std::int64_t most) {
-  const bool hex = text.starts_with("0x");
-  const auto value = os::parse_integer<std::int64_t>(text.substr(hex ? 2 : 0), hex ? 16 : 10);
+  const auto value = os::parse_whole_number(text);
   if (value && *value >= least && *value <= most) return *value;
+  const bool is_open_ended = most >= INT_MAX && (!value || *value < least);
   throw UsageError(
-      most >= INT_MAX
+      is_open_ended
           ? fmt::format("{} is not a whole number of at least {}", os::quote(text), least)
           : fmt::format("{} is not a whole number from {} to {}", os::quote(text), least, most));
 }
 
 std::uint64_t parse_size(const std::string& text) {
-  // K, k, KB and KiB all mean 1024.
-  std::string unit(unit_of(text));
-  if (unit.size() > 1 && (unit.substr(1) == "B" || unit.substr(1) == "iB")) unit.resize(1);
-  if (unit.size() == 1)
-    unit[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(unit[0])));
-  if (const auto bytes = scaled(text, unit, kSizeUnits, 0x1p60)) return *bytes;
+  if (const auto bytes = os::parse_size(text)) return *bytes;
   throw UsageError(os::quote(text) + " is not a size", "write it as 512K, 64M or 2G");
 }
 
 std::chrono::milliseconds parse_duration(const std::string& text) {
-  constexpr double kCenturyMs = 3.2e12;
-  if (const auto time = scaled(text, unit_of(text), kTimeUnits, kCenturyMs)) {
-    return std::chrono::milliseconds(*time);
-  }
+  if (const auto time = os::parse_duration(text, std::chrono::seconds(1))) return *time;
   throw UsageError(os::quote(text) + " is not a time", "write it as 200ms, 10s, 5m, 2h or 1d");
 }
 
+std::chrono::milliseconds parse_milliseconds(const std::string& text, std::int64_t least) {
+  if (os::parse_whole_number(text))
+    return std::chrono::milliseconds(parse_integer(text, least, INT_MAX));
+  // "0.5" could mean seconds, as it does for --duration, so a fraction needs its unit.
+  if (const auto time = os::parse_duration(text, {})) return *time;
+  throw UsageError(os::quote(text) + " is not a time",
+                   "write whole milliseconds, or a unit as in 1.5s");
+}
+
+double parse_percent(const std::string& text) {
+  if (const auto percent = os::parse_percent(text)) return *percent;
+  throw UsageError(os::quote(text) + " is not a number from 0 to 100");
+}
+
 std::uint64_t parse_ring_size(const std::string& text) {
-  if (text.find(',') != std::string::npos) {
+  const auto sizes = os::split_list(text);
+  if (sizes.size() > 1 || os::trim(text).starts_with(',')) {
     throw UsageError("the size after the comma is for AUX tracing, which is not supported");
   }
-  if (!unit_of(text).empty()) return parse_size(text);
-  return static_cast<std::uint64_t>(parse_integer(text, 1, INT_MAX)) * os::page_size();
+  const std::string size(sizes.empty() ? "" : sizes[0]);
+  if (!os::unit_of(size).empty() && !os::parse_whole_number(size)) return parse_size(size);
+  return static_cast<std::uint64_t>(parse_integer(size, 1, INT_MAX)) * os::page_size();
 }
 
 std::set<Cpu> parse_cpus(const std::string& text) {
@@ -101,12 +79,13 @@ std::vector<int> parse_ids(const std::string& text, int least) {
 }
 
 unsigned parse_user(const std::string& text) {
+  const std::string name(os::trim(text));
   passwd entry{};
   passwd* found = nullptr;
   std::array<char, 16384> strings{};
-  ::getpwnam_r(text.c_str(), &entry, strings.data(), strings.size(), &found);
+  ::getpwnam_r(name.c_str(), &entry, strings.data(), strings.size(), &found);
   if (found != nullptr) return entry.pw_uid;
-  if (const auto id = os::parse_integer<unsigned>(text)) return *id;
+  if (const auto id = os::parse_integer<unsigned>(name)) return *id;
   throw UsageError("there is no user " + os::quote(text), "give a name or a number");
 }
 
@@ -140,13 +119,15 @@ Capture parse_capture(const std::string& text) {
 }
 
 CallGraph parse_call_graph(const std::string& text) {
-  const auto parts = os::split(text, ',');
-  CallGraph graph{event::parse_call_graph_mode(parts[0])};
+  const auto parts = os::split_list(text);
+  CallGraph graph{event::parse_call_graph_mode(os::lower_case(parts.empty() ? "" : parts[0]))};
   if (parts.size() == 1) return graph;
-  const std::string amount(parts[1]);
+  const std::string amount(parts.at(1));
   if (parts.size() == 2 && graph.mode == CallGraph::Mode::dwarf) {
-    graph.stack_bytes =
-        event::checked_stack_bytes(static_cast<std::uint64_t>(parse_integer(amount, 1, INT_MAX)));
+    graph.stack_bytes = event::checked_stack_bytes(
+        os::parse_whole_number(amount)
+            ? static_cast<std::uint64_t>(parse_integer(amount, 1, INT_MAX))
+            : parse_size(amount));
   } else if (parts.size() == 2 && graph.mode == CallGraph::Mode::frame_pointer) {
     graph.max_frames = static_cast<std::uint16_t>(parse_integer(amount, 1, UINT16_MAX));
   } else {
@@ -157,18 +138,18 @@ CallGraph parse_call_graph(const std::string& text) {
 }
 
 void parse_rotation(const std::string& text, Rotation& rotation) {
-  if (text == "signal") return;
-  // As in perf, the letter's case decides: 5M is a size and 5m a time.
-  const std::string unit(unit_of(text));
-  if (unit.empty() || unit.size() == text.size()) {
+  if (os::lower_case(os::trim(text)) == "signal") return;
+  const std::string_view unit = os::unit_of(text);
+  const auto bytes = os::parse_size(text);
+  const auto interval = os::parse_duration(text, {});
+  // Only one unit is of both kinds. As in perf, its case decides: 5M is a size and 5m a time.
+  if (interval && unit != "M") {
+    rotation.interval = *interval;
+  } else if (bytes && !unit.empty()) {
+    rotation.bytes = *bytes;
+  } else {
     throw UsageError(os::quote(text) + " is not a size, a time or 'signal'",
                      "write it as 100M or 30s");
-  }
-  const auto is_unit = [&](const Unit& known) { return known.first == unit; };
-  if (std::any_of(kTimeUnits.begin(), kTimeUnits.end(), is_unit)) {
-    rotation.interval = parse_duration(text);
-  } else {
-    rotation.bytes = parse_size(text);
   }
 }
 
