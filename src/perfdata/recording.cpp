@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "decode/loss_placement.h"
 #include "event/names.h"
 #include "format/container.h"
 #include "format/decode_metadata.h"
@@ -171,6 +172,7 @@ stream::OrderedStream::Statistics Recording::replay(stream::Consumer& consumer,
         consuming = false;
       },
       cap_bytes);
+  decode::LossPlacement placement(metadata_);
   if (is_stream()) parts_[0].source->before_read = [&] { consumer.pause(); };
   const auto finish = [&] {
     stream.flush();
@@ -180,7 +182,10 @@ stream::OrderedStream::Statistics Recording::replay(stream::Consumer& consumer,
   try {
     walk([&](format::Bytes record, std::uint64_t time, RecordSource& source) {
       const std::uint32_t type = format::header_of(record).type;
-      if (type < format::kHeaderAttr) stream.push(time, record, source.storage());
+      if (type < format::kHeaderAttr) {
+        stream.push(placement.sort_time(record, time, stream.delivered_time()), record,
+                    source.storage());
+      }
       // One part's rounds say nothing about the other parts.
       if (type == format::kFinishedRound && parts_.size() == 1) stream.end_round();
     });

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "decode/record_decoder.h"
 #include "os/files.h"
 #include "os/text.h"
 #include "symbols/debug_files.h"
@@ -18,17 +19,15 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Walks every stack, which makes the symbolizer open each file that has a part in one.
-class Toucher final : public decode::SampleVisitor {
+class StackWalker final : public decode::RecordVisitor {
  public:
-  explicit Toucher(Symbolizer& symbolizer) : symbolizer_(symbolizer) {}
+  explicit StackWalker(Symbolizer& symbolizer) : symbolizer_(symbolizer) {}
 
   void begin(const format::Metadata& metadata) override { symbolizer_.begin(metadata); }
   void on_sample(const decode::SampleView& view) override {
     symbolizer_.leaf(view);
     symbolizer_.stack(view);
   }
-  void on_loss(std::size_t /*event*/, Cpu /*cpu*/, std::uint64_t /*samples*/) override {}
-  void pause() override {}
 
  private:
   Symbolizer& symbolizer_;
@@ -149,9 +148,9 @@ Archived archive(perfdata::Recording& recording, SymbolOptions options, const st
   refuse_used_folder(folder);
   options.inlines = options.demangle = false;
   Symbolizer symbolizer(std::move(options));
-  Toucher toucher(symbolizer);
-  decode::SampleWalker walker(toucher, {});
-  recording.replay(walker);
+  StackWalker walker(symbolizer);
+  decode::RecordDecoder decoder(walker);
+  recording.replay(decoder);
 
   Archived result{.warnings = symbolizer.warnings()};
   Folder out(folder, result);

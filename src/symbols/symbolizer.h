@@ -48,7 +48,7 @@ class Symbolizer {
   Symbolizer& operator=(const Symbolizer&) = delete;
   ~Symbolizer();
 
-  /// Call from `SampleVisitor::begin`. The metadata must stay valid while samples are given.
+  /// Call from `RecordVisitor::begin`. The metadata must stay valid while samples are given.
   void begin(const format::Metadata& metadata);
 
   /// Where the sample was taken. It is never an inlined frame.

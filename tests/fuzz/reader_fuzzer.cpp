@@ -3,9 +3,10 @@
 #include <collect/error.h>
 #include <sys/mman.h>
 
-#include "analysis/profile/overview.h"
+#include "decode/record_decoder.h"
 #include "export/text/printer.h"
 #include "os/files.h"
+#include "perfdata/recording.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chooses the name.
 extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, std::size_t size) {
@@ -16,7 +17,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, std::size_t size) {
   try {
     perfdata::Recording recording(os::path_of(file.get()), true);
     if (size % 16 == 0) {
-      analysis::survey(recording);
+      decode::RecordVisitor nothing;
+      decode::RecordDecoder decoder(nothing);
+      recording.replay(decoder);
       return 0;
     }
     // Tracepoint formats are libtraceevent's to parse.
@@ -25,8 +28,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, std::size_t size) {
     // Reading this machine's kernel symbols would take a thousand times as long as all the rest.
     style.symbols.kallsyms = "/dev/null";
     text::Printer printer(nowhere.get(), style);
-    decode::SampleWalker walker(printer, {});
-    recording.replay(walker, 2 * stream::BlockPool::kBlockBytes);
+    decode::RecordDecoder decoder(printer);
+    recording.replay(decoder, 2 * stream::BlockPool::kBlockBytes);
   } catch (const Error&) {
     return 0;
   }

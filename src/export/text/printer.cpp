@@ -31,14 +31,21 @@ void Printer::on_sample(const decode::SampleView& view) {
   out_.end_row();
 }
 
-void Printer::on_loss(std::size_t event, Cpu cpu, std::uint64_t samples) {
+void Printer::on_loss(const decode::Loss& loss) { print_count(loss, "LOST", "samples", "lost"); }
+
+void Printer::on_missed_periods(const decode::Loss& missed) {
+  print_count(missed, "MISSED", "periods", "missed_periods");
+}
+
+void Printer::print_count(const decode::Loss& loss, std::string_view label, std::string_view unit,
+                          const char* json_key) {
   if (!style_.show_loss) return;
   if (style_.json) {
-    print_json_loss(event, cpu, samples);
+    print_json_count(loss, json_key);
   } else {
-    (out_ << "LOST ").number(samples) << " samples of ";
-    out_.outside(metadata_->events[event].name);
-    if (cpu != Cpu::any) (out_ << " on CPU ").number(number(cpu));
+    (out_ << label << ' ').number(loss.count) << ' ' << unit << " of ";
+    out_.outside(metadata_->events[loss.event].name);
+    if (loss.cpu != Cpu::any) (out_ << " on CPU ").number(number(loss.cpu));
   }
   out_.end_row();
 }

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "decode/payloads.h"
-#include "decode/sample_walker.h"
+#include "decode/record_visitor.h"
 #include "export/text/fields.h"
 #include "export/text/text_out.h"
 #include "symbols/symbolizer.h"
@@ -11,13 +11,14 @@
 namespace collect::text {
 
 /// Prints each sample as a row in perf script's layout, or as a line of JSON.
-class Printer : public decode::SampleVisitor {
+class Printer : public decode::RecordVisitor {
  public:
   Printer(int fd, const Style& style) : out_(fd), style_(style), symbolizer_(style.symbols) {}
 
   void begin(const format::Metadata& metadata) override;
   void on_sample(const decode::SampleView& view) override;
-  void on_loss(std::size_t event, Cpu cpu, std::uint64_t samples) override;
+  void on_loss(const decode::Loss& loss) override;
+  void on_missed_periods(const decode::Loss& missed) override;
   void pause() override { out_.flush(); }
 
   [[nodiscard]] const symbols::Symbolizer& symbolizer() const { return symbolizer_; }
@@ -35,7 +36,10 @@ class Printer : public decode::SampleVisitor {
   /// What follows a frame's address.
   void print_place(const symbols::Frame& frame, unsigned fields);
   void print_json(const decode::SampleView& view, unsigned fields, bool chain);
-  void print_json_loss(std::size_t event, Cpu cpu, std::uint64_t samples);
+  /// A row such as "LOST 5 samples of ...", or an object that has the count under `json_key`.
+  void print_count(const decode::Loss& loss, std::string_view label, std::string_view unit,
+                   const char* json_key);
+  void print_json_count(const decode::Loss& loss, const char* key);
   /// Null if the formats are not known. They are parsed only when first needed.
   decode::Payloads* payloads();
 

@@ -63,10 +63,10 @@ void Printer::print_json(const decode::SampleView& view, unsigned fields, bool c
   out_ << line_of(row);
 }
 
-void Printer::print_json_loss(std::size_t event, Cpu cpu, std::uint64_t samples) {
-  out_ << line_of({{"event", metadata_->events[event].name},
-                   {"cpu", cpu == Cpu::any ? Json() : Json(number(cpu))},
-                   {"lost", samples}});
+void Printer::print_json_count(const decode::Loss& loss, const char* key) {
+  out_ << line_of({{"event", metadata_->events[loss.event].name},
+                   {"cpu", loss.cpu == Cpu::any ? Json() : Json(number(loss.cpu))},
+                   {key, loss.count}});
 }
 
 }  // namespace collect::text

@@ -154,17 +154,20 @@ void SyscallPrinter::print_unreturned(Call& call, std::uint64_t time) {
   out().end_row();
 }
 
-void SyscallPrinter::on_loss(std::size_t event, Cpu cpu, std::uint64_t samples) {
-  // The next return that is seen there may belong to a later call.
+void SyscallPrinter::on_loss(const decode::Loss& loss) {
+  // The next return that is seen on that CPU may belong to a later call.
   for (auto& [tid, call] : calls_) {
-    if (call.open && (call.stamp.cpu == cpu || cpu == Cpu::any)) print_unreturned(call, now_);
+    if (call.open && (call.stamp.cpu == loss.cpu || loss.cpu == Cpu::any))
+      print_unreturned(call, now_);
   }
-  Printer::on_loss(event, cpu, samples);
+  Printer::on_loss(loss);
 }
 
-void SyscallPrinter::on_exit(Tid thread, std::uint64_t time) {
+void SyscallPrinter::on_process_record(const format::ProcessRecord& record, std::uint64_t time) {
+  const auto* exit = std::get_if<format::Exit>(&record);
+  if (exit == nullptr) return;
   now_ = std::max(now_, time);
-  auto ended = calls_.extract(thread);
+  auto ended = calls_.extract(exit->tid);
   if (ended && ended.mapped().open) print_unreturned(ended.mapped(), now_);
 }
 

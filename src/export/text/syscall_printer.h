@@ -16,8 +16,8 @@ class SyscallPrinter final : public Printer {
   using Printer::Printer;
 
   void on_sample(const decode::SampleView& view) override;
-  void on_loss(std::size_t event, Cpu cpu, std::uint64_t samples) override;
-  void on_exit(Tid thread, std::uint64_t time) override;
+  void on_loss(const decode::Loss& loss) override;
+  void on_process_record(const format::ProcessRecord& record, std::uint64_t time) override;
   void end() override;
 
  private:

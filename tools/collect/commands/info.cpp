@@ -1,39 +1,43 @@
 #include <fmt/core.h>
 
-#include "analysis/profile/overview.h"
 #include "commands/subcommands.h"
+#include "decode/record_decoder.h"
 #include "flags/reading_flags.h"
 #include "os/text.h"
+#include "perfdata/recording.h"
 #include "ui/console.h"
 #include "ui/json.h"
 
 namespace collect::tool {
 namespace {
 
-using analysis::Overview;
+using Order = stream::OrderedStream::Statistics;
 
-Json cpus_json(const std::map<Cpu, Overview::Counts>& by_cpu) {
+Json cpus_json(const std::map<Cpu, decode::Totals>& by_cpu) {
   Json list = Json::array();
   for (const auto& [cpu, counts] : by_cpu) {
     list.push_back({{"cpu", cpu == Cpu::any ? Json() : Json(number(cpu))},
                     {"samples", counts.samples},
-                    {"lost", counts.lost}});
+                    {"lost", counts.lost},
+                    {"missed_periods", counts.missed_periods}});
   }
   return list;
 }
 
-void print_json(const perfdata::Recording& recording, const Overview& overview) {
+void print_json(const perfdata::Recording& recording, const decode::RecordTotals& totals,
+                const Order& order) {
   const format::Metadata& metadata = recording.metadata();
   Json events = Json::array();
-  for (std::size_t i = 0; i < overview.events.size(); ++i) {
+  for (std::size_t i = 0; i < metadata.events.size(); ++i) {
     const perf_event_attr& attr = metadata.events[i].attr;
     events.push_back({{"name", metadata.events[i].name},
                       {"type", attr.type},
                       {"config", attr.config},
                       {attr.freq ? "frequency_hz" : "period", attr.sample_period},
-                      {"samples", overview.events[i].total.samples},
-                      {"lost", overview.events[i].total.lost},
-                      {"cpus", cpus_json(overview.events[i].by_cpu)}});
+                      {"samples", totals.of(i).samples},
+                      {"lost", totals.of(i).lost},
+                      {"missed_periods", totals.of(i).missed_periods},
+                      {"cpus", cpus_json(totals.by_cpu(i))}});
   }
   const Json header = {{"writer", metadata.writer_version},
                        {"command_line", metadata.command_line},
@@ -46,21 +50,23 @@ void print_json(const perfdata::Recording& recording, const Overview& overview) 
   fmt::print("{}", to_text({{"stream", recording.is_stream()},
                             {"compressed", recording.was_compressed()},
                             {"finished", recording.finished()},
-                            {"in_order", overview.order.late == 0},
-                            {"late_records", overview.order.late},
-                            {"early_flushes", overview.order.early_flushes},
+                            {"in_order", order.late == 0},
+                            {"late_records", order.late},
+                            {"early_flushes", order.early_flushes},
                             {"header", header},
-                            {"first_time_ns", overview.first_time},
-                            {"last_time_ns", overview.last_time},
-                            {"samples", overview.total.samples},
-                            {"lost", overview.total.lost},
-                            {"throttles", overview.throttles},
+                            {"first_time_ns", totals.first_sample_time()},
+                            {"last_time_ns", totals.last_sample_time()},
+                            {"samples", totals.all().samples},
+                            {"lost", totals.all().lost},
+                            {"missed_periods", totals.all().missed_periods},
+                            {"throttles", totals.all().throttles},
                             {"events", events},
-                            {"cpus", cpus_json(overview.by_cpu)},
+                            {"cpus", cpus_json(totals.by_cpu())},
                             {"warnings", recording.warnings()}}));
 }
 
-void print_text(const perfdata::Recording& recording, const Overview& overview) {
+void print_text(const perfdata::Recording& recording, const decode::RecordTotals& totals,
+                const Order& order) {
   const format::Metadata& metadata = recording.metadata();
   const auto line = [](std::string_view label, const std::string& value) {
     if (!os::trim(value).empty()) fmt::print("{:<11}{}\n", label, os::printable(value));
@@ -71,9 +77,9 @@ void print_text(const perfdata::Recording& recording, const Overview& overview) 
   line("form", fmt::format("{}{}", recording.is_stream() ? "stream" : "file",
                            recording.was_compressed() ? ", compressed" : ""));
   line("finished", recording.finished() ? "yes" : "no; `collect repair` makes a finished copy");
-  line("in order", overview.order.late == 0 ? "yes"
-                                            : fmt::format("no; {} records come too late",
-                                                          format_count(overview.order.late)));
+  line("in order", order.late == 0
+                       ? "yes"
+                       : fmt::format("no; {} records come too late", format_count(order.late)));
   line("writer", metadata.writer_version);
   line("command", os::join(metadata.command_line, " "));
   line("host", metadata.host_name);
@@ -81,25 +87,31 @@ void print_text(const perfdata::Recording& recording, const Overview& overview) 
   line("CPUs", metadata.cpus_online == 0
                    ? ""
                    : fmt::format("{} {}", metadata.cpus_online, metadata.cpu_model));
-  if (overview.last_time != 0) {
+  if (totals.last_sample_time() != 0) {
     line("time",
-         fmt::format("{} s, from {} to {}", seconds(overview.last_time - overview.first_time),
-                     seconds(overview.first_time), seconds(overview.last_time)));
+         fmt::format("{} s, from {} to {}",
+                     seconds(totals.last_sample_time() - totals.first_sample_time()),
+                     seconds(totals.first_sample_time()), seconds(totals.last_sample_time())));
   }
-  if (overview.throttles != 0) line("throttled", format_count(overview.throttles) + " times");
+  const decode::Totals all = totals.all();
+  if (all.throttles != 0) line("throttled", format_count(all.throttles) + " times");
 
-  const auto row = [](const Overview::Counts& counts, const std::string& name) {
-    fmt::print("{:>15} {:>15}  {}\n", format_count(counts.samples), format_count(counts.lost),
-               name);
+  // Few recordings have missed periods, so only those get the column.
+  const auto missed = [&](const std::string& text) {
+    return all.missed_periods == 0 ? "" : fmt::format(" {:>15}", text);
   };
-  fmt::print("\n{:>15} {:>15}  event\n", "samples", "lost");
-  for (std::size_t i = 0; i < overview.events.size(); ++i) {
-    row(overview.events[i].total, os::printable(metadata.events[i].name));
-    for (const auto& [cpu, counts] : overview.events[i].by_cpu) {
+  const auto row = [&](const decode::Totals& counts, const std::string& name) {
+    fmt::print("{:>15} {:>15}{}  {}\n", format_count(counts.samples), format_count(counts.lost),
+               missed(format_count(counts.missed_periods)), name);
+  };
+  fmt::print("\n{:>15} {:>15}{}  event\n", "samples", "lost", missed("missed periods"));
+  for (std::size_t i = 0; i < metadata.events.size(); ++i) {
+    row(totals.of(i), os::printable(metadata.events[i].name));
+    for (const auto& [cpu, counts] : totals.by_cpu(i)) {
       if (cpu != Cpu::any) row(counts, fmt::format("  on CPU {}", number(cpu)));
     }
   }
-  row(overview.total, "in all");
+  row(all, "in all");
 }
 
 }  // namespace
@@ -112,8 +124,10 @@ int info(const Words& words) {
   flags.flag("--json", "Print a JSON object", json);
   if (!input.parse(flags, words)) return 0;
   perfdata::Recording recording(input.path, input.force);
-  const Overview overview = analysis::survey(recording);
-  (json ? print_json : print_text)(recording, overview);
+  decode::RecordVisitor counts_only;
+  decode::RecordDecoder decoder(counts_only);
+  const Order order = recording.replay(decoder);
+  (json ? print_json : print_text)(recording, decoder.totals(), order);
   for (const std::string& warning : recording.warnings()) Console().note("warning: " + warning);
   return 0;
 }

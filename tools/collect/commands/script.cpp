@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "commands/subcommands.h"
+#include "decode/record_decoder.h"
 #include "export/text/printer.h"
 #include "flags/filter_flags.h"
 #include "os/output_closed.h"
@@ -24,10 +25,10 @@ int script(const Words& words) {
 
   perfdata::Recording recording(input.path, input.force);
   text::Printer printer(STDOUT_FILENO, style);
-  decode::SampleWalker walker(printer, filter);
+  decode::RecordDecoder decoder(printer, filter);
   stream::OrderedStream::Statistics order;
   try {
-    order = recording.replay(walker);
+    order = recording.replay(decoder);
   } catch (const os::OutputClosed&) {
     return 0;
   }
@@ -39,9 +40,11 @@ int script(const Words& words) {
   const auto warn = [&](std::uint64_t count, std::string_view what) {
     if (count != 0) console.note(fmt::format("warning: {} {}", format_count(count), what));
   };
-  warn(walker.lost(), "samples were lost while recording; `collect info` shows where");
+  const decode::Totals totals = decoder.totals().all();
+  warn(totals.lost, "samples were lost while recording; `collect info` shows where");
+  warn(totals.missed_periods, "missed periods: the kernel's timer fired too late to sample them");
   warn(order.late, "records came too late to be put in order");
-  warn(walker.damaged(), "samples are too short for their event, and were skipped");
+  warn(decoder.damaged(), "samples are too short for their event, and were skipped");
   return 0;
 }
 

@@ -1,6 +1,7 @@
 #include <collect/error.h>
 
 #include "commands/subcommands.h"
+#include "decode/record_decoder.h"
 #include "export/text/syscall_printer.h"
 #include "flags/reading_flags.h"
 #include "os/output_readers.h"
@@ -34,16 +35,16 @@ int trace(const Words& words) {
   }
   if (options.events.empty()) options.events = {{text::SyscallPrinter::kEvents}};
   decode::SampleFilter filter;
-  // Each line that they read would otherwise cause more lines.
+  // A process that reads our output makes system calls for each line, which would be more lines.
   if (!request->command_is_target && !tasks::names_tasks(options.target)) {
     filter.output_readers = os::find_output_readers();
   }
   const std::unique_ptr<text::Printer> printer =
       pairs_calls ? std::make_unique<text::SyscallPrinter>(STDOUT_FILENO, style)
                   : std::make_unique<text::Printer>(STDOUT_FILENO, style);
-  decode::SampleWalker walker(*printer, filter);
+  decode::RecordDecoder decoder(*printer, filter);
   Console console(request->quiet, false);
-  const int status = run_session(std::move(*request), &walker);
+  const int status = run_session(std::move(*request), &decoder);
   for (const std::string& warning : printer->symbolizer().warnings()) {
     console.note("warning: " + warning);
   }

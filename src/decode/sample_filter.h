@@ -1,0 +1,34 @@
+#pragma once
+
+#include <algorithm>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "format/record.h"
+#include "os/cpus.h"
+
+namespace collect::decode {
+
+/// Which samples and switches to look at. An empty member allows all.
+struct SampleFilter {
+  std::set<Pid> processes;
+  std::set<Tid> threads;
+  os::CpuSet cpus;
+  /// First and last nanosecond.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> times;
+  /// The processes that read our output. Their system calls and io_uring events are left out.
+  std::set<Pid> output_readers;
+
+  /// By all but `output_readers`.
+  [[nodiscard]] bool allows(const format::Stamp& stamp) const {
+    const auto has = [](const auto& set, auto value) { return set.empty() || set.contains(value); };
+    const auto covers = [&](const auto& range) {
+      return stamp.time >= range.first && stamp.time <= range.second;
+    };
+    return has(processes, stamp.pid) && has(threads, stamp.tid) && has(cpus, stamp.cpu) &&
+           (times.empty() || std::any_of(times.begin(), times.end(), covers));
+  }
+};
+
+}  // namespace collect::decode
