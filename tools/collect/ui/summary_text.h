@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "record/loss_advice.h"
+
 namespace collect::tool {
 
 /// A finished recording, and what only the command knows about it.
@@ -12,18 +14,20 @@ struct Outcome {
   Summary summary;
   /// The engine had a scheduling group of its own.
   bool autogroup = false;
-  /// The one that stopped the run, or 0.
+  /// The signal that stopped the run, or 0.
   int signal = 0;
 };
 
 /// Such as "realtime" or "autogroup".
 std::string scheduling_name(Scheduling scheduling, bool autogroup);
 
+/// The line that a terminal shows during a run. The rate is that since `before`.
 std::string status_line(const Progress& now, const Progress& before);
+/// What `collect record` prints at its end.
 std::string summary_text(const Outcome& outcome, bool verbose);
-/// For each stage that fell behind, what would help.
+/// `record::loss_advice`, with flags in place of the library's member names.
 std::vector<std::string> loss_advice(const Outcome& outcome);
 
-std::string uncertain_toggles_advice();
+using record::uncertain_toggles_advice;
 
 }  // namespace collect::tool
