@@ -15,11 +15,17 @@ std::string uncertain_toggles_advice() {
          "larger `Resources::ring_bytes`, or triggers that fire less often";
 }
 
-std::vector<std::string> loss_advice(const Summary& summary) {
+std::vector<std::string> loss_advice(const Summary& summary, bool flight_recorder) {
   const Counts& samples = summary.total.samples;
   const Setup& setup = summary.setup;
   std::vector<std::string> advice;
-  if (samples.lost_in_ring != 0 && !summary.rings_were_full) {
+  if (samples.lost_in_ring != 0 && flight_recorder) {
+    // Its rings overwrite old samples instead of filling up, so only a paused ring drops any.
+    advice.push_back(
+        fmt::format("{} samples came while a dump had paused the rings to copy them; use a smaller "
+                    "`Resources::ring_bytes`, which is copied sooner, or dump less often",
+                    os::format_count(samples.lost_in_ring)));
+  } else if (samples.lost_in_ring != 0 && !summary.rings_were_full) {
     advice.push_back(
         fmt::format("the kernel counted {} samples as lost although the rings had room",
                     os::format_count(samples.lost_in_ring)));

@@ -71,6 +71,7 @@ int run_session(RecordRequest request, stream::Consumer* consumer, const Session
   if (command) witness.emplace();
 
   Outcome outcome;
+  outcome.flight_recorder = options.output.flight_recorder;
   outcome.autogroup = scheduling != Scheduling::realtime && !options.resources.realtime_priority &&
                       !hooks.needs_terminal && os::autogroup_helps();
   if (outcome.autogroup) {

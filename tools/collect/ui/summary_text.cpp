@@ -122,7 +122,7 @@ std::string status_line(const Progress& now, const Progress& before) {
 }
 
 std::vector<std::string> loss_advice(const Outcome& outcome) {
-  auto advice = record::loss_advice(outcome.summary);
+  auto advice = record::loss_advice(outcome.summary, outcome.flight_recorder);
   for (std::string& text : advice) text = with_flag_names(text);
   return advice;
 }

@@ -14,6 +14,7 @@ struct Outcome {
   Summary summary;
   /// The engine had a scheduling group of its own.
   bool autogroup = false;
+  bool flight_recorder = false;
   /// The signal that stopped the run, or 0.
   int signal = 0;
 };
