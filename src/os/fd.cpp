@@ -3,6 +3,8 @@
 #include <array>
 #include <system_error>
 
+#include "os/out_of_memory.h"
+
 namespace collect::os {
 
 Pipe make_pipe() {
@@ -44,6 +46,7 @@ ErrorKind kind_of(int error) {
 void throw_errno(std::string_view action, std::string fix) {
   const int error = errno;
   if (fix.empty() && error == EMFILE) fix = "raise the limit on open files with `ulimit -n`";
+  if (fix.empty() && error == ENOMEM) fix = more_memory_advice();
   throw Error(kind_of(error), std::string(action) + ": " + error_text(error), std::move(fix),
               error);
 }

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "os/fd.h"
+#include "os/out_of_memory.h"
 #include "os/text.h"
 
 namespace collect::os {
@@ -22,7 +23,7 @@ Mapping Mapping::anonymous(std::size_t size) {
   Mapping mapping(::mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, -1, 0), size);
   if (!mapping) {
     throw_errno("cannot reserve " + format_bytes(size) + " of memory",
-                "lower `Resources::buffer_bytes`, or raise `ulimit -v`");
+                more_memory_advice() + ", or lower `Resources::buffer_bytes`");
   }
   ::madvise(mapping.bytes_.data(), size, MADV_HUGEPAGE);
   return mapping;

@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "commands/subcommands.h"
+#include "os/out_of_memory.h"
 #include "os/text.h"
 #include "tasks/command.h"
 #include "ui/console.h"
@@ -75,10 +76,8 @@ int run(Words words) {
   } catch (const UsageError& error) {
     Console().error(error);
     return kExitUsage;
-  } catch (const Error& error) {
-    Console().error(error);
   } catch (const std::exception& error) {
-    Console().error(Error(error.what()));
+    Console().error(os::to_error(error));
   }
   return kExitFailure;
 }

@@ -12,37 +12,57 @@
 namespace collect::tool {
 namespace {
 
-os::Fd open_end(bool fifo, const std::string& name, int unusable_mode) {
-  if (fifo) {
-    // For writing too, so that it neither waits for a peer nor ends when one leaves.
-    os::Fd fd = os::Fd::open(name, O_RDWR | O_NONBLOCK);
-    struct stat status {};
-    if (!fd || ::fstat(fd.get(), &status) != 0) {
-      os::throw_errno("cannot open the control FIFO " + os::quote(name), "create it with mkfifo");
-    }
-    if (!S_ISFIFO(status.st_mode))
-      throw Error(os::quote(name) + " is not a FIFO", "create it with mkfifo");
-    return fd;
+os::Fd open_control_fifo(const std::string& path) {
+  // Open for writing too, so that it neither waits for a peer nor reaches its end when one leaves.
+  os::Fd fd = os::Fd::open(path, O_RDWR | O_NONBLOCK);
+  struct stat status {};
+  if (!fd || ::fstat(fd.get(), &status) != 0) {
+    os::throw_errno("cannot open the control FIFO " + os::quote(path),
+                    errno == ENOENT ? "create it with mkfifo" : "");
   }
-  os::Fd fd(::fcntl(os::parse_integer<int>(name).value_or(-1), F_DUPFD_CLOEXEC, 256));
-  if (!fd || (::fcntl(fd.get(), F_GETFL) & O_ACCMODE) == unusable_mode) {
-    throw UsageError("--control: " + os::quote(name) +
-                     " is not a descriptor that is open for that");
+  if (!S_ISFIFO(status.st_mode))
+    throw Error(ErrorKind::io, os::quote(path) + " is not a FIFO", "create it with mkfifo");
+  return fd;
+}
+
+/// `access` is O_RDONLY or O_WRONLY.
+int checked_descriptor(std::string_view text, int access) {
+  const int fd = os::parse_integer<int>(text).value_or(-1);
+  const int flags = ::fcntl(fd, F_GETFL);
+  if (flags < 0 || ((flags & O_ACCMODE) != access && (flags & O_ACCMODE) != O_RDWR)) {
+    throw UsageError("--control: " + os::quote(text) + " is not a descriptor that is open for " +
+                     (access == O_RDONLY ? "reading" : "writing"));
   }
   return fd;
+}
+
+os::Fd copy_control_descriptor(int fd) {
+  os::Fd copy(::fcntl(fd, F_DUPFD_CLOEXEC, 0));
+  if (!copy) os::throw_errno("cannot copy the control descriptor");
+  return copy;
 }
 
 }  // namespace
 
 ControlChannel::ControlChannel(const std::string& description) {
-  const bool fifo = description.starts_with("fifo:");
-  const auto ends = os::split(std::string_view(description).substr(description.find(':') + 1), ',');
-  if ((!fifo && !description.starts_with("fd:")) || ends.size() > 2) {
+  const std::string_view text = description;
+  const std::size_t colon = std::min(text.find(':'), text.size());
+  const std::string kind = os::lower_case(os::trim(text.substr(0, colon)));
+  const auto ends = os::split_list(text.substr(std::min(colon + 1, text.size())));
+  if ((kind != "fifo" && kind != "fd") || ends.empty() || ends.size() > 2) {
     throw UsageError("--control: bad channel " + os::quote(description),
                      "write fifo:CTL[,ACK] or fd:CTL[,ACK]");
   }
-  commands_ = open_end(fifo, std::string(ends[0]), O_WRONLY);
-  if (ends.size() == 2) answers_ = open_end(fifo, std::string(ends[1]), O_RDONLY);
+  const bool has_answers = ends.size() == 2;
+  if (kind == "fifo") {
+    commands_ = open_control_fifo(std::string(ends[0]));
+    if (has_answers) answers_ = open_control_fifo(std::string(ends[1]));
+    return;
+  }
+  // Check both first: the copy of one could take the number of another that is closed.
+  const int commands = checked_descriptor(ends[0], O_RDONLY);
+  if (has_answers) answers_ = copy_control_descriptor(checked_descriptor(ends[1], O_WRONLY));
+  commands_ = copy_control_descriptor(commands);
 }
 
 std::vector<std::string> ControlChannel::read_commands() {
