@@ -1,5 +1,6 @@
 #include "session/session.h"
 
+#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <filesystem>
@@ -10,6 +11,7 @@
 #include "record/controller.h"
 #include "session/front.h"
 #include "session/supervisor.h"
+#include "ui/bounded_write.h"
 #include "ui/summary_file.h"
 
 namespace collect::tool {
@@ -87,12 +89,17 @@ int run_session(RecordRequest request, stream::Consumer* consumer, const Session
   RecordingEngine engine(collector);
   Supervisor supervisor({engine, console, signals, command ? &*command : nullptr,
                          witness ? &*witness : nullptr, control ? &*control : nullptr,
-                         request.command_is_target});
+                         request.command_is_target, options.duration});
   if (!supervisor.run_until_finished()) {
     if (hooks.ended) hooks.ended(StopReason::signal);
-    console.error(Error("gave up on the output, which has taken nothing for 5 seconds",
-                        "check whatever reads or stores it"));
+    console.error(
+        Error(ErrorKind::io,
+              fmt::format("gave up on the output, which has taken nothing for {} seconds; "
+                          "at least {} samples had reached it",
+                          kStallPatience.count(), format_count(engine.progress().samples.recorded)),
+              "check whatever reads or stores it"));
     supervisor.conclude(StopReason::signal);
+    console.finish();
     // The writer is stuck in the kernel, and cannot be joined.
     std::_Exit(kExitFailure);
   }

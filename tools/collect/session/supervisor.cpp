@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 #include <thread>
+#include <utility>
+#include <vector>
 
 #include "os/poll_set.h"
-#include "os/procfs.h"
 #include "os/text.h"
 #include "ui/summary_text.h"
 
@@ -17,66 +17,63 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kRefresh = 250ms;
-/// How long a command gets to end before SIGTERM and SIGKILL.
+/// How long a command that was told to end gets before SIGTERM, and before SIGKILL.
 constexpr auto kBeforeTerminate = 3s;
 constexpr auto kBeforeKill = 8s;
-/// How long the output may take nothing, after a stop signal, before it is given up.
-constexpr auto kStallPatience = 5s;
-
-/// Work such as loading symbols puts out no bytes, but is no stall.
-bool writer_is_working() {
-  if (!os::procfs_matches_namespace()) return false;
-  const Pid self{::getpid()};
-  return std::ranges::any_of(os::list_threads(self), [&](Tid thread) {
-    if (os::thread_name(self, thread) != "collect/writer") return false;
-    const auto activity = os::thread_activity(thread);
-    return activity && activity->state == 'R';
-  });
-}
 
 }  // namespace
 
-Supervisor::Supervisor(const Parts& parts) : parts_(parts) {
-  caller_.start("collect/caller", [this] { caller_.wakeup().wait(1h); });
-}
+Supervisor::Supervisor(const Parts& parts) : parts_(parts), calls_(parts.engine, parts.control) {}
 
-void Supervisor::start() {
-  parts_.engine.start([this] {
-    if (stopping_ && parts_.command_is_target)
-      throw Error("stopped before the command could start");
-    if (!stopping_ && parts_.command != nullptr) parts_.command->launch();
-  });
+void Supervisor::launch_command() {
+  if (got_stop_signal_ && parts_.command_is_target)
+    throw Error("stopped before the command could start");
+  if (!got_stop_signal_ && parts_.command != nullptr) parts_.command->launch();
 }
 
 bool Supervisor::run_until_finished() {
   Engine& engine = parts_.engine;
-  std::future<void> starting = caller_.post([this] { start(); });
-  caller_.post([this] { start_returned_.signal(); });
-  Progress shown;
-  Progress seen;
-  Clock::duration stalled{};
-  Clock::time_point looked_at = Clock::now();
+  std::future<void> starting = calls_.start([this] { launch_command(); });
   for (;;) {
     const bool finished = engine.finished();
     for (const std::string& note : engine.take_notes()) parts_.console.note(note);
     if (finished) return true;
-    const bool was_stopping = stop_signal_ != 0;
-    wait(parts_.console.live() || was_stopping ? kRefresh : Clock::duration(1h), true);
-    if (starting.valid() && starting.wait_for(0s) == std::future_status::ready) starting.get();
+    wait(time_to_next_check(), true);
+    if (starting.valid() && starting.wait_for(0s) == std::future_status::ready) {
+      starting.get();
+      if (parts_.duration > 0ms) deadline_ = Clock::now() + parts_.duration;
+    }
+    if (deadline_ && Clock::now() >= *deadline_) {
+      // The engine's own timer is late if its thread is waiting for the output.
+      engine.stop(StopReason::duration);
+      expect_end();
+    }
     const Progress now = engine.progress();
-    if (parts_.console.live() && now.elapsed - shown.elapsed >= kRefresh) {
-      parts_.console.status(status_line(now, shown));
-      shown = now;
+    if (parts_.console.live()) show_status(now);
+    if (stall_watch_ && stall_watch_->has_stalled(now)) {
+      // Whoever sent `stop` may be waiting for the answer, which the stuck thread cannot give.
+      if (got_stop_command_) parts_.control->acknowledge();
+      return false;
     }
-    const Clock::time_point before = std::exchange(looked_at, Clock::now());
-    if (!was_stopping || now.bytes != seen.bytes) {
-      stalled = {};
-    } else if (!writer_is_working()) {
-      stalled += looked_at - before;
-    }
-    seen = now;
-    if (stalled > kStallPatience) return false;
   }
+}
+
+void Supervisor::show_status(const Progress& now) {
+  // The counts rise only when a write completes, so a rate over one refresh would jump about.
+  constexpr std::size_t kRefreshesInARate = 4;
+  if (now.elapsed - shown_.back().elapsed < kRefresh) return;
+  parts_.console.status(status_line(now, shown_.front()));
+  shown_.push_back(now);
+  if (shown_.size() > kRefreshesInARate) shown_.pop_front();
+}
+
+Clock::duration Supervisor::time_to_next_check() const {
+  if (parts_.console.live() || stall_watch_) return kRefresh;
+  return deadline_ ? *deadline_ - Clock::now() : Clock::duration(1h);
+}
+
+void Supervisor::expect_end() {
+  if (!stall_watch_) stall_watch_.emplace();
 }
 
 int Supervisor::conclude(StopReason reason) {
@@ -85,86 +82,94 @@ int Supervisor::conclude(StopReason reason) {
   const bool ends_by_itself = parts_.command_is_target && reason == StopReason::targets_exited;
   wait({}, false);
   if (!ends_by_itself) end_command(SIGTERM);
-  while (!status_) wait(kRefresh, false);
-  const bool own_doing = !ending_since_ || (parts_.command_is_target && stop_signal_ != 0);
-  return own_doing ? tasks::shell_status(*status_) : 0;
+  while (!command_wait_status_) wait(kRefresh, false);
+  // The status of a command that we ended is not passed on, unless it was the target and the
+  // user's own signal ended it.
+  const bool passes_status_on =
+      !command_told_to_end_at_ || (parts_.command_is_target && stop_signal_ != 0);
+  return passes_status_on ? tasks::shell_status(*command_wait_status_) : 0;
 }
 
 void Supervisor::wait(Clock::duration timeout, bool recording) {
-  const bool listens = recording && parts_.control != nullptr;
-  std::array<pollfd, 4> fds = {{{parts_.signals.fd(), POLLIN, 0},
-                                {recording ? parts_.engine.fd() : -1, POLLIN, 0},
-                                {listens ? parts_.control->fd() : -1, POLLIN, 0},
-                                {start_returned_.fd(), POLLIN, 0}}};
+  const bool listens = recording && parts_.control != nullptr && calls_.has_room();
+  std::array<pollfd, 5> fds = {{{listens ? parts_.control->fd() : -1, POLLIN, 0},
+                                {calls_.done().fd(), POLLIN, 0},
+                                {parts_.console.has_backlog() ? STDERR_FILENO : -1, POLLOUT, 0},
+                                {parts_.signals.fd(), POLLIN, 0},
+                                {recording ? parts_.engine.fd() : -1, POLLIN, 0}}};
+  const auto& [control, calls_done, standard_error, signals, engine] = fds;
   os::poll(fds, timeout);
-  if (fds[3].revents != 0) start_returned_.clear();
+  if (calls_done.revents != 0) calls_.done().clear();
+  if (standard_error.revents != 0) parts_.console.write_backlog();
   while (const auto signal = parts_.signals.next()) on_signal(*signal);
-  if (listens && fds[2].revents != 0) {
-    for (const std::string& command : parts_.control->read_commands()) on_control(command);
-  }
-  press_command();
+  if (listens && control.revents != 0) read_control_commands();
+  escalate_signals();
 }
 
 void Supervisor::on_signal(const signalfd_siginfo& signal) {
   const auto number = static_cast<int>(signal.ssi_signo);
   if (number == SIGINT || number == SIGTERM || number == SIGHUP) return on_stop_signal(signal);
-  if (number == SIGUSR2) caller_.post([this] { parts_.engine.snapshot(); });
-  if (parts_.command == nullptr || status_) return;
-  if (number == SIGCHLD) status_ = parts_.command->poll_status();
-  if (number == command_exit_signal()) status_ = signal.ssi_int;
-  if (status_) parts_.engine.stop(StopReason::command_exited);
+  if (number == SIGUSR2) calls_.snapshot();
+  if (parts_.command == nullptr || command_wait_status_) return;
+  if (number == SIGCHLD) command_wait_status_ = parts_.command->poll_status();
+  if (number == command_exit_signal()) command_wait_status_ = signal.ssi_int;
+  if (command_wait_status_) parts_.engine.stop(StopReason::command_exited);
 }
 
 void Supervisor::on_stop_signal(const signalfd_siginfo& signal) {
-  stopping_ = true;
+  got_stop_signal_ = true;
   parts_.engine.stop(StopReason::signal);
+  expect_end();
   if (stop_signal_ != 0) return;
   stop_signal_ = static_cast<int>(signal.ssi_signo);
   if (parts_.command == nullptr) return;
-  // We may have interrupted the sender on its way through the group. timeout(1) even signals us
-  // first and the group second.
+  // Pass the signal on only if the command has not had it too. Look for 20 ms, because the sender
+  // may not have reached the whole process group yet: timeout(1) signals us first, then the group.
   const auto reached = [&] { return parts_.witness->reached(parts_.command->pid(), signal); };
   for (int look = 0; look < 10 && !reached(); ++look) std::this_thread::sleep_for(2ms);
   end_command(reached() ? 0 : stop_signal_);
   last_signal_sent_ = stop_signal_;
 }
 
-void Supervisor::on_control(const std::string& command) {
-  constexpr std::array<std::pair<std::string_view, void (*)(Engine&)>, 5> kCommands = {{
-      {"enable", [](Engine& engine) { engine.resume(); }},
-      {"disable", [](Engine& engine) { engine.pause(); }},
-      {"snapshot", [](Engine& engine) { engine.snapshot(); }},
-      {"ping", [](Engine&) {}},
-      {"stop",
-       [](Engine& engine) {
-         engine.stop(StopReason::requested);
-         engine.await_end();
-       }},
-  }};
-  for (const auto& [name, action] : kCommands) {
-    if (name != command) continue;
-    caller_.post([this, action = action] {
-      action(parts_.engine);
-      parts_.control->acknowledge();
-    });
-    return;
+void Supervisor::read_control_commands() {
+  std::vector<ControlCommand> commands;
+  for (const std::string& text : parts_.control->read_commands()) {
+    const auto command = parse_control_command(text);
+    if (!command) {
+      note_unknown_command(text);
+      continue;
+    }
+    commands.push_back(*command);
+    if (command == ControlCommand::stop) got_stop_command_ = true;
   }
-  parts_.console.note("ignoring the control command " + os::quote(command.substr(0, 80)) +
+  // Watch from now, not from its turn: a command before `stop` may be the one that is stuck.
+  if (got_stop_command_) expect_end();
+  calls_.run(std::move(commands));
+  // The readers have the same real-time priority, so only this lets them run during a flood.
+  std::this_thread::yield();
+}
+
+void Supervisor::note_unknown_command(const std::string& text) {
+  constexpr unsigned kMostNoted = 100;
+  if (unknown_commands_ == kMostNoted) return;
+  parts_.console.note("ignoring the control command " + os::quote(text.substr(0, 80)) +
                       "; the commands are enable, disable, snapshot, stop and ping");
+  if (++unknown_commands_ == kMostNoted)
+    parts_.console.note("further unknown control commands are ignored without a note");
 }
 
 void Supervisor::end_command(int signal) {
-  if (status_ || ending_since_) return;
-  ending_since_ = Clock::now();
+  if (command_wait_status_ || command_told_to_end_at_) return;
+  command_told_to_end_at_ = Clock::now();
   last_signal_sent_ = signal;
   if (signal != 0) parts_.command->signal(signal);
   // A stopped process acts on no other signal.
   parts_.command->signal(SIGCONT);
 }
 
-void Supervisor::press_command() {
-  if (status_ || !ending_since_ || last_signal_sent_ == SIGKILL) return;
-  const auto waited = Clock::now() - *ending_since_;
+void Supervisor::escalate_signals() {
+  if (command_wait_status_ || !command_told_to_end_at_ || last_signal_sent_ == SIGKILL) return;
+  const auto waited = Clock::now() - *command_told_to_end_at_;
   const int signal = waited >= kBeforeKill ? SIGKILL : SIGTERM;
   if (waited < kBeforeTerminate || signal == last_signal_sent_) return;
   parts_.console.note(fmt::format("{} is still running, so sending it {}",

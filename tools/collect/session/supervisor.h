@@ -1,17 +1,23 @@
 #pragma once
 
+#include <atomic>
+#include <deque>
+#include <optional>
+
 #include "os/units.h"
-#include "os/worker.h"
 #include "session/control_channel.h"
 #include "session/engine.h"
+#include "session/engine_calls.h"
 #include "session/signals.h"
+#include "session/stall_watch.h"
 #include "tasks/command.h"
 #include "ui/console.h"
 
 namespace collect::tool {
 
-/// The command's event loop. It turns signals, control commands and the launched command's exit
-/// into calls on the engine, and sees to it that the command does not outlive the run.
+/// The main thread's event loop during a run. It turns signals, control commands and the launched
+/// command's exit into calls on the engine, and sees to it that the command does not outlive the
+/// run. It never blocks on the output or on standard error, so a signal is always answered.
 class Supervisor {
  public:
   /// Any of the pointers may be null.
@@ -23,12 +29,15 @@ class Supervisor {
     const GroupWitness* witness;
     ControlChannel* control;
     bool command_is_target;
+    /// The engine's own time limit, or 0. Once it has passed, a stalled output is given up.
+    std::chrono::milliseconds duration{0};
   };
 
   explicit Supervisor(const Parts& parts);
 
-  /// Starts the engine and the command, and throws if that fails. Returns true when the output
-  /// is finished, and false if it has stalled after a stop signal.
+  /// Starts the engine and the command, and throws if that fails. Returns true when the output is
+  /// finished, and false if it has stalled after a stop signal, `stop` or the time limit. A run
+  /// that ended by itself waits for its output however long that takes, as behind a pager.
   bool run_until_finished();
   /// Waits for the command, ending it if the run did not end with it. Returns our exit status.
   int conclude(StopReason reason);
@@ -36,25 +45,39 @@ class Supervisor {
   [[nodiscard]] int stop_signal() const { return stop_signal_; }
 
  private:
-  void start();
+  /// The engine calls this on the thread collect/caller, once the target is being recorded.
+  void launch_command();
+  /// Waits once, and handles whatever has come. The engine and the control channel are watched only
+  /// while `recording`.
   void wait(Clock::duration timeout, bool recording);
+  void show_status(const Progress& now);
+  [[nodiscard]] Clock::duration time_to_next_check() const;
+  /// From now on the run is expected to end, and is given up if it stalls.
+  void expect_end();
   void on_signal(const signalfd_siginfo& signal);
   void on_stop_signal(const signalfd_siginfo& signal);
-  void on_control(const std::string& command);
-  /// Tells the command to end, by this signal unless it is 0. Harder ones follow if it stays.
+  void read_control_commands();
+  void note_unknown_command(const std::string& text);
+  /// Tells the command to end, by this signal unless it is 0.
   void end_command(int signal);
-  void press_command();
+  /// Sends SIGTERM, and later SIGKILL, to a command that was told to end and has not.
+  void escalate_signals();
 
   Parts parts_;
+  /// What the last few status lines showed, oldest first.
+  std::deque<Progress> shown_{Progress{}};
   int stop_signal_ = 0;
-  /// The command's wait status.
-  std::optional<int> status_;
-  std::optional<Clock::time_point> ending_since_;
+  /// `stop_signal_ != 0`, for the thread that launches the command.
+  std::atomic<bool> got_stop_signal_ = false;
+  bool got_stop_command_ = false;
+  unsigned unknown_commands_ = 0;
+  /// When `Parts::duration` runs out.
+  std::optional<Clock::time_point> deadline_;
+  std::optional<StallWatch> stall_watch_;
+  std::optional<int> command_wait_status_;
+  std::optional<Clock::time_point> command_told_to_end_at_;
   int last_signal_sent_ = 0;
-  std::atomic<bool> stopping_ = false;
-  os::EventFd start_returned_;
-  /// Makes the calls that can block on the output, so that a signal is always answered.
-  os::Worker caller_;
+  EngineCalls calls_;
 };
 
 }  // namespace collect::tool

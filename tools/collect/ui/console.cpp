@@ -4,11 +4,15 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
+#include <utility>
 
 #include "format/bytes.h"
 #include "os/files.h"
 #include "os/procfs.h"
+#include "os/units.h"
+#include "ui/bounded_write.h"
 #include "ui/flag_names.h"
 
 namespace collect::tool {
@@ -16,8 +20,11 @@ namespace {
 
 constexpr std::string_view kClearLine = "\r\x1b[K";
 
-/// A closed standard error is no reason to give up a recording.
-void say(std::string_view text) { os::write_all(STDERR_FILENO, format::bytes_of(text)); }
+bool stop_signals_are_blocked() {
+  sigset_t blocked;
+  ::pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  return sigismember(&blocked, SIGTERM) == 1;
+}
 
 bool has_capable_terminal() {
   const char* kind = ::secure_getenv("TERM");
@@ -29,9 +36,31 @@ bool has_capable_terminal() {
 Console::Console(bool quiet, bool shows_status)
     : quiet_(quiet), live_(!quiet && shows_status && has_capable_terminal()), job_{::getpid()} {}
 
+// Write errors are ignored throughout: a closed standard error is no reason to give up a recording.
+void Console::say(std::string_view text) {
+  if (!stop_signals_are_blocked()) {
+    os::write_all(STDERR_FILENO, format::bytes_of(text));
+    return;
+  }
+  if (backlog_.size() < kMiB) backlog_ += text;
+  write_backlog();
+}
+
+void Console::write_backlog() {
+  std::string_view rest = backlog_;
+  if (write_what_fits(STDERR_FILENO, rest) != 0) rest = {};
+  backlog_.erase(0, backlog_.size() - rest.size());
+}
+
+void Console::finish() {
+  clear_status();
+  write_unless_stalled(STDERR_FILENO, std::exchange(backlog_, {}));
+}
+
 void Console::status(std::string_view line) {
+  if (!live_ || has_backlog()) return;
   // A job in the background must not write over what is being typed.
-  if (!live_ || os::thread_activity(job_).value_or(os::Activity{}).in_background) return;
+  if (os::thread_activity(job_).value_or(os::Activity{}).in_background) return;
   winsize window{};
   if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0) {
     line = line.substr(0, window.ws_col - 1U);

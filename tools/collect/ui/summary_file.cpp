@@ -2,9 +2,11 @@
 
 #include <sys/stat.h>
 
-#include "format/bytes.h"
-#include "os/files.h"
+#include <thread>
+
 #include "os/text.h"
+#include "os/units.h"
+#include "ui/bounded_write.h"
 #include "ui/flag_names.h"
 #include "ui/json.h"
 
@@ -108,6 +110,15 @@ Json to_json(const Outcome& outcome, int exit_status) {
                   "choose another place with --summary");
 }
 
+/// A FIFO without a reader gives ENXIO. Its reader gets as long to come as a stalled output gets.
+os::Fd open_summary(const std::string& path) {
+  const Clock::time_point deadline = Clock::now() + kStallPatience;
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
+    os::Fd fd = os::Fd::open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK, AT_FDCWD, 0666);
+    if (fd || errno != ENXIO || Clock::now() >= deadline) return fd;
+  }
+}
+
 }  // namespace
 
 SummaryFile::SummaryFile(std::string path) : path_(std::move(path)) {
@@ -115,18 +126,17 @@ SummaryFile::SummaryFile(std::string path) : path_(std::move(path)) {
   struct stat status {};
   const bool exists = ::stat(path_.c_str(), &status) == 0;
   errno = EISDIR;
-  const std::string decisive = exists ? path_ : path_.substr(0, path_.rfind('/') + 1) + ".";
-  if ((exists && S_ISDIR(status.st_mode)) || ::access(decisive.c_str(), W_OK) != 0) {
+  const std::string file_or_folder = exists ? path_ : path_.substr(0, path_.rfind('/') + 1) + ".";
+  if ((exists && S_ISDIR(status.st_mode)) || ::access(file_or_folder.c_str(), W_OK) != 0) {
     throw_unwritable(path_);
   }
 }
 
 void SummaryFile::write(const Outcome& outcome, int exit_status) const {
-  const os::Fd fd = path_ == "-"
-                        ? os::Fd(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0))
-                        : os::Fd::open(path_, O_WRONLY | O_CREAT | O_TRUNC, AT_FDCWD, 0666);
+  const os::Fd fd =
+      path_ == "-" ? os::Fd(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) : open_summary(path_);
   if (!fd) throw_unwritable(path_);
-  errno = os::write_all(fd.get(), format::bytes_of(to_text(to_json(outcome, exit_status))));
+  errno = write_unless_stalled(fd.get(), to_text(to_json(outcome, exit_status)));
   if (errno != 0) throw_unwritable(path_);
 }
 

@@ -5,7 +5,7 @@
 
 namespace collect::tool {
 
-/// Where `--summary` goes.
+/// Writes the JSON of `--summary`. It is made before the run, so that a bad path fails at once.
 class SummaryFile {
  public:
   /// Throws if `path` cannot be written, but changes nothing yet.
