@@ -22,6 +22,7 @@ constexpr auto kFlags = std::to_array<std::pair<std::string_view, std::string_vi
     {"`Output::flight_recorder`", "--overwrite"},
     {"`Output::path`", "-o"},
     {"`Output::rotation`", "--switch-output"},
+    {"`Recording(any_owner)`", "--force"},
     {"`Resources::buffer_bytes`", "--buffer-size"},
     {"`Resources::reader_cpus`", "--reader-cpus"},
     {"`Resources::realtime_priority`", "-r"},
@@ -41,6 +42,8 @@ constexpr auto kFlags = std::to_array<std::pair<std::string_view, std::string_vi
     {"`Sampling::with_cpu`", "--sample-cpu"},
     {"`Sampling::with_data_address`", "-d"},
     {"`Sampling::with_period`", "-P"},
+    {"`SymbolSources::kallsyms`", "--kallsyms"},
+    {"`SymbolSources::symfs`", "--symfs"},
     {"`Target::cgroups`", "-G"},
     {"`Target::cpus`", "-a"},
     {"`Target::inherit = false`", "-i"},
@@ -48,6 +51,7 @@ constexpr auto kFlags = std::to_array<std::pair<std::string_view, std::string_vi
     {"`Target::processes`", "-p"},
     {"`Target::threads`", "-t"},
     {"`Target::user`", "-u"},
+    {"`archive(folder)`", "-o"},
     {"`read_recording(path)`", "-i"},
 });
 
