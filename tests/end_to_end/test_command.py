@@ -3,9 +3,12 @@
 import json
 import os
 import re
+import resource
+import subprocess
 
 import pytest
 
+import restrict
 import viewers
 from harness import EVENT, NOBODY
 
@@ -51,11 +54,18 @@ def test_the_commands_status_is_passed_on(lab, words, status):
     ("--switch-output=5 true", 2, "not a size, a time or 'signal'"),
     ("--switch-output -o - true", 2, "cannot be split into files"),
     ("--switch-max-files 2 true", 2, "needs --switch-output"),
-    ("-G x true", 2, "add -a or -C"),
+    ("-G x true", 2, "use -a with -G"),
     ("-S true", 2, "-S is not supported: collect has no AUX tracing"),
     ("--off-cpu true", 2, "--off-cpu is not supported"),
     ("--overwirte true", 2, "did you mean '--overwrite'"),
     ("-o", 2, "needs a value"),
+    ("--output", 2, "--output needs a value: FILE"),
+    ("--quiet=1 true", 2, "--quiet takes no value"),
+    ("-qY true", 2, "unknown option '-Y'"),
+    ("--switch=1 true", 2, "did you mean --switch-events or --switch-output or"),
+    ("--capture fast true", 2, "use auto, bpf or perf"),
+    ("-D 0.5 true", 2, "write whole milliseconds, or a unit"),
+    ("--control fd:0,3 true", 2, "'3' is not a descriptor that is open for writing"),
 ])
 def test_a_failed_start_says_why_and_changes_nothing(lab, words, status, message):
     lab.data.write_text("earlier")
@@ -86,6 +96,59 @@ def test_options_end_at_the_first_other_word(lab):
     out, error = lab.run(lab.collect, "record", "-qgF99", "--out=a.data", "echo", "-o", "b", "--")
     assert (out, error) == ("-o b --\n", "")
     assert viewers.attrs(lab.dir / "a.data")[0][1]["sample_period"] == "99"
+
+
+def test_values_may_be_typed_in_any_way(lab):
+    def record(*words):
+        summary = lab.record(*words, "true")
+        return summary["setup"], viewers.attrs(lab.data)
+
+    clean = record("-m", "1M", "--buffer-size", "16M", "-F", "99", "--call-graph", "dwarf,4096",
+                   "-k", "mono")
+    assert clean == record("-m", "1mb,", "--buffer-size", " 16 mib\r", "-F", " +99",
+                           "--call-graph", "DWARF, 4k,", "-k", "Mono\r", "--capture", "Auto ",
+                           "--duration", "5MIN", "-D", "0\r", "--max-size", "1 Gb")
+
+
+@pytest.mark.parametrize("limit, splits", [("1m", False), ("1MIN", False), ("1M", True),
+                                           ("1mb", True), (" Signal\r", False)])
+def test_only_the_case_of_a_lone_m_tells_a_size_from_a_time(lab, limit, splits):
+    summary = lab.record(f"--switch-output={limit}", "-e", EVENT, lab.stress, "syscalls",
+                         "-n", 50_000)
+    assert (len(summary["files"]) > 1) == splits
+
+
+def test_the_summary_says_how_each_event_was_captured(lab):
+    summary = lab.record("--capture", "perf", "-e", EVENT, "true")
+    assert (summary["events"][0]["capture"], summary["events"][0]["missed_periods"]) == ("perf", 0)
+    assert [summary[key] for key in ("error_kind", "errno", "malformed_records")] == [None, None, 0]
+
+
+@pytest.mark.plain_build
+def test_control_by_descriptor_under_a_low_limit(lab):
+    recorder = lab.launch("--control", "fd:0,1", "sleep", 1000,
+                          preexec_fn=restrict.limit(resource.RLIMIT_NOFILE, 200, 200))
+    assert recorder.communicate(b"Ping\r\nSTOP\r\n", timeout=60)[0] == 2 * b"ack\n\0"
+    assert recorder.finish()["stop_reason"] == "requested"
+
+
+@pytest.mark.plain_build
+@pytest.mark.parametrize("words", ["record -z true", "stat true", "script -i in.data"])
+def test_too_little_address_space_is_named(lab, words):
+    lab.record("-o", "in.data", "-e", "page-faults", "-c", 1, lab.stress, "faults", "-n", 1000)
+    failures = 0
+    for mib in [*range(10, 64, 2), *range(64, 600, 50)]:
+        process = lab.spawn("prlimit", f"--as={mib << 20}", lab.collect, *words.split(),
+                            stderr=subprocess.PIPE)
+        error = process.communicate(timeout=60)[1].decode()
+        if process.returncode == 0:
+            break
+        # With the least room, the kernel or the loader fails before collect can begin.
+        if failures > 0 or error.startswith("collect:"):
+            assert process.returncode == 125, error
+            assert f"`ulimit -v`, which allows {mib << 10} KiB" in error
+            failures += 1
+    assert failures > 0
 
 
 def test_outside_text_stays_text(lab):

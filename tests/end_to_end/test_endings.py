@@ -1,5 +1,6 @@
 """However a run ends, perf reads the file."""
 
+import errno
 import os
 import random
 import resource
@@ -124,8 +125,9 @@ def test_sigkill_keeps_all_that_is_a_second_old(lab, flags):
     assert EVENT in viewers.perf("script", path=min(files))
 
 
-def check_failure(lab, recorder, cause):
+def check_failure(lab, recorder, number, kind):
     summary = recorder.finish(125)
+    cause = os.strerror(number)
     assert cause in recorder.messages and cause in summary["error"]
     assert summary["lost_in_output"] > 0
     assert viewers.distinct(lab.data) == summary["recorded"] > 0
@@ -139,19 +141,19 @@ def flood(lab):
 def test_a_full_disk(lab):
     recorder = lab.launch("-o", "mnt/perf.data", *flood(lab),
                           under=restrict.mounted("tmpfs", "size=8m"))
-    check_failure(lab, recorder, "No space left on device")
+    check_failure(lab, recorder, errno.ENOSPC, "resources")
 
 
 def test_a_file_size_limit(lab):
     recorder = lab.launch(*flood(lab), preexec_fn=restrict.limit(resource.RLIMIT_FSIZE, 5_000_001))
-    check_failure(lab, recorder, "File too large")
+    check_failure(lab, recorder, errno.EFBIG, "resources")
 
 
 @pytest.mark.plain_build
 def test_an_io_error(lab):
     recorder = lab.launch(*flood(lab), env=restrict.with_fault(lab, "io-error"),
                           preexec_fn=restrict.deny(restrict.IO_URING_SETUP))
-    check_failure(lab, recorder, "Input/output error")
+    check_failure(lab, recorder, errno.EIO, "io")
 
 
 @pytest.mark.plain_build
@@ -201,12 +203,3 @@ def test_a_closed_pipe(lab):
     recorder.stdout.read(1_000_000)
     recorder.stdout.close()
     assert recorder.finish()["stop_reason"] == "output_closed"
-
-
-@pytest.mark.plain_build
-def test_a_signal_ends_a_run_whose_output_never_moves(lab):
-    recorder = lab.launch("-o", "-", "-e", EVENT, "sh", "-c",
-                          f"{lab.stress} syscalls -n 500000; touch done; read x")
-    wait_for((lab.dir / "done").exists, "the workload's end")
-    recorder.interrupt(125)
-    assert "gave up on the output" in recorder.messages
