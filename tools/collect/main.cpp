@@ -1,7 +1,12 @@
+#include <cxxabi.h>
 #include <fmt/core.h>
 
 #include <array>
 #include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <new>
+#include <typeinfo>
 
 #include "commands/subcommands.h"
 #include "os/out_of_memory.h"
@@ -47,6 +52,19 @@ void fill_standard_descriptors() {
   }
 }
 
+/// An allocation can also fail where nothing may be thrown, as in a destructor.
+void report_fatal_allocation_failures() {
+  static const std::terminate_handler kUsual = std::get_terminate();
+  std::set_terminate([] {
+    const std::type_info* thrown = abi::__cxa_current_exception_type();
+    if (thrown == nullptr || *thrown != typeid(std::bad_alloc)) kUsual();
+    // A fixed text, since there is no memory to compose one.
+    std::fputs("collect: error: out of memory\ncollect: fix: raise `ulimit -v`, if it is set\n",
+               stderr);
+    std::_Exit(kExitFailure);
+  });
+}
+
 int dispatch(Words words) {
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
@@ -67,6 +85,7 @@ int dispatch(Words words) {
 int run(Words words) {
   try {
     fill_standard_descriptors();
+    report_fatal_allocation_failures();
     const int status = dispatch(std::move(words));
     if (std::fflush(stdout) != 0) os::throw_errno("cannot write to standard output");
     return status;
