@@ -34,9 +34,10 @@ def test_no_stalled_output_outlasts_a_stop(lab, full_pipe):
     """The cases run side by side, because each must sit out the same five seconds."""
     control = Control(lab)
     streams = {
-        name: lab.launch("-o", "-", *flags, *burst(lab, 1000, name), stdout=full_pipe)
+        name: lab.launch("-o", "-", *flags, *burst(lab, 50_000, name))
         for name, flags in [("signal", []), ("stop", [control.flag]), ("time", ["--duration=2"])]
     }
+    streams["start"] = lab.launch("-o", "-", "--duration=1", "true", stdout=full_pipe)
     record = [lab.collect, "record", "-e", "cpu-clock"]
     mute = lab.spawn(*record, "--summary", "mute.json", "-D", -1, "--", "sh", "-c",
                      "touch mute; read x", stderr=full_pipe)

@@ -89,7 +89,8 @@ int run_session(RecordRequest request, stream::Consumer* consumer, const Session
   RecordingEngine engine(collector);
   Supervisor supervisor({engine, console, signals, command ? &*command : nullptr,
                          witness ? &*witness : nullptr, control ? &*control : nullptr,
-                         request.command_is_target, options.duration});
+                         request.command_is_target, options.duration,
+                         options.output.stream_fd.value_or(-1)});
   if (!supervisor.run_until_finished()) {
     if (hooks.ended) hooks.ended(StopReason::signal);
     console.error(

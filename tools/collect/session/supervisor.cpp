@@ -33,16 +33,13 @@ void Supervisor::launch_command() {
 
 bool Supervisor::run_until_finished() {
   Engine& engine = parts_.engine;
-  std::future<void> starting = calls_.start([this] { launch_command(); });
+  starting_ = calls_.start([this] { launch_command(); });
   for (;;) {
     const bool finished = engine.finished();
     for (const std::string& note : engine.take_notes()) parts_.console.note(note);
     if (finished) return true;
     wait(time_to_next_check(), true);
-    if (starting.valid() && starting.wait_for(0s) == std::future_status::ready) {
-      starting.get();
-      if (parts_.duration > 0ms) deadline_ = Clock::now() + parts_.duration;
-    }
+    if (starting_.valid()) watch_start();
     if (deadline_ && Clock::now() >= *deadline_) {
       // The engine's own timer is late if its thread is waiting for the output.
       engine.stop(StopReason::duration);
@@ -58,6 +55,16 @@ bool Supervisor::run_until_finished() {
   }
 }
 
+void Supervisor::watch_start() {
+  const bool has_started = starting_.wait_for(0s) == std::future_status::ready;
+  if (has_started) starting_.get();
+  if (parts_.duration == 0ms) return;
+  pollfd stream{parts_.stream_fd, POLLOUT, 0};
+  const bool is_held_up = !has_started && stream.fd >= 0 && !os::poll({&stream, 1}, {});
+  if (!is_held_up) deadline_.reset();
+  if (!deadline_ && (has_started || is_held_up)) deadline_ = Clock::now() + parts_.duration;
+}
+
 void Supervisor::show_status(const Progress& now) {
   // The counts rise only when a write completes, so a rate over one refresh would jump about.
   constexpr std::size_t kRefreshesInARate = 4;
@@ -68,7 +75,7 @@ void Supervisor::show_status(const Progress& now) {
 }
 
 Clock::duration Supervisor::time_to_next_check() const {
-  if (parts_.console.live() || stall_watch_) return kRefresh;
+  if (parts_.console.live() || stall_watch_ || starting_.valid()) return kRefresh;
   return deadline_ ? *deadline_ - Clock::now() : Clock::duration(1h);
 }
 

@@ -31,6 +31,8 @@ class Supervisor {
     bool command_is_target;
     /// The engine's own time limit, or 0. Once it has passed, a stalled output is given up.
     std::chrono::milliseconds duration{0};
+    /// The pipe or socket that the engine writes to, or -1.
+    int stream_fd = -1;
   };
 
   explicit Supervisor(const Parts& parts);
@@ -50,6 +52,8 @@ class Supervisor {
   /// Waits once, and handles whatever has come. The engine and the control channel are watched only
   /// while `recording`.
   void wait(Clock::duration timeout, bool recording);
+  /// Starts the clock of `Parts::duration` when the start returns, or is held up by a full stream.
+  void watch_start();
   void show_status(const Progress& now);
   [[nodiscard]] Clock::duration time_to_next_check() const;
   /// From now on the run is expected to end, and is given up if it stalls.
@@ -64,6 +68,8 @@ class Supervisor {
   void escalate_signals();
 
   Parts parts_;
+  /// Valid until the engine's start has returned.
+  std::future<void> starting_;
   /// What the last few status lines showed, oldest first.
   std::deque<Progress> shown_{Progress{}};
   int stop_signal_ = 0;
