@@ -1,8 +1,9 @@
 #include "flags/filter_flags.h"
 
-#include "analysis/profile/overview.h"
+#include "decode/record_decoder.h"
 #include "decode/time_ranges.h"
 #include "flags/values.h"
+#include "perfdata/recording.h"
 #include "ui/progress_bar.h"
 
 namespace collect::tool {
@@ -39,8 +40,10 @@ decode::SampleFilter FilterFlags::filter(const Input& input) const {
       throw UsageError("--time with % reads the recording twice", "give a file with -i");
     perfdata::Recording recording(input.path, input.force);
     const ProgressBar progress(recording);
-    const analysis::Overview overview = analysis::survey(recording);
-    return {overview.first_time, overview.last_time};
+    decode::RecordVisitor ignore_all;
+    decode::RecordDecoder decoder(ignore_all);
+    recording.replay(decoder);
+    return {decoder.totals().first_sample_time(), decoder.totals().last_sample_time()};
   });
   return filter;
 }
