@@ -5,7 +5,8 @@
 
 namespace collect::attach {
 
-/// Records whole CPUs, and opens a CPU's events again when it comes online.
+/// Records whole CPUs, and opens a CPU's events again when it comes online, since the kernel
+/// removes them for good when it goes offline. Only the control thread uses this.
 class CpuAttachment final : public Attachment {
  public:
   CpuAttachment(const Options& options, const EventSet& events, Opener& opener,
@@ -22,7 +23,7 @@ class CpuAttachment final : public Attachment {
   const EventSet& events_;
   Opener& opener_;
   os::Notes& notes_;
-  /// The others still report process records: a task maps its code on any CPU.
+  /// The CPUs to sample. The rest still report process records: a task may map code on any CPU.
   os::CpuSet sampled_;
   os::CpuSet possible_;
   capture::RingFactory factory_;

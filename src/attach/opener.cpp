@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "attach/open_groups.h"
 #include "event/advice.h"
 #include "os/limits.h"
 
@@ -33,14 +34,8 @@ void Opener::reserve(std::size_t sites) const {
 
 bool Opener::open(std::span<const Site> sites, Which which, bool inherit, bool late) {
   std::vector<capture::Source> opened;
-  for (int attempt = 1;; ++attempt) {
-    opened.clear();
-    int error = 0;
-    for (const Site& site : sites) {
-      if (error == 0) error = try_open(site, which, inherit, opened, attempt == event::kGroupTries);
-    }
-    if (error == 0) break;
-    if (error != EINVAL) return false;
+  for (const Site& site : sites) {
+    if (!open_site(site, which, inherit, opened)) return false;
   }
 
   // Process records first, so that any child which inherits a working event is also reported.
@@ -66,31 +61,26 @@ bool Opener::open(std::span<const Site> sites, Which which, bool inherit, bool l
   return true;
 }
 
-int Opener::try_open(const Site& site, Which which, bool inherit,
-                     std::vector<capture::Source>& opened, bool last_try) {
+bool Opener::open_site(const Site& site, Which which, bool inherit,
+                       std::vector<capture::Source>& opened) const {
   const event::Events& events = events_.events();
-  const event::Place place = site.place;
-  int leader_fd = -1;
+  const auto wanted = [&](std::size_t index) {
+    const bool for_processes = events[index].role == Role::process_records;
+    if (which != Which::all && for_processes != (which == Which::process_records)) return false;
+    // The file says which event leads each group, so no member may take its leader's place.
+    while (events[index].is_member) --index;
+    return events[index].is_opened() && events[index].runs_on(site.place.cpu);
+  };
+  auto fds = open_groups(events, site.place, {inherit, options_.target.user.has_value(), wanted});
+  if (!fds) return false;
   for (std::size_t i = 0; i < events.size(); ++i) {
-    const bool tracks = events[i].role == Role::process_records;
-    if (!events[i].is_member) leader_fd = -1;
-    if (!events[i].is_opened()) continue;
-    if (which != Which::all && tracks != (which == Which::process_records)) continue;
-    if (!events[i].runs_on(place.cpu) || (events[i].is_member && leader_fd < 0)) continue;
-
-    event::Event event = events[i];
-    event.attr.inherit = event.attr.inherit && inherit;
-    auto fd = std::make_shared<os::Fd>(event::open_event(event, place, leader_fd));
-    if (!*fd) {
-      return event::excuse_or_throw(event, place, errno, options_.target.user.has_value(),
-                                    last_try);
-    }
-    if (!event.is_member) leader_fd = fd->get();
-    const auto& ring = event.attr.write_backward ? site.rings.backward : site.rings.forward;
+    if (!(*fds)[i]) continue;
+    auto fd = std::make_shared<os::Fd>(std::move((*fds)[i]));
+    const auto& ring = events[i].attr.write_backward ? site.rings.backward : site.rings.forward;
     ring->redirect(fd->get());
-    opened.push_back({fd, ring, i, {event::kernel_id(fd->get())}, !place.thread});
+    opened.push_back({fd, ring, i, {event::kernel_id(fd->get())}, !site.place.thread});
   }
-  return 0;
+  return true;
 }
 
 }  // namespace collect::attach

@@ -33,9 +33,9 @@ class Opener {
   void set_sampling(bool on) { sampling_ = on; }
 
  private:
-  /// Returns 0, or the errno of an open whose target has gone or that is worth another try.
-  int try_open(const Site& site, Which which, bool inherit, std::vector<capture::Source>& opened,
-               bool last_try);
+  /// Adds to `opened`. Returns false if the thread has exited or the CPU is offline.
+  bool open_site(const Site& site, Which which, bool inherit,
+                 std::vector<capture::Source>& opened) const;
 
   const Options& options_;
   const EventSet& events_;

@@ -6,6 +6,7 @@
 #include <bit>
 #include <thread>
 
+#include "event/repeats.h"
 #include "os/procfs.h"
 #include "tasks/describe_tasks.h"
 
@@ -78,8 +79,7 @@ void TaskAttachment::attach() {
 }
 
 void TaskAttachment::follow() {
-  // Among thousands of busy threads, one that was interrupted in a fork can wait for seconds.
-  constexpr std::uint64_t kMostTicks = 10s / capture::kTick;
+  constexpr std::uint64_t kMostTicks = event::kLongestFork / capture::kTick;
   if (!forks_) return;
   // Each look reads a file for every doubtful thread, so they grow ever rarer.
   const bool looks = std::has_single_bit(++ticks_);

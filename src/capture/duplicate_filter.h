@@ -6,11 +6,12 @@
 
 #include "format/record.h"
 
-// A thread born during an attach may have inherited an event and also be opened directly. It then
-// reports each hit twice, under two kernel ids, and so do its descendants.
+// When an attach cannot find out whether a new thread has inherited the events, it opens them on
+// that thread too. If it had, the thread and its descendants report each hit under two kernel ids.
 namespace collect::capture {
 
-/// When threads were last seen to exit, on any CPU; after that their ids may be given to others.
+/// When each thread id last exited, after which the kernel may reuse it. All readers share it,
+/// since a thread exits on one CPU and has duplicates on all.
 class ThreadExits {
  public:
   void note(Tid tid, std::uint64_t time) {
@@ -28,17 +29,18 @@ class ThreadExits {
   Times times_ = Times(kSlots);
 };
 
-/// Keeps one source for each thread and stable id: the first that it hears from. Its size is fixed.
-/// A thread that loses its slot to another elects a source again, and any source sees every hit.
+/// For each thread and stable id, keeps the records of the first kernel event that reports, and
+/// drops those of any other. Each reader has its own. The table has a fixed size: a thread that is
+/// evicted simply chooses again, which is safe because every one of the events reports every hit.
 class DuplicateFilter {
  public:
   struct Source {
     std::uint64_t kernel_id = 0;
-    /// Opened after the attach began. Only such a source can have a twin.
+    /// Opened on a thread that may have inherited the same event. Only then can there be two.
     bool late = false;
   };
 
-  explicit DuplicateFilter(const ThreadExits& endings) : endings_(endings), slots_(kSlots) {}
+  explicit DuplicateFilter(const ThreadExits& exits) : exits_(exits), slots_(kSlots) {}
 
   /// The stamp's id is the stable one.
   bool is_duplicate(const format::Stamp& stamp, Source source);
@@ -49,11 +51,11 @@ class DuplicateFilter {
   struct Slot {
     Tid tid{};
     std::uint32_t stable_id = 0;
-    std::uint64_t elected_at = 0;
+    std::uint64_t chosen_at = 0;
     Source source;
   };
 
-  const ThreadExits& endings_;
+  const ThreadExits& exits_;
   std::vector<Slot> slots_;
 };
 

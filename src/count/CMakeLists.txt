@@ -1,2 +1,2 @@
 collect_folder(HALF recording
-  USES os event tasks attach toggle record)
+  USES os event tasks capture attach toggle record)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "attach/open_groups.h"
 #include "event/configure.h"
 #include "event/toggles.h"
 #include "os/procfs.h"
@@ -34,12 +35,12 @@ CounterSet::CounterSet(const event::Events& events, const Target& target, const 
   } else if (target.launched) {
     open({{main_thread(*target.launched)}, *target.launched}, true);
   } else {
-    attach(tasks, notes);
+    open_running(tasks, notes);
   }
   if (sites_.empty()) throw Error("the target ended before it could be counted");
 }
 
-void CounterSet::attach(const tasks::Tasks& tasks, os::Notes& notes) {
+void CounterSet::open_running(const tasks::Tasks& tasks, os::Notes& notes) {
   // A thread born meanwhile may or may not have inherited counters, and nothing tells which.
   // Opening it too could count it twice, so start again until no thread is born.
   constexpr int kTries = 8;
@@ -64,32 +65,13 @@ void CounterSet::attach(const tasks::Tasks& tasks, os::Notes& notes) {
 }
 
 void CounterSet::open(Site site, bool inherit) {
-  for (int attempt = 1;; ++attempt) {
-    const int error = try_open(site, inherit, attempt == event::kGroupTries);
-    if (error == 0) sites_.push_back(std::move(site));
-    if (error != EINVAL) return;
-  }
-}
-
-int CounterSet::try_open(Site& site, bool inherit, bool last_try) const {
-  site.fds.clear();
-  site.fds.resize(events_.size());
-  int leader_fd = -1;
-  for (std::size_t i = 0; i < events_.size(); ++i) {
-    event::Event event = events_[i];
-    if (!event.is_member) leader_fd = -1;
-    if (!event.supported || event::is_counted_by_samples(event) || !event.runs_on(site.place.cpu))
-      continue;
-    event.is_member = leader_fd >= 0;
-    event.attr.disabled = !event.is_member;
-    event.attr.inherit = event.attr.inherit && inherit;
-    site.fds[i] = event::open_event(event, site.place, leader_fd);
-    if (!site.fds[i]) {
-      return event::excuse_or_throw(event, site.place, errno, target_.user.has_value(), last_try);
-    }
-    if (!event.is_member) leader_fd = site.fds[i].get();
-  }
-  return 0;
+  const auto wanted = [&](std::size_t index) {
+    return events_[index].supported && !event::is_counted_by_samples(events_[index]);
+  };
+  auto fds = attach::open_groups(events_, site.place, {inherit, target_.user.has_value(), wanted});
+  if (!fds) return;
+  site.fds = std::move(*fds);
+  sites_.push_back(std::move(site));
 }
 
 void CounterSet::set_enabled(bool enabled) const {

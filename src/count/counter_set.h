@@ -29,11 +29,9 @@ class CounterSet {
   static void add_reading(const Site& site, std::size_t event, Count& count);
 
  private:
-  void attach(const tasks::Tasks& tasks, os::Notes& notes);
+  void open_running(const tasks::Tasks& tasks, os::Notes& notes);
   /// Adds nothing if the thread or CPU has gone.
   void open(Site site, bool inherit);
-  /// Returns 0, or the errno of an open that is worth no error.
-  int try_open(Site& site, bool inherit, bool last_try) const;
 
   const event::Events& events_;
   const Target& target_;

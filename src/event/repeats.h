@@ -7,12 +7,17 @@
 
 namespace collect::event {
 
-/// When to repeat the enabling or disabling of inherited events.
+/// How long a fork is assumed to take at most. A child copies its parent's events early in the
+/// fork, and among thousands of busy threads the parent can then wait seconds for a CPU.
+inline constexpr std::chrono::seconds kLongestFork{10};
+
+/// When to repeat the enabling or disabling of inherited events. It belongs to the thread that
+/// enables and disables them.
 ///
-/// A fork copies an event's state before the copy is where a switch would find it, and may sleep in
-/// between. The child keeps the old state, and can pass it on to its parent, as the kernel swaps
-/// their events. Nothing tells when such a fork has ended, so the switch is repeated ever less
-/// often.
+/// A fork copies an event's state before it adds the copy to the list that PERF_EVENT_IOC_ENABLE
+/// and DISABLE walk, and may sleep in between. The child then keeps the old state, and can pass it
+/// on to its parent, since the kernel swaps their events at a context switch. Nothing tells when
+/// such a fork has ended, so the ioctl is repeated, ever less often, for `kLongestFork`.
 class RepeatSchedule {
  public:
   void restart(Clock::time_point now = Clock::now()) { next_ = switched_ = now; }
@@ -33,7 +38,6 @@ class RepeatSchedule {
 
  private:
   static constexpr Clock::duration kSoonest = std::chrono::milliseconds(1);
-  static constexpr Clock::duration kLongestFork = std::chrono::seconds(10);
 
   Clock::time_point switched_;
   std::optional<Clock::time_point> next_;

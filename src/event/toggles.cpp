@@ -24,22 +24,23 @@ namespace {
       near.empty() ? "name one, as in page-faults/name=" + os::printable(name) + "/" : near);
 }
 
-/// Puts each event of that name behind the gate, and with a leader its members.
-bool put_behind(Events& events, const std::string& name, ToggleMask gate) {
+/// Makes the events of that name, and the members of any that leads a group, depend on the toggle.
+/// Returns false if there is none.
+bool assign_toggle(Events& events, const std::string& name, ToggleMask toggle) {
   bool found = false;
   for (std::size_t i = 0; i < events.size(); ++i) {
     if (events[i].name != name) continue;
     found = true;
     const std::size_t end = events[i].is_member ? i + 1 : group_end(events, i);
-    for (std::size_t each = i; each < end; ++each) events[each].toggling.behind |= gate;
+    for (std::size_t each = i; each < end; ++each) events[each].toggling.behind |= toggle;
   }
   return found;
 }
 
 void check_trigger(const Event& trigger, const std::vector<std::string>& names) {
   const Toggling& toggling = trigger.toggling;
-  const auto first_of = [&](ToggleMask gates) {
-    return os::quote(names[static_cast<std::size_t>(std::countr_zero(gates))]);
+  const auto first_of = [&](ToggleMask toggles) {
+    return os::quote(names[static_cast<std::size_t>(std::countr_zero(toggles))]);
   };
   if (const ToggleMask both = toggling.opens & toggling.closes) {
     throw UsageError(
@@ -61,21 +62,21 @@ void check_trigger(const Event& trigger, const std::vector<std::string>& names) 
 
 void wire_toggles(Events& events) {
   std::vector<std::string> names;
-  const auto gate_for = [&](const Event& trigger, const std::string& name) {
+  const auto toggle_for = [&](const Event& trigger, const std::string& name) {
     const auto index = std::find(names.begin(), names.end(), name) - names.begin();
     if (index == std::numeric_limits<ToggleMask>::digits) {
       throw UsageError(fmt::format("at most {} names can be toggled", index),
                        "put events in a {group}, and toggle its leader");
     }
-    const ToggleMask gate = ToggleMask{1} << index;
-    if (index < std::ssize(names)) return gate;
+    const ToggleMask toggle = ToggleMask{1} << index;
+    if (index < std::ssize(names)) return toggle;
     names.push_back(name);
-    if (!put_behind(events, name, gate)) unknown_target(events, trigger, name);
-    return gate;
+    if (!assign_toggle(events, name, toggle)) unknown_target(events, trigger, name);
+    return toggle;
   };
   for (Event& event : events) {
-    for (const auto& name : event.overrides.on) event.toggling.opens |= gate_for(event, name);
-    for (const auto& name : event.overrides.off) event.toggling.closes |= gate_for(event, name);
+    for (const auto& name : event.overrides.on) event.toggling.opens |= toggle_for(event, name);
+    for (const auto& name : event.overrides.off) event.toggling.closes |= toggle_for(event, name);
   }
   for (std::size_t leader = 0; leader < events.size(); leader = group_end(events, leader)) {
     const auto group = std::span(events).subspan(leader, group_end(events, leader) - leader);

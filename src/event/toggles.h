@@ -4,7 +4,8 @@
 
 namespace collect::event {
 
-/// Turns the names in `on=` and `off=` terms into gates. Throws UsageError.
+/// Gives each name in an `on=` or `off=` term a bit of `ToggleMask`, and fills in every event's
+/// `toggling`. Throws UsageError.
 void wire_toggles(Events& events);
 
 bool has_toggles(const Events& events);
@@ -13,7 +14,7 @@ bool has_toggles(const Events& events);
 /// of its own would take another of the few debug registers.
 bool is_counted_by_samples(const Event& event);
 
-/// The gates that no trigger opens, and that therefore start open.
+/// The toggles that no trigger switches on, and that therefore start on.
 ToggleMask initially_open(const Events& events);
 
 }  // namespace collect::event

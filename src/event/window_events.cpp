@@ -12,9 +12,10 @@
 namespace collect::event {
 namespace {
 
-/// The moments, besides triggers, at which a thread's counts must be read before they are out of
-/// reach. Throws if they cannot be sampled.
-Events partings(const AttachMode& attachment, const KernelSupport& support, Lookup& lookup) {
+/// Context switches and exits. A sample reads only the counters of its own thread and CPU, so a
+/// thread's counts must also be read whenever it leaves a CPU. Throws if that cannot be sampled.
+Events switch_and_exit_events(const AttachMode& attachment, const KernelSupport& support,
+                              Lookup& lookup) {
   if (!attachment.cpu_wide && attachment.inherit && !support.inherited_reads) {
     throw Error("that takes Linux 6.12 if new threads are followed",
                 "use `Target::inherit = false`, `Target::threads` or `Target::cpus`");
@@ -78,7 +79,8 @@ Events window_events(const Events& counted, const AttachMode& attachment,
     if (!event.toggling.is_trigger()) event.overrides.period = 1;
     (event.toggling.is_trigger() ? triggers : toggled).push_back(std::move(event));
   }
-  // Last in a group are the first to see a hit, so one that is also a trigger is in its reading.
+  // A hit reaches a group's last members first. With the toggled events last, a hit that is both
+  // counted and a trigger is therefore included in that trigger's reading.
   Events events = std::move(triggers);
   events.insert(events.end(), toggled.begin(), toggled.end());
   if (std::none_of(events.begin(), events.end(), [](const Event& e) { return e.counts_for; })) {
@@ -87,7 +89,7 @@ Events window_events(const Events& counted, const AttachMode& attachment,
 
   Events readers;
   try {
-    readers = partings(attachment, support, lookup);
+    readers = switch_and_exit_events(attachment, support, lookup);
   } catch (const Error& obstacle) {
     for (Event& event : events) {
       event.use = Event::Use::weighed_samples;

@@ -13,7 +13,8 @@ namespace collect::tasks {
 /// namespace. Empty if it has none, or if only another file of that name can be found.
 std::string find_build_id(const format::Mmap& mmap);
 
-/// Describes tasks that were there before the recording, from /proc.
+/// Synthesizes FORK, COMM and MMAP2 records from /proc, for tasks that started before the kernel
+/// began to report them. The control thread runs it at the start of a recording.
 class TaskDescriber {
  public:
   /// It gives the kinds of record that an event with the attr `like` would have given.

@@ -9,10 +9,11 @@
 
 namespace collect::tasks {
 
-/// Tells when tasks have exited. An event without a ring cannot: it reports a hang-up at once.
+/// Tells a counter when its targets have exited, on the counter's thread. The counters themselves
+/// cannot: an event without a ring reports POLLHUP at once.
 class ExitWatch {
  public:
-  /// A task that has gone already is passed over. Thread 0 is the calling one.
+  /// A task that has already exited is ignored. Thread 0 is the calling one.
   void add(Pid process);
   void add(Tid thread);
 

@@ -57,7 +57,7 @@ void WindowCounts::take_sample(std::size_t event, const format::Sample& sample, 
   }
   if (sample.counts.empty()) return add(events_[event], sample.period);
 
-  // Gates move only at samples, so all since the last reading was counted in the state before this.
+  // Toggles change only at samples, so the whole increase was counted in the state before this one.
   auto& last_values = last_values_[described.attr.inherit && !per_cpu_ ? thread : Tid{0}];
   const format::ReadLayout layout(described.attr.read_format);
   const std::byte* values = sample.counts.data();

@@ -10,7 +10,8 @@
 namespace collect::toggle {
 
 /// Adds up what toggled events count while they are switched on, from the ordered samples of
-/// `event::window_events`.
+/// `event::window_events`. The writer's thread feeds it; the counter's caller reads a copy of the
+/// rows, so that no lock is taken for each sample.
 class WindowCounts final : public stream::Consumer {
  public:
   struct Total {
@@ -29,7 +30,7 @@ class WindowCounts final : public stream::Consumer {
 
   void begin(const format::Metadata& metadata, const format::Schema& schema) override;
   void take(format::Bytes record) override;
-  /// Publishes the rows.
+  /// Copies the rows that have changed to where `rows()` reads them.
   void pause() override;
   void end() override { pause(); }
 
@@ -43,7 +44,7 @@ class WindowCounts final : public stream::Consumer {
   Row& row_for(Tid thread, Cpu cpu);
 
   event::Events events_;
-  /// Of each counted event, the first of the copies that serve different kinds of core.
+  /// By `Event::counts_for`. On a hybrid CPU each kind of core has a copy; this is the first.
   std::map<std::size_t, const event::Event*> counted_;
   bool per_cpu_;
   bool by_thread_;

@@ -26,7 +26,7 @@ using Breakdown = CountOptions::Breakdown;
 struct StatRequest {
   Breakdown breakdown = Breakdown::total;
   CountText::Style style;
-  CountingEngine::Times times;
+  count::TimedCounter::Times times;
   std::string path;
   bool append = false;
 };
@@ -140,17 +140,19 @@ int run(RecordRequest& request, StatRequest& own) {
   CountText text(own.style);
   std::optional<CountFile> file;
   bool uncertain = false;
-  CountingEngine engine({.events = options.events,
-                         .target = options.target,
-                         .breakdown = own.breakdown,
-                         .user_only = options.sampling.user_only,
-                         .kernel_only = options.sampling.kernel_only,
-                         .start_paused = options.start_paused || options.delay.count() != 0,
-                         .resources = options.resources},
-                        own.times, [&](const std::vector<Count>& counts, Clock::duration elapsed) {
-                          for (const Count& count : counts) uncertain |= count.uncertain;
-                          file->write(text.render(counts, elapsed));
-                        });
+  count::TimedCounter counter({.events = options.events,
+                               .target = options.target,
+                               .breakdown = own.breakdown,
+                               .user_only = options.sampling.user_only,
+                               .kernel_only = options.sampling.kernel_only,
+                               .start_paused = options.start_paused || options.delay.count() != 0,
+                               .resources = options.resources},
+                              own.times,
+                              [&](const std::vector<Count>& counts, Clock::duration elapsed) {
+                                for (const Count& count : counts) uncertain |= count.uncertain;
+                                file->write(text.render(counts, elapsed));
+                              });
+  CountingEngine engine(counter);
   file.emplace(own.path, own.append);
   Supervisor supervisor({engine, console, signals, command ? &*command : nullptr,
                          witness ? &*witness : nullptr, control ? &*control : nullptr,
@@ -160,7 +162,7 @@ int run(RecordRequest& request, StatRequest& own) {
     supervisor.conclude(StopReason::signal);
     std::_Exit(kExitFailure);
   }
-  const Summary outcome = engine.outcome();
+  const Summary outcome = counter.outcome();
   const int status = supervisor.conclude(outcome.stop_reason);
   if (uncertain) console.note(uncertain_toggles_advice());
   if (outcome.error) throw Error(*outcome.error);

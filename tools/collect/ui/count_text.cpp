@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <utility>
 
-#include "event/configure.h"
 #include "os/text.h"
 #include "ui/console.h"
 #include "ui/json.h"
@@ -12,9 +11,7 @@
 namespace collect::tool {
 namespace {
 
-bool is_counted(const Count& count) {
-  return count.supported && (count.windows || count.running.count() != 0);
-}
+using count::is_counted;
 
 double running_percent(const Count& count) {
   if (count.running >= count.enabled) return 100;
@@ -27,50 +24,11 @@ std::string place_of(const Count& count) {
   return count.cpu != Cpu::any ? fmt::format("CPU{}", number(count.cpu)) : "";
 }
 
-std::string_view base_name(const Count& count) {
-  return std::string_view(count.event).substr(0, count.event.find(':'));
-}
-
-/// The count of another event in the same place, or 0. Toggled ones cover other times.
-double beside(const Count& count, const std::vector<Count>& all, std::string_view name) {
-  const auto found = std::find_if(all.begin(), all.end(), [&](const Count& other) {
-    return other.cpu == count.cpu && other.thread == count.thread && !other.windows &&
-           base_name(other) == name;
-  });
-  return found != all.end() ? static_cast<double>(found->scaled) : 0;
-}
-
 }  // namespace
-
-CountText::Metric CountText::metric_of(const Count& count, const std::vector<Count>& all,
-                                       double seconds) {
-  const auto value = static_cast<double>(count.scaled);
-  if (!is_counted(count)) return {};
-  if (count.windows) {
-    if (*count.windows == 0) return {};
-    return {value * count.unit_size / static_cast<double>(*count.windows), "per window"};
-  }
-  const std::string_view name = base_name(count);
-  const auto ratio = [&](std::string_view other, double factor, const char* unit) {
-    const double whole = beside(count, all, other);
-    return whole != 0 ? Metric{factor * value / whole, unit} : Metric{};
-  };
-  if (name == "task-clock" || name == "cpu-clock") return {value / 1e9 / seconds, "CPUs utilized"};
-  if (name == "instructions") return ratio("cycles", 1, "insn per cycle");
-  if (name == "branch-misses") return ratio("branches", 100, "% of all branches");
-  if (!count.unit.empty()) return {};
-  const char* clock = beside(count, all, "task-clock") != 0 ? "task-clock" : "cpu-clock";
-  if (name == "cycles") return ratio(clock, 1, "GHz");
-  Metric rate = ratio(clock, 1e9, "/sec");
-  for (const char* unit : {"K/sec", "M/sec", "G/sec"}) {
-    if (rate.value >= 1000) rate = {rate.value / 1000, unit};
-  }
-  return rate;
-}
 
 std::string CountText::render(std::vector<Count> counts, Clock::duration elapsed) {
   const double before = std::exchange(seconds_, std::chrono::duration<double>(elapsed).count());
-  if (style_.intervals) keep_what_is_new(counts);
+  if (style_.intervals) intervals_.subtract_previous(counts);
   const bool table = !style_.json && style_.separator.empty();
   std::string text;
   if (table && !style_.intervals) text = fmt::format("\n Counts for {}:\n\n", style_.subject);
@@ -80,7 +38,7 @@ std::string CountText::render(std::vector<Count> counts, Clock::duration elapsed
   }
   for (const Count& count : counts) {
     const Row row{count, count.event, value_of(count), count.unit,
-                  metric_of(count, counts, seconds_ - before)};
+                  count::metric_of(count, counts, seconds_ - before)};
     if (style_.json) {
       text += as_json(row);
       continue;
@@ -94,27 +52,6 @@ std::string CountText::render(std::vector<Count> counts, Clock::duration elapsed
   if (table && !style_.intervals)
     text += fmt::format("\n{:18.9f} seconds time elapsed\n\n", seconds_);
   return text;
-}
-
-void CountText::keep_what_is_new(std::vector<Count>& counts) {
-  auto before = std::exchange(earlier_, {});
-  for (Count& count : counts) {
-    const std::tuple key{count.event, count.cpu, count.thread};
-    std::vector<Count>& namesakes = earlier_[key];
-    namesakes.push_back(count);
-    if (before[key].size() < namesakes.size()) continue;
-    const Count& old = before[key][namesakes.size() - 1];
-    count.raw -= old.raw;
-    count.enabled -= old.enabled;
-    count.running -= old.running;
-    count.scaled = event::scaled_count(count.raw, static_cast<std::uint64_t>(count.enabled.count()),
-                                       static_cast<std::uint64_t>(count.running.count()));
-    if (count.windows) *count.windows -= old.windows.value_or(0);
-  }
-  // Every thread that has ever had a window would otherwise be listed for good.
-  std::erase_if(counts, [](const Count& count) {
-    return count.thread && count.windows == 0U && count.raw == 0;
-  });
 }
 
 std::string CountText::value_of(const Count& count) const {

@@ -2,14 +2,14 @@
 
 #include <collect/counter.h>
 
-#include <map>
-#include <tuple>
-
+#include "count/interval_counts.h"
+#include "count/metrics.h"
 #include "os/units.h"
 
 namespace collect::tool {
 
-/// Lays counts out as perf stat does.
+/// Lays counts out as perf stat does: as a table, as columns or as JSON. The counter's thread
+/// calls it for each report.
 class CountText {
  public:
   struct Style {
@@ -19,7 +19,7 @@ class CountText {
     bool scaled = true;
     /// Each call shows what is new since the last.
     bool intervals = false;
-    /// What the table says it is of.
+    /// What was counted, for the table's heading.
     std::string subject;
   };
 
@@ -28,30 +28,23 @@ class CountText {
   std::string render(std::vector<Count> counts, Clock::duration elapsed);
 
  private:
-  struct Metric {
-    double value = 0;
-    std::string unit{};
-  };
   /// One line's cells.
   struct Row {
     const Count& count;
     std::string event;
     std::string value;
     std::string unit{};
-    Metric metric{};
+    count::Metric metric{};
   };
 
-  void keep_what_is_new(std::vector<Count>& counts);
   [[nodiscard]] std::string value_of(const Count& count) const;
   [[nodiscard]] std::string as_table(const Row& row) const;
   [[nodiscard]] std::string as_columns(const Row& row) const;
   [[nodiscard]] std::string as_json(const Row& row) const;
-  static Metric metric_of(const Count& count, const std::vector<Count>& all, double seconds);
 
   Style style_;
   double seconds_ = 0;
-  /// Events may share a name, so they are told apart by which of that name they are.
-  std::map<std::tuple<std::string, Cpu, std::optional<Tid>>, std::vector<Count>> earlier_;
+  count::IntervalCounts intervals_;
 };
 
 }  // namespace collect::tool

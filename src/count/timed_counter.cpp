@@ -1,17 +1,20 @@
-#include "session/counting_engine.h"
+#include "count/timed_counter.h"
 
+#include <algorithm>
 #include <array>
 
-namespace collect::tool {
+#include "os/poll_set.h"
+
+namespace collect::count {
 
 using namespace std::chrono_literals;
 
-CountingEngine::CountingEngine(CountOptions options, Times times, Report report)
+TimedCounter::TimedCounter(CountOptions options, Times times, Report report)
     : counter_(std::move(options)), times_(times), report_(std::move(report)) {
   worker_.start("collect/counter", [this] { step(); });
 }
 
-void CountingEngine::start(const std::function<void()>& launch) {
+void TimedCounter::start(const std::function<void()>& launch) {
   const auto job = [&] {
     counter_.start([&] {
       began_ = Clock::now();
@@ -27,7 +30,7 @@ void CountingEngine::start(const std::function<void()>& launch) {
   }
 }
 
-void CountingEngine::switch_to(bool on) {
+void TimedCounter::set_counting(bool on) {
   const auto job = [&] {
     times_.delay = 0ms;
     if (running_) on ? counter_.resume() : counter_.pause();
@@ -35,23 +38,23 @@ void CountingEngine::switch_to(bool on) {
   worker_.post(job).get();
 }
 
-bool CountingEngine::finished() const {
+bool TimedCounter::finished() const {
   return std::shared_future(ended_).wait_for(0s) == std::future_status::ready;
 }
 
-Summary CountingEngine::outcome() const {
+Summary TimedCounter::outcome() const {
   Summary summary;
   requests_.report(summary);
   return summary;
 }
 
-void CountingEngine::step() {
+void TimedCounter::step() {
   if (!running_) return worker_.wakeup().wait(1h);
   try {
-    const Clock::time_point next = attend();
+    const Clock::time_point next = do_timed_work();
     if (!requests_.stopping()) {
       std::array<pollfd, 3> fds = {{{worker_.wakeup().fd(), POLLIN, 0},
-                                    {stop_bell_.fd(), POLLIN, 0},
+                                    {stop_wakeup_.fd(), POLLIN, 0},
                                     {counter_.fd(), POLLIN, 0}}};
       os::poll(fds, next - Clock::now());
       worker_.wakeup().clear();
@@ -66,7 +69,7 @@ void CountingEngine::step() {
   notes_.wakeup().signal();
 }
 
-Clock::time_point CountingEngine::attend() {
+Clock::time_point TimedCounter::do_timed_work() {
   for (std::string& note : counter_.take_notes()) notes_.add(std::move(note));
   if (counter_.finished()) stop(StopReason::targets_exited);
   const Clock::duration elapsed = Clock::now() - began_;
@@ -91,11 +94,11 @@ Clock::time_point CountingEngine::attend() {
   return next;
 }
 
-void CountingEngine::finish() {
+void TimedCounter::finish() {
   const Clock::duration elapsed = Clock::now() - began_;
   counter_.stop();
   for (std::string& note : counter_.take_notes()) notes_.add(std::move(note));
   report_(counter_.read(), elapsed);
 }
 
-}  // namespace collect::tool
+}  // namespace collect::count

@@ -1,0 +1,190 @@
+#include "count/counting_run.h"
+
+#include <algorithm>
+
+#include "event/negotiate.h"
+#include "event/toggles.h"
+#include "event/window_events.h"
+#include "os/limits.h"
+#include "record/validate.h"
+
+namespace collect::count {
+namespace {
+
+using Breakdown = CountOptions::Breakdown;
+
+constexpr const char* kDefaultEvents =
+    "task-clock,context-switches,cpu-migrations,page-faults,"
+    "cycles,instructions,branches,branch-misses";
+
+}  // namespace
+
+CountingRun::CountingRun(CountOptions wanted) : options_(std::move(wanted)) {
+  Target& target = options_.target;
+  target.per_thread = false;
+  const Options as_run{.events = options_.events,
+                       .sampling = {},
+                       .target = target,
+                       .output = {},
+                       .resources = options_.resources,
+                       .start_paused = options_.start_paused};
+  record::validate(as_run);
+  record::validate(options_);
+  if (options_.resources.raise_limits) os::raise_file_limit();
+
+  if (options_.events.empty()) options_.events = {{kDefaultEvents}};
+  events_ = lookup_.resolve(options_.events);
+  event::wire_toggles(events_);
+  event::assign_cgroups(events_, target.cgroups);
+  const event::KernelSupport support = event::detect_kernel_support();
+  const event::AttachMode attachment{
+      .cpu_wide = !tasks::names_tasks(target),
+      .inherit = target.inherit && (!target.processes.empty() || target.user || target.launched),
+      .awaits_exec = target.launched.has_value(),
+      .paused = options_.start_paused};
+  event::configure_counting(events_, options_.user_only, options_.kernel_only, attachment);
+  held_tracepoints_ = event::negotiate_counting(events_, tasks::cpus_of(target), support, notes_);
+
+  readiness_.add(notes_.wakeup().fd(), os::PollSet::Role::foreign);
+  readiness_.add(exits_.fd(), os::PollSet::Role::foreign);
+  readiness_.add(repeat_timer_.fd(), os::PollSet::Role::foreign);
+  const event::Events sampled = event::window_events(events_, attachment, support, lookup_);
+  if (sampled.empty()) return;
+  Options run = as_run;
+  run.target.inherit = attachment.inherit;
+  run.output.enabled = false;
+  windows_.emplace(run, sampled, options_.breakdown == Breakdown::by_thread);
+  readiness_.add(windows_->collector.fd(), os::PollSet::Role::foreign);
+}
+
+void CountingRun::start(const std::function<void()>& launch) {
+  if (counters_) throw UsageError("a counter can be started only once");
+  const Target& target = options_.target;
+  const tasks::Tasks tasks = tasks::find_tasks(target);
+  counters_.emplace(events_, target, tasks, notes_);
+  if (target.launched) exits_.add(*target.launched);
+  for (const Pid pid : tasks.processes) exits_.add(pid);
+  for (const auto& [tid, pid] : tasks.threads) exits_.add(tid);
+  // If every target has exited already, nothing else would make `fd()` readable.
+  notes_.wakeup().signal();
+  const auto go = [&] {
+    if (!target.launched && !options_.start_paused) switch_counters(true);
+    if (launch) launch();
+  };
+  windows_ ? windows_->collector.start(go) : go();
+}
+
+const CounterSet& CountingRun::counters() const {
+  if (!counters_) throw UsageError("the counter has not been started");
+  return *counters_;
+}
+
+void CountingRun::switch_counters(bool on) {
+  counters().set_enabled(on);
+  counting_ = on;
+  if (std::ranges::none_of(events_, [](const event::Event& each) { return each.attr.inherit; })) {
+    return;
+  }
+  repeats_.restart();
+  repeat_switch();
+}
+
+/// On the caller's thread, since one of our own would be counted by a program that counts itself.
+void CountingRun::repeat_switch() {
+  const auto wait = repeats_.attend([this] { counters().set_enabled(counting_); });
+  repeat_timer_.set(wait.value_or(Clock::duration{}));
+}
+
+void CountingRun::set_counting(bool on) {
+  if (stopped_) return;
+  switch_counters(on);
+  if (windows_) on ? windows_->collector.resume() : windows_->collector.pause();
+}
+
+void CountingRun::stop() {
+  switch_counters(false);
+  stopped_ = true;
+  if (!windows_) return;
+  windows_->collector.stop();
+  if (const auto error = windows_->collector.wait().error) throw Error(*error);
+}
+
+int CountingRun::key_of(const event::Place& place) const {
+  if (options_.breakdown == Breakdown::total) return 0;
+  return place.thread ? number(*place.thread) : number(place.cpu);
+}
+
+Count& CountingRun::row(Rows& rows, std::size_t event, int key) const {
+  const auto [entry, fresh] = rows.try_emplace(key);
+  Count& count = entry->second;
+  if (!fresh) return count;
+  const event::Event& known = events_[event];
+  count = {.event = known.name,
+           .supported = known.supported,
+           .unit = known.unit,
+           .unit_size = known.unit_size};
+  if (options_.breakdown == Breakdown::by_cpu) count.cpu = Cpu{key};
+  if (options_.breakdown == Breakdown::by_thread) count.thread = Tid{key};
+  if (known.toggling.behind != 0 && known.supported) count.windows = 0;
+  return count;
+}
+
+CountingRun::Rows CountingRun::read_counters(std::size_t event) const {
+  Rows rows;
+  if (options_.breakdown == Breakdown::total) row(rows, event, 0);
+  for (const auto& site : counters().sites()) {
+    if (!events_[event].runs_on(site.place.cpu)) continue;
+    Count& count = row(rows, event, key_of(site.place));
+    if (count.thread) count.thread_name = site.thread_name;
+    CounterSet::add_reading(site, event, count);
+  }
+  return rows;
+}
+
+void CountingRun::add_windows(std::vector<Rows>& all) {
+  if (!windows_) return;
+  windows_->collector.snapshot();
+  const auto counted = windows_->counts.rows();
+  const Progress progress = windows_->collector.progress();
+  for (std::size_t i = 0; i < events_.size(); ++i) {
+    if (!event::is_counted_by_samples(events_[i]) || !events_[i].supported) continue;
+    for (const auto& [key, totals] : counted) {
+      Count& count = row(all[i], i, options_.breakdown == Breakdown::total ? 0 : key);
+      count.scaled = count.raw += totals.totals[i].count;
+      if (count.windows) *count.windows += totals.totals[i].windows;
+      if (!totals.thread_name.empty()) count.thread_name = totals.thread_name;
+    }
+    for (auto& [key, count] : all[i]) {
+      count.uncertain = progress.toggles_uncertain;
+      count.enabled = count.running = progress.elapsed;
+    }
+  }
+}
+
+std::vector<Count> CountingRun::read() {
+  std::vector<Rows> all;
+  all.reserve(events_.size());
+  for (std::size_t i = 0; i < events_.size(); ++i) all.push_back(read_counters(i));
+  add_windows(all);
+  std::vector<Count> counts;
+  for (Rows& rows : all) {
+    for (auto& [key, count] : rows) counts.push_back(std::move(count));
+  }
+  return counts;
+}
+
+std::vector<std::string> CountingRun::take_notes() {
+  repeat_switch();
+  if (windows_) {
+    for (std::string& note : windows_->collector.take_notes()) notes_.add(std::move(note));
+  }
+  return notes_.take_new();
+}
+
+bool CountingRun::finished() {
+  if (!counters_) return false;
+  return (exits_.all_gone() && tasks::names_tasks(options_.target)) || stopped_ ||
+         (windows_ && windows_->collector.finished());
+}
+
+}  // namespace collect::count

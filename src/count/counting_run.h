@@ -1,0 +1,71 @@
+#pragma once
+
+#include <collect/counter.h>
+
+#include <map>
+#include <optional>
+
+#include "count/counter_set.h"
+#include "event/lookup.h"
+#include "event/repeats.h"
+#include "os/poll_set.h"
+#include "os/timer.h"
+#include "record/controller.h"
+#include "tasks/exit_watch.h"
+#include "toggle/window_counts.h"
+
+namespace collect::count {
+
+/// One run of counting, from resolving the events to reading the counts; `Counter` documents the
+/// calls. It runs on its caller's thread, one caller at a time. It has no thread of its own unless
+/// events are toggled, because a program that counts itself would count that thread too.
+class CountingRun {
+ public:
+  explicit CountingRun(CountOptions wanted);
+
+  void start(const std::function<void()>& launch);
+  void set_counting(bool on);
+  void stop();
+  std::vector<Count> read();
+  std::vector<std::string> take_notes();
+  bool finished();
+  [[nodiscard]] int fd() const { return readiness_.fd(); }
+
+ private:
+  /// A recording without a file, from whose samples the toggled events are counted.
+  struct Windows {
+    Windows(const Options& options, const event::Events& events, bool by_thread)
+        : counts(events, !tasks::names_tasks(options.target), by_thread),
+          collector(options, {.consumer = &counts, .events = events}) {}
+
+    toggle::WindowCounts counts;
+    record::Controller collector;
+  };
+
+  /// One event's rows, by CPU or thread.
+  using Rows = std::map<int, Count>;
+
+  void switch_counters(bool on);
+  void repeat_switch();
+  Count& row(Rows& rows, std::size_t event, int key) const;
+  [[nodiscard]] int key_of(const event::Place& place) const;
+  [[nodiscard]] Rows read_counters(std::size_t event) const;
+  void add_windows(std::vector<Rows>& all);
+  [[nodiscard]] const CounterSet& counters() const;
+
+  CountOptions options_;
+  os::Notes notes_;
+  event::Lookup lookup_;
+  event::Events events_;
+  std::vector<os::Fd> held_tracepoints_;
+  std::optional<CounterSet> counters_;
+  std::optional<Windows> windows_;
+  tasks::ExitWatch exits_;
+  os::PollSet readiness_;
+  bool counting_ = false;
+  event::RepeatSchedule repeats_;
+  os::Timer repeat_timer_;
+  bool stopped_ = false;
+};
+
+}  // namespace collect::count
