@@ -24,6 +24,16 @@ std::string place_of(const Count& count) {
   return count.cpu != Cpu::any ? fmt::format("CPU{}", number(count.cpu)) : "";
 }
 
+/// As RFC 4180 does it. Event names can hold commas, and a thread can give itself any name.
+std::string quote_cell(const std::string& cell, const std::string& separator) {
+  // With the separator appended, since a cell that ends in ":" would also break "::".
+  const bool holds_separator = (cell + separator).find(separator) < cell.size();
+  if (!holds_separator && cell.find('"') == std::string::npos) return cell;
+  std::string quoted = "\"";
+  for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
 }  // namespace
 
 std::string CountText::render(std::vector<Count> counts, Clock::duration elapsed) {
@@ -84,18 +94,18 @@ std::string CountText::as_table(const Row& row) const {
 std::string CountText::as_columns(const Row& row) const {
   std::vector<std::string> cells;
   if (style_.intervals) cells.push_back(fmt::format("{:16.9f}", seconds_));
-  if (std::string place = os::printable(place_of(row.count)); !place.empty()) {
-    // A thread chooses its name, and must not get to choose the columns.
-    for (char& letter : place) {
-      if (row.count.thread && style_.separator == std::string(1, letter)) letter = '_';
-    }
-    cells.push_back(std::move(place));
+  const std::size_t first_quotable = cells.size();
+  if (const std::string place = place_of(row.count); !place.empty()) {
+    cells.push_back(os::printable(place));
   }
   cells.insert(
       cells.end(),
       {row.value, os::printable(row.unit), os::printable(row.event),
        std::to_string(row.count.running.count()), fmt::format("{:.2f}", running_percent(row.count)),
        row.metric.unit.empty() ? "" : fmt::format("{:.3f}", row.metric.value), row.metric.unit});
+  for (std::size_t i = first_quotable; i < cells.size(); ++i) {
+    cells[i] = quote_cell(cells[i], style_.separator);
+  }
   return os::join(cells, style_.separator) + "\n";
 }
 
