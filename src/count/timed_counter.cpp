@@ -85,6 +85,7 @@ Clock::time_point TimedCounter::do_timed_work() {
       stop(StopReason::duration);
     } else {
       report_(counter_.read(), elapsed);
+      ++reports_written_;
     }
   }
   Clock::time_point next = Clock::now() + 1h;

@@ -36,6 +36,8 @@ class TimedCounter {
   }
   [[nodiscard]] int fd() const { return notes_.wakeup().fd(); }
   std::vector<std::string> take_notes() { return notes_.take_new(); }
+  /// How many reports have been written. It stands still while the output is stalled.
+  [[nodiscard]] std::uint64_t reports_written() const { return reports_written_; }
   [[nodiscard]] bool finished() const;
 
   /// Only the reason and the error are set.
@@ -57,6 +59,7 @@ class TimedCounter {
   Clock::time_point began_;
   std::int64_t intervals_ = 0;
   std::uint64_t reports_ = 0;
+  std::atomic<std::uint64_t> reports_written_ = 0;
   std::promise<void> end_;
   std::shared_future<void> ended_ = end_.get_future();
   os::EventFd stop_wakeup_;

@@ -40,7 +40,7 @@ void add_stat_flags(Flags& flags, StatRequest& request) {
   };
   flags.group("What is shown");
   flags.option("-I,--interval-print", "MS", "The counts of each interval", [&](Text text) {
-    request.times.interval = std::chrono::milliseconds(parse_integer(text, 1, INT_MAX));
+    request.times.interval = parse_milliseconds(text);
     request.style.intervals = true;
   });
   flags.option("--interval-count", "N", "Stop after this many intervals", [&](Text text) {
@@ -156,7 +156,7 @@ int run(RecordRequest& request, StatRequest& own) {
   file.emplace(own.path, own.append);
   Supervisor supervisor({engine, console, signals, command ? &*command : nullptr,
                          witness ? &*witness : nullptr, control ? &*control : nullptr,
-                         request.command_is_target});
+                         request.command_is_target, options.duration});
   if (!supervisor.run_until_finished()) {
     // The output has stalled, and is likely where a message would go. Its thread cannot be joined.
     supervisor.conclude(StopReason::signal);

@@ -18,7 +18,11 @@ class CountingEngine final : public Engine {
   void await_end() override { counter_.await_end(); }
   [[nodiscard]] int fd() const override { return counter_.fd(); }
   std::vector<std::string> take_notes() override { return counter_.take_notes(); }
-  [[nodiscard]] Progress progress() const override { return {}; }
+  [[nodiscard]] Progress progress() const override {
+    Progress progress;
+    progress.activity = counter_.reports_written();
+    return progress;
+  }
   [[nodiscard]] bool finished() const override { return counter_.finished(); }
 
  private:
