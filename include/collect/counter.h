@@ -59,6 +59,7 @@ class Counter {
 
   /// Call it once, and first. `launch` is as for `Collector::start`.
   void start(const std::function<void()>& launch = {});
+  /// Nothing that happens between `pause()` and `resume()` is counted, in any thread.
   void pause();
   void resume();
   /// Ends the counting for good. Throws if the counting of toggled events has failed.
@@ -68,7 +69,8 @@ class Counter {
   std::vector<Count> read();
 
   /// Polls readable when `take_notes()` or `finished()` should be called. The first may have no
-  /// notes: it also repeats a pause or resume for tasks that were being born at that moment.
+  /// notes: it also repeats a resume of hardware events and breakpoints, which the kernel does not
+  /// apply to a task that is being forked at that moment. `read()` repeats it too.
   [[nodiscard]] int fd() const;
   std::vector<std::string> take_notes();
   /// Whether the targets have all exited, so that there is no more to count.

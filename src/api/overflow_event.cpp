@@ -96,7 +96,7 @@ void OverflowEvent::disable() const {
 void OverflowEvent::refresh(int overflows) const {
   if (overflows < 1) throw UsageError("a budget must be at least one overflow");
   if (parts_->refresh_is_unsafe) {
-    throw Error("refreshing a clock event can freeze Linux 6.16 and 6.17",
+    throw Error(ErrorKind::unsupported, "refreshing a clock event can freeze Linux 6.16 and 6.17",
                 "count the signals, and call disable()");
   }
   parts_->control(PERF_EVENT_IOC_REFRESH, overflows, "cannot refresh an event");

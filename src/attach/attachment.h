@@ -4,7 +4,7 @@
 
 namespace collect::attach {
 
-/// Keeps a run's events open on all of its target. Only the control thread uses this.
+/// Keeps a run's events open on every thread or CPU of a target. Only the control thread uses this.
 class Attachment {
  public:
   Attachment() = default;
@@ -14,6 +14,10 @@ class Attachment {
 
   /// Opens the events, and describes the tasks that were there before them.
   virtual void begin(format::SynthesizedRecords& description) = 0;
+  /// Called once the command, if there is one, has been launched.
+  virtual void on_launch() {}
+  /// Called if the run ends because every event has hung up.
+  virtual void on_all_hung_up() {}
   /// Called once a tick, to catch up with changes.
   virtual void follow() = 0;
   /// Whether the run should go on while no event is open.

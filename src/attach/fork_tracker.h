@@ -8,20 +8,24 @@
 
 namespace collect::attach {
 
-/// Works out which threads are certain to have all of a run's events, from the births that the
-/// kernel reports. A child inherits when its fork begins, but is reported when the fork ends. So
-/// the first birth that is reported after a thread's events were opened may still have missed them.
+/// After an attach, finds the children of forks that were under way during it, from FORK records.
+/// A child inherits events when its fork begins, but is reported when the fork ends. So the first
+/// child that is reported after a thread's events were opened may lack them. A thread is doubtful
+/// until it is known to be past such a fork. Only the control thread uses this.
 class ForkTracker {
  public:
   [[nodiscard]] bool covers(Tid tid) const { return threads_.contains(tid); }
 
-  /// Its events have just been opened, or it has gone.
+  /// The thread has the events, and so will every child that it starts.
+  void add_certain(Tid tid) { threads_[tid] = State::certain; }
+  /// The thread has the events, but may be inside a fork that began before they were opened.
   void opened(Tid tid);
-  /// Give all births that were reported up to now. `at_rest` are threads that were seen to be in no
-  /// fork, before those were gathered. Returns the processes of children that are not covered.
+  /// Takes all the births that were reported up to now. `at_rest` are threads that were seen to be
+  /// in no fork, before the births were read. Returns the processes of children that may lack
+  /// events.
   std::set<Pid> update(std::vector<capture::ForkEvent> births, const std::vector<Tid>& at_rest);
 
-  /// Those that may still be in a fork that began too early.
+  /// The threads that may still be in a fork that began too early.
   [[nodiscard]] std::vector<Tid> doubtful() const;
 
  private:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "attach/open_groups.h"
 #include "event/advice.h"
@@ -11,6 +12,18 @@
 namespace collect::attach {
 
 using Role = event::Event::Role;
+
+namespace {
+
+/// The order in which events start to write. Process records come first, so that any child which
+/// inherits a working event is also reported. Then the triggers that close windows, so that no
+/// window is opened without them.
+int start_rank(const event::Event& event) {
+  if (event.role == Role::process_records) return 0;
+  return event.toggling.closes != 0 ? 1 : 2;
+}
+
+}  // namespace
 
 Opener::Opener(const Options& options, const EventSet& events, capture::ReaderPool& readers)
     : options_(options),
@@ -25,9 +38,11 @@ void Opener::reserve(std::size_t sites) const {
   const os::FileLimit limit = os::file_limit();
   if (needed > limit.soft) {
     throw Error(
+        ErrorKind::resources,
         fmt::format("this target needs {} open files, but the limit is {}", needed, limit.soft),
         event::advice::open_files(needed + needed / 4) +
-            ", or record whole CPUs with `Target::cpus`");
+            ", or record whole CPUs with `Target::cpus`",
+        EMFILE);
   }
   if (sites * per_site > kSpare) os::reserve_descriptors(needed);
 }
@@ -38,27 +53,59 @@ bool Opener::open(std::span<const Site> sites, Which which, bool inherit, bool l
     if (!open_site(site, which, inherit, opened)) return false;
   }
 
-  // Process records first, so that any child which inherits a working event is also reported.
-  // Then the triggers that close windows, so that none is opened without them.
   const event::Events& events = events_.events();
-  const auto rank = [&](const capture::Source& source) {
-    const event::Event& event = events[source.event];
-    return event.role == Role::process_records ? 0 : event.toggling.closes != 0 ? 1 : 2;
-  };
-  std::stable_sort(opened.begin(), opened.end(),
-                   [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  std::stable_sort(opened.begin(), opened.end(), [&](const auto& a, const auto& b) {
+    return start_rank(events[a.event]) < start_rank(events[b.event]);
+  });
   for (capture::Source& source : opened) {
     source.identity.late = late;
+    source.ring->redirect(source.fd->get());
     readers_.reader_for({sites[0].place.thread, source.ring->cpu()}).add_source(source);
   }
-  if (options_.target.launched) return true;
-  for (const capture::Source& source : opened) {
-    const event::Event& event = events[source.event];
+  if (!options_.target.launched) enable(opened);
+  return true;
+}
+
+std::optional<std::vector<capture::Source>> Opener::open_unconnected(std::span<const Site> sites,
+                                                                     bool late) const {
+  std::vector<capture::Source> opened;
+  for (const Site& site : sites) {
+    if (!open_site(site, Which::all, true, opened)) return std::nullopt;
+  }
+  for (capture::Source& source : opened) source.identity.late = late;
+  enable(opened);
+  return opened;
+}
+
+void Opener::connect(std::vector<capture::Source> sources) {
+  std::map<int, std::map<capture::Reader*, std::vector<capture::Source>>> by_rank;
+  for (capture::Source& source : sources) {
+    const int rank = start_rank(events_.events()[source.event]);
+    capture::Reader& reader = readers_.reader_for({std::nullopt, source.ring->cpu()});
+    by_rank[rank][&reader].push_back(std::move(source));
+  }
+  // Each reader connects its own events. If it ran between the two calls below, it would find a
+  // record with an unknown id or, in the other order, the POLLHUP of an event without a ring.
+  for (auto& entry : by_rank) {
+    auto& by_reader = entry.second;
+    readers_.on_each([&by_reader](capture::Reader& reader) {
+      const auto own = by_reader.find(&reader);
+      if (own == by_reader.end()) return;
+      for (capture::Source& source : own->second) {
+        source.ring->redirect(source.fd->get());
+        reader.add_source(std::move(source));
+      }
+    });
+  }
+}
+
+void Opener::enable(const std::vector<capture::Source>& sources) const {
+  for (const capture::Source& source : sources) {
+    const event::Event& event = events_.events()[source.event];
     if (!event.is_member && (sampling_ || !event.pauses())) {
       event::set_enabled(source.fd->get(), true);
     }
   }
-  return true;
 }
 
 bool Opener::open_site(const Site& site, Which which, bool inherit,
@@ -77,7 +124,6 @@ bool Opener::open_site(const Site& site, Which which, bool inherit,
     if (!(*fds)[i]) continue;
     auto fd = std::make_shared<os::Fd>(std::move((*fds)[i]));
     const auto& ring = events[i].attr.write_backward ? site.rings.backward : site.rings.forward;
-    ring->redirect(fd->get());
     opened.push_back({fd, ring, i, {event::kernel_id(fd->get())}, !site.place.thread});
   }
   return true;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "attach/event_set.h"
 #include "capture/reader_pool.h"
@@ -26,6 +28,13 @@ class Opener {
   /// nothing, if the thread or CPU has gone. `late` is as for `DuplicateFilter::Source`.
   bool open(std::span<const Site> sites, Which which, bool inherit, bool late);
 
+  /// `open` in two steps, for inherited events on running threads. The first opens and enables the
+  /// events but gives them no ring, so they write nothing and may be closed without a trace. The
+  /// second connects them to their rings, which unlike enabling reaches every inherited copy.
+  std::optional<std::vector<capture::Source>> open_unconnected(std::span<const Site> sites,
+                                                               bool late) const;
+  void connect(std::vector<capture::Source> sources);
+
   /// Makes sure that the events can be opened at this many more sites, or says what that takes.
   void reserve(std::size_t sites) const;
 
@@ -36,6 +45,7 @@ class Opener {
   /// Adds to `opened`. Returns false if the thread has exited or the CPU is offline.
   bool open_site(const Site& site, Which which, bool inherit,
                  std::vector<capture::Source>& opened) const;
+  void enable(const std::vector<capture::Source>& sources) const;
 
   const Options& options_;
   const EventSet& events_;

@@ -4,16 +4,15 @@
 
 #include <algorithm>
 #include <bit>
-#include <thread>
+#include <iterator>
+#include <mutex>
 
+#include "attach/process_attacher.h"
 #include "event/repeats.h"
 #include "os/procfs.h"
-#include "tasks/describe_tasks.h"
 
 namespace collect::attach {
 namespace {
-
-using namespace std::chrono_literals;
 
 std::vector<Tid> threads_of(const std::set<Pid>& processes) {
   std::vector<Tid> threads;
@@ -23,6 +22,51 @@ std::vector<Tid> threads_of(const std::set<Pid>& processes) {
   }
   return threads;
 }
+
+std::vector<Opener::Site> sites_of(Tid tid, const std::map<Cpu, capture::RingPair>& rings) {
+  std::vector<Opener::Site> sites;
+  sites.reserve(rings.size());
+  for (const auto& [cpu, pair] : rings) sites.push_back({{tid, cpu}, pair});
+  return sites;
+}
+
+/// A recording's events during an attach, while they have no rings yet.
+class UnconnectedEvents final : public ThreadEvents {
+ public:
+  UnconnectedEvents(const Opener& opener, const std::map<Cpu, capture::RingPair>& rings,
+                    std::size_t events, const capture::Requests& requests)
+      : opener_(opener), rings_(rings), events_(events), requests_(requests) {}
+
+  bool open(Pid /*pid*/, Tid tid, bool may_have_inherited) override {
+    auto sources = opener_.open_unconnected(sites_of(tid, rings_), may_have_inherited);
+    if (sources) by_thread_[tid] = std::move(*sources);
+    return sources.has_value();
+  }
+  void close(Tid tid) override { by_thread_.erase(tid); }
+  [[nodiscard]] bool tolerates_duplicates() const override { return true; }
+  [[nodiscard]] std::size_t descriptors_per_thread() const override {
+    return events_ * rings_.size();
+  }
+  /// Not before a thread is open, so that a run which is stopped at once still ends normally.
+  [[nodiscard]] bool is_cancelled() const override {
+    return requests_.stopping() && !by_thread_.empty();
+  }
+
+  [[nodiscard]] std::size_t threads() const { return by_thread_.size(); }
+  std::vector<capture::Source> take_sources() {
+    std::vector<capture::Source> all;
+    for (auto& [tid, own] : by_thread_) std::ranges::move(own, std::back_inserter(all));
+    by_thread_.clear();
+    return all;
+  }
+
+ private:
+  const Opener& opener_;
+  const std::map<Cpu, capture::RingPair>& rings_;
+  std::size_t events_;
+  const capture::Requests& requests_;
+  std::map<Tid, std::vector<capture::Source>> by_thread_;
+};
 
 }  // namespace
 
@@ -48,98 +92,133 @@ TaskAttachment::TaskAttachment(const Options& options, const EventSet& events, O
 void TaskAttachment::begin(format::SynthesizedRecords& description) {
   opener_.reserve((first_threads_.size() + tasks_.threads.size()) * cpus_.size());
   if (!options_.target.per_thread) rings_ = factory_.map_cpus(cpus_, cpus_, false);
-  attach();
+  const perf_event_attr& process_attr = events_.events()[events_.process_event()].attr;
+  tasks::TaskDescriber describer(description, process_attr);
+  for (const auto& [tid, pid] : tasks_.threads) open_thread(tid, false);
+  if (!tasks_.processes.empty() && process_attr.inherit) {
+    attach_processes(describer);
+  } else {
+    for (const Tid tid : first_threads_) open_thread(tid, true);
+  }
+  if (opened_ == 0 && options_.target.user) {
+    throw Error(ErrorKind::permission, "none of that user's processes may be traced");
+  }
   if (opened_ == 0) {
-    throw Error(options_.target.user ? "none of that user's processes may be traced"
-                                     : "the target ended before it could be recorded");
+    throw Error(ErrorKind::not_found, "the target ended before it could be recorded", {}, ESRCH);
   }
   if (const auto& launched = options_.target.launched) {
     description.add(format::Comm{*launched, main_thread(*launched), "collect-exec"});
+    exec_watch_.emplace(*launched);
   }
   // Only now, when the kernel reports each change, so that nothing falls in between.
-  tasks::TaskDescriber(description, events_.events()[events_.process_event()].attr)
-      .describe(tasks_);
+  describer.describe(tasks_);
   if (!forks_) rings_.clear();
 }
 
-void TaskAttachment::attach() {
-  std::vector<Tid> single;
-  for (const auto& [tid, pid] : tasks_.threads) single.push_back(tid);
-  open_threads(single, false, false);
-  if (!tasks_.processes.empty() && events_.events()[events_.process_event()].attr.inherit) {
-    forks_.emplace();
-    readers_.on_each([](capture::Reader& reader) { reader.drainer().watch_forks(true); });
+void TaskAttachment::open_thread(Tid tid, bool inherit) {
+  if (requests_.stopping() && opened_ > 0) return;
+  std::vector<Opener::Site> sites = sites_of(tid, rings_);
+  if (options_.target.per_thread) {
+    capture::RingPair own = factory_.map_one({tid}, true);
+    if (!own.forward) return;
+    sites.push_back({{tid}, std::move(own)});
   }
-  open_threads(first_threads_, true, false);
-  if (forks_ && !cover_newcomers()) stop_following();
-  if (!forks_) return;
-  // Give a fork that we have just interrupted the time to end.
-  std::this_thread::sleep_for(1ms);
-  if (gather_forks() && !cover_newcomers()) stop_following();
+  if (opener_.open(sites, Opener::Which::all, inherit, false)) ++opened_;
+  pacer_.yield_if_due();
+}
+
+void TaskAttachment::attach_processes(tasks::TaskDescriber& describer) {
+  UnconnectedEvents unconnected(opener_, rings_, events_.events().size(), requests_);
+  ProcessFamily family(tasks_.processes);
+  const auto result = ProcessAttacher::attach(family, unconnected, notes_);
+  opened_ += unconnected.threads();
+  if (!result.maybe_forking.empty()) {
+    ForkTracker& forks = forks_.emplace();
+    for (const Tid tid : result.threads) forks.add_certain(tid);
+    for (const Tid tid : result.maybe_forking) forks.opened(tid);
+    set_watching_forks(true);
+  }
+
+  // A brief thread may exit before it is described, and its descendants would inherit no name. So
+  // names are read on both sides of the moment at which the kernel begins to report.
+  const auto remember_names = [&] {
+    for (const auto& [pid, tid] : family.list_threads()) describer.remember_name(pid, tid);
+  };
+  if (result.saw_births) remember_names();
+  opener_.connect(unconnected.take_sources());
+  if (result.saw_births) remember_names();
+  family.add_new_children();
+  tasks_.processes = family.processes();
+  if (forks_) open_late_children(*forks_);
+}
+
+void TaskAttachment::on_launch() {
+  if (exec_watch_) exec_watch_->check(notes_);
+}
+
+void TaskAttachment::on_all_hung_up() {
+  on_launch();
+  if (!os::procfs_matches_namespace()) return;
+  // Apart from an exit, only an exec can make a task's events hang up.
+  std::vector<Pid> targets(options_.target.processes.begin(), options_.target.processes.end());
+  if (options_.target.launched) targets.push_back(*options_.target.launched);
+  for (const Pid pid : targets) {
+    const auto activity = os::thread_activity(main_thread(pid));
+    const auto name = os::thread_name(pid, main_thread(pid));
+    if (activity && !activity->exiting && name) notes_.add(events_removed_note(*name));
+  }
 }
 
 void TaskAttachment::follow() {
   constexpr std::uint64_t kMostTicks = event::kLongestFork / capture::kTick;
+  on_launch();
   if (!forks_) return;
-  // Each look reads a file for every doubtful thread, so they grow ever rarer.
-  const bool looks = std::has_single_bit(++ticks_);
-  const bool gave_up =
-      gather_forks(looks ? threads_at_rest() : std::vector<Tid>{}) && !cover_newcomers();
-  if (gave_up || ticks_ == kMostTicks || forks_->doubtful().empty()) stop_following();
-}
-
-void TaskAttachment::stop_following() {
-  readers_.on_each([](capture::Reader& reader) { reader.drainer().watch_forks(false); });
+  ForkTracker& forks = *forks_;
+  std::vector<Tid> at_rest;
+  // Each look reads a file for every doubtful thread, so the looks grow ever rarer.
+  if (std::has_single_bit(++ticks_)) {
+    for (const Tid tid : forks.doubtful()) {
+      if (fork_check_.is_past_fork(tid)) at_rest.push_back(tid);
+      pacer_.yield_if_due();
+    }
+  }
+  if (read_forks(forks, at_rest)) open_late_children(forks);
+  if (ticks_ < kMostTicks && !forks.doubtful().empty()) return;
+  set_watching_forks(false);
   forks_.reset();
-  user_ticks_ = {};
+  fork_check_ = {};
   rings_.clear();
 }
 
-bool TaskAttachment::cover_newcomers() {
-  constexpr auto kPatience = 5s;
-  const auto deadline = Clock::now() + kPatience;
-  // Twice, since a listing can pass over a thread while others exit.
-  for (int clean_listings = 0; clean_listings < 2 && !requests_.stopping();) {
-    std::vector<Tid> threads = threads_of(tasks_.processes);
-    const bool more_processes = gather_forks();
-    std::erase_if(threads, [&](Tid tid) { return forks_->covers(tid); });
-    clean_listings = threads.empty() && !more_processes ? clean_listings + 1 : 0;
-    if (clean_listings == 0 && Clock::now() > deadline) {
+void TaskAttachment::open_late_children(ForkTracker& forks) {
+  // Doubting each late thread's first child in turn would add a set of events to every generation
+  // of threads that each start one successor. So the doubt ends after a few rounds.
+  constexpr int kDoubtedRounds = 2;
+  constexpr int kMostListings = 8;
+  for (int listing = 0, clean = 0; clean < 2 && !requests_.stopping(); ++listing) {
+    if (listing >= kMostListings && clean == 0) {
       notes_.add("the target starts tasks faster than they can be attached, so some may be missed");
-      return false;
+      return;
     }
+    std::vector<Tid> threads = threads_of(tasks_.processes);
+    const std::size_t processes = tasks_.processes.size();
+    read_forks(forks);
+    std::erase_if(threads, [&](Tid tid) { return forks.covers(tid); });
+    clean = threads.empty() && tasks_.processes.size() == processes ? clean + 1 : 0;
     if (threads.empty()) continue;
+    opener_.reserve(threads.size() * cpus_.size());
+    const bool doubted = late_rounds_++ < kDoubtedRounds;
     // The newest are the likeliest to start yet more.
     std::reverse(threads.begin(), threads.end());
-    opener_.reserve(threads.size() * cpus_.size());
-    open_threads(threads, true, true);
-  }
-  return true;
-}
-
-void TaskAttachment::open_threads(const std::vector<Tid>& threads, bool inherit, bool late) {
-  constexpr std::size_t kThreadsPerGathering = 128;
-  std::vector<Opener::Site> sites;
-  for (std::size_t i = 0; i < threads.size(); ++i) {
-    const Tid tid = threads[i];
-    if (requests_.stopping() && opened_ > 0) return;
-    if (forks_ && forks_->covers(tid)) continue;
-    sites.clear();
-    for (const auto& [cpu, rings] : rings_) sites.push_back({{tid, cpu}, rings});
-    if (options_.target.per_thread) {
-      capture::RingPair own = factory_.map_one({tid}, true);
-      if (!own.forward) continue;
-      sites.push_back({{tid}, std::move(own)});
+    for (const Tid tid : threads) {
+      opener_.open(sites_of(tid, rings_), Opener::Which::all, true, true);
+      doubted ? forks.opened(tid) : forks.add_certain(tid);
+      pacer_.yield_if_due();
     }
-    if (opener_.open(sites, Opener::Which::all, inherit, late)) ++opened_;
-    if (forks_) forks_->opened(tid);
-    // The sooner a thread's births count as certain, the fewer of its children are opened twice.
-    if (forks_ && (i % kThreadsPerGathering == 0 || i + 1 == threads.size())) gather_forks();
-    pacer_.yield_if_due();
   }
 }
 
-bool TaskAttachment::gather_forks(const std::vector<Tid>& at_rest) {
+bool TaskAttachment::read_forks(ForkTracker& forks, const std::vector<Tid>& at_rest) {
   std::mutex mutex;
   std::vector<capture::ForkEvent> births;
   readers_.on_each([&](capture::Reader& reader) {
@@ -148,25 +227,14 @@ bool TaskAttachment::gather_forks(const std::vector<Tid>& at_rest) {
     const std::scoped_lock lock(mutex);
     births.insert(births.end(), own.begin(), own.end());
   });
-  std::set<Pid> uncovered = forks_->update(std::move(births), at_rest);
+  std::set<Pid> uncovered = forks.update(std::move(births), at_rest);
   const bool any = !uncovered.empty();
   tasks_.processes.merge(uncovered);
   return any;
 }
 
-std::vector<Tid> TaskAttachment::threads_at_rest() {
-  std::vector<Tid> resting;
-  for (const Tid tid : forks_->doubtful()) {
-    const auto activity = os::thread_activity(tid);
-    const bool busy = activity && (activity->state == 'R' || activity->state == 'D');
-    // Two ticks, since the first may be time from before that was only now booked.
-    if (!busy || activity->user_ticks >
-                     user_ticks_.try_emplace(tid, activity->user_ticks).first->second + 1) {
-      resting.push_back(tid);
-    }
-    pacer_.yield_if_due();
-  }
-  return resting;
+void TaskAttachment::set_watching_forks(bool watch) {
+  readers_.on_each([watch](capture::Reader& reader) { reader.drainer().watch_forks(watch); });
 }
 
 }  // namespace collect::attach

@@ -3,15 +3,23 @@
 #include <optional>
 
 #include "attach/attachment.h"
+#include "attach/exec_watch.h"
+#include "attach/fork_check.h"
 #include "attach/fork_tracker.h"
 #include "attach/opener.h"
 #include "os/scheduling.h"
+#include "tasks/describe_tasks.h"
 #include "tasks/tasks.h"
 
 namespace collect::attach {
 
-/// Records a launched command or running tasks. Each running thread needs events of its own, while
-/// new ones inherit them; one that is born in between is opened too, and its copies are dropped.
+/// Records a launched command or running tasks. Only the control thread uses this.
+///
+/// `ProcessAttacher` gives each running thread the events exactly once, and later threads inherit
+/// them. One case can remain: a thread that was inside a fork throughout the attach, as happens
+/// among thousands of busy threads. Its child is found from FORK records while the run goes on. The
+/// recording has begun by then, so nothing can be closed: the child is opened whether or not it has
+/// inherited, and `DuplicateFilter` drops any duplicates.
 class TaskAttachment final : public Attachment {
  public:
   TaskAttachment(const Options& options, const EventSet& events, Opener& opener,
@@ -19,21 +27,22 @@ class TaskAttachment final : public Attachment {
                  Scheduling scheduling, os::Notes& notes);
 
   void begin(format::SynthesizedRecords& description) override;
+  void on_launch() override;
+  void on_all_hung_up() override;
   void follow() override;
   [[nodiscard]] bool may_return() const override { return false; }
   [[nodiscard]] std::uint64_t ring_bytes() const override { return factory_.ring_bytes(); }
 
  private:
-  void attach();
-  /// Lists the processes' threads and opens the new ones, until there are none. False if it gave
-  /// up.
-  bool cover_newcomers();
-  void open_threads(const std::vector<Tid>& threads, bool inherit, bool late);
-  /// Returns whether a thread was born that may lack events.
-  bool gather_forks(const std::vector<Tid>& at_rest = {});
-  /// The doubtful threads that are asleep, gone, or have been in user mode since the last look.
-  std::vector<Tid> threads_at_rest();
-  void stop_following();
+  /// For threads whose children are not followed, and for a command that has not started yet.
+  void open_thread(Tid tid, bool inherit);
+  void attach_processes(tasks::TaskDescriber& describer);
+
+  /// Opens the threads that `forks_` does not know to have the events.
+  void open_late_children(ForkTracker& forks);
+  /// Takes the readers' FORK records. Returns whether a thread was born that may lack events.
+  bool read_forks(ForkTracker& forks, const std::vector<Tid>& at_rest = {});
+  void set_watching_forks(bool watch);
 
   const Options& options_;
   const EventSet& events_;
@@ -47,9 +56,11 @@ class TaskAttachment final : public Attachment {
   capture::RingFactory factory_;
   /// Held only while more events may be opened.
   std::map<Cpu, capture::RingPair> rings_;
-  /// Set while births are watched.
+  std::optional<ExecWatch> exec_watch_;
+  /// Set while any thread may be inside a fork that began before its events were opened.
   std::optional<ForkTracker> forks_;
-  std::unordered_map<Tid, std::uint64_t> user_ticks_;
+  ForkCheck fork_check_;
+  int late_rounds_ = 0;
   std::size_t opened_ = 0;
   std::uint64_t ticks_ = 0;
   os::Pacer pacer_;

@@ -1,7 +1,5 @@
 #include "count/counting_run.h"
 
-#include <algorithm>
-
 #include "event/negotiate.h"
 #include "event/toggles.h"
 #include "event/window_events.h"
@@ -61,37 +59,36 @@ void CountingRun::start(const std::function<void()>& launch) {
   if (counters_) throw UsageError("a counter can be started only once");
   const Target& target = options_.target;
   const tasks::Tasks tasks = tasks::find_tasks(target);
-  counters_.emplace(events_, target, tasks, notes_);
+  counters_.emplace(events_, options_, tasks, notes_);
   if (target.launched) exits_.add(*target.launched);
   for (const Pid pid : tasks.processes) exits_.add(pid);
   for (const auto& [tid, pid] : tasks.threads) exits_.add(tid);
   // If every target has exited already, nothing else would make `fd()` readable.
   notes_.wakeup().signal();
   const auto go = [&] {
+    if (target.launched) exec_watch_.emplace(*target.launched);
     if (!target.launched && !options_.start_paused) switch_counters(true);
     if (launch) launch();
+    if (exec_watch_) exec_watch_->check(notes_);
   };
   windows_ ? windows_->collector.start(go) : go();
 }
 
-const CounterSet& CountingRun::counters() const {
+CounterSet& CountingRun::counters() {
   if (!counters_) throw UsageError("the counter has not been started");
   return *counters_;
 }
 
 void CountingRun::switch_counters(bool on) {
-  counters().set_enabled(on);
-  counting_ = on;
-  if (std::ranges::none_of(events_, [](const event::Event& each) { return each.attr.inherit; })) {
-    return;
-  }
+  counters().set_counting(on);
+  if (!counters().needs_repeats()) return;
   repeats_.restart();
   repeat_switch();
 }
 
 /// On the caller's thread, since one of our own would be counted by a program that counts itself.
 void CountingRun::repeat_switch() {
-  const auto wait = repeats_.attend([this] { counters().set_enabled(counting_); });
+  const auto wait = repeats_.attend([this] { counters().repeat_switch(); });
   repeat_timer_.set(wait.value_or(Clock::duration{}));
 }
 
@@ -102,7 +99,8 @@ void CountingRun::set_counting(bool on) {
 }
 
 void CountingRun::stop() {
-  switch_counters(false);
+  counters().stop();
+  repeats_ = {};
   stopped_ = true;
   if (!windows_) return;
   windows_->collector.stop();
@@ -129,14 +127,14 @@ Count& CountingRun::row(Rows& rows, std::size_t event, int key) const {
   return count;
 }
 
-CountingRun::Rows CountingRun::read_counters(std::size_t event) const {
+CountingRun::Rows CountingRun::read_counters(std::size_t event) {
   Rows rows;
   if (options_.breakdown == Breakdown::total) row(rows, event, 0);
-  for (const auto& site : counters().sites()) {
+  for (const auto& [key, site] : counters().sites()) {
     if (!events_[event].runs_on(site.place.cpu)) continue;
     Count& count = row(rows, event, key_of(site.place));
     if (count.thread) count.thread_name = site.thread_name;
-    CounterSet::add_reading(site, event, count);
+    counters().add_count(site, event, count);
   }
   return rows;
 }
@@ -162,6 +160,7 @@ void CountingRun::add_windows(std::vector<Rows>& all) {
 }
 
 std::vector<Count> CountingRun::read() {
+  repeat_switch();
   std::vector<Rows> all;
   all.reserve(events_.size());
   for (std::size_t i = 0; i < events_.size(); ++i) all.push_back(read_counters(i));
@@ -175,6 +174,7 @@ std::vector<Count> CountingRun::read() {
 
 std::vector<std::string> CountingRun::take_notes() {
   repeat_switch();
+  if (exec_watch_) exec_watch_->check(notes_);
   if (windows_) {
     for (std::string& note : windows_->collector.take_notes()) notes_.add(std::move(note));
   }

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "attach/exec_watch.h"
 #include "count/counter_set.h"
 #include "event/lookup.h"
 #include "event/repeats.h"
@@ -49,9 +50,9 @@ class CountingRun {
   void repeat_switch();
   Count& row(Rows& rows, std::size_t event, int key) const;
   [[nodiscard]] int key_of(const event::Place& place) const;
-  [[nodiscard]] Rows read_counters(std::size_t event) const;
+  Rows read_counters(std::size_t event);
   void add_windows(std::vector<Rows>& all);
-  [[nodiscard]] const CounterSet& counters() const;
+  CounterSet& counters();
 
   CountOptions options_;
   os::Notes notes_;
@@ -62,7 +63,7 @@ class CountingRun {
   std::optional<Windows> windows_;
   tasks::ExitWatch exits_;
   os::PollSet readiness_;
-  bool counting_ = false;
+  std::optional<attach::ExecWatch> exec_watch_;
   event::RepeatSchedule repeats_;
   os::Timer repeat_timer_;
   bool stopped_ = false;

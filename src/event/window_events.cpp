@@ -17,11 +17,12 @@ namespace {
 Events switch_and_exit_events(const AttachMode& attachment, const KernelSupport& support,
                               Lookup& lookup) {
   if (!attachment.cpu_wide && attachment.inherit && !support.inherited_reads) {
-    throw Error("that takes Linux 6.12 if new threads are followed",
+    throw Error(ErrorKind::unsupported, "that takes Linux 6.12 if new threads are followed",
                 "use `Target::inherit = false`, `Target::threads` or `Target::cpus`");
   }
   if (!support.kernel_samples) {
-    throw Error("that takes samples of context switches", advice::paranoid(1));
+    throw Error(ErrorKind::permission, "that takes samples of context switches",
+                advice::paranoid(1));
   }
   if (attachment.cpu_wide) return lookup.resolve({{"context-switches"}});
   return lookup.resolve({{"context-switches"}, {"sched:sched_process_exit"}});
@@ -97,7 +98,8 @@ Events window_events(const Events& counted, const AttachMode& attachment,
           (counts_hits(event) && event.overrides.period.value_or(1) == 1)) {
         continue;
       }
-      throw Error(fmt::format("cannot count {} between triggers: {}", os::quote(event.name),
+      throw Error(obstacle.kind(),
+                  fmt::format("cannot count {} between triggers: {}", os::quote(event.name),
                               obstacle.what()),
                   obstacle.fix());
     }

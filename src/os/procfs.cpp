@@ -72,6 +72,8 @@ std::optional<TaskStatus> task_status(Tid tid) {
 std::optional<Activity> thread_activity(Tid tid) {
   constexpr std::size_t kGroupField = 2;
   constexpr std::size_t kForegroundField = 5;
+  constexpr std::size_t kFlagsField = 6;
+  constexpr unsigned kExitingFlag = 4;  // PF_EXITING
   constexpr std::size_t kUserTimeField = 11;
   // Under task/, since the file above it sums over the whole process.
   const auto text = read_file(fmt::format("/proc/{0}/task/{0}/stat", number(tid)));
@@ -80,7 +82,21 @@ std::optional<Activity> thread_activity(Tid tid) {
   if (fields.size() <= kUserTimeField) return std::nullopt;
   return Activity{
       fields[0][0], first_number<std::uint64_t>(fields[kUserTimeField]),
-      fields[kForegroundField] != "-1" && fields[kForegroundField] != fields[kGroupField]};
+      fields[kForegroundField] != "-1" && fields[kForegroundField] != fields[kGroupField],
+      (first_number<unsigned>(fields[kFlagsField]) & kExitingFlag) != 0};
+}
+
+std::optional<bool> thread_has_run(Tid tid) {
+  const std::string directory = fmt::format("/proc/{0}/task/{0}/", number(tid));
+  // Its first number is the time on a CPU. Not every kernel has the file, or fills it in.
+  if (first_number<std::uint64_t>(read_file(directory + "schedstat").value_or("")) != 0)
+    return true;
+  const auto status = read_file(directory + "status");
+  const auto activity = thread_activity(tid);
+  if (!status || !activity) return std::nullopt;
+  return activity->user_ticks != 0 ||
+         first_number<std::uint64_t>(status_line(*status, "voluntary_ctxt_switches")) != 0 ||
+         first_number<std::uint64_t>(status_line(*status, "nonvoluntary_ctxt_switches")) != 0;
 }
 
 std::optional<std::string> thread_name(Pid pid, Tid tid) {

@@ -33,8 +33,12 @@ struct Activity {
   std::uint64_t user_ticks = 0;
   /// Another job has its terminal.
   bool in_background = false;
+  /// It has begun to exit, or is a zombie.
+  bool exiting = false;
 };
 std::optional<Activity> thread_activity(Tid tid);
+/// False for a new thread that may not have been on a CPU yet.
+std::optional<bool> thread_has_run(Tid tid);
 
 std::optional<std::string> thread_name(Pid pid, Tid tid);
 

@@ -51,7 +51,7 @@ Command::~Command() {
 
 void Command::launch() {
   if (::send(channel_.get(), "", 1, MSG_NOSIGNAL) != 1) {
-    throw Error(os::quote(name_) + " was ended before it could start");
+    throw Error(ErrorKind::not_found, os::quote(name_) + " was ended before it could start");
   }
   // A successful exec closes the other end.
   int error = 0;
@@ -59,7 +59,7 @@ void Command::launch() {
   const bool missing = error == ENOENT || error == ENOTDIR;
   throw LaunchError(fmt::format("cannot run {}: {}", os::quote(name_), os::error_text(error)),
                     missing ? "check its name and PATH" : "check that it is an executable file",
-                    missing ? 127 : 126);
+                    missing ? 127 : 126, error);
 }
 
 void Command::signal(int number) const { ::kill(collect::number(pid_), number); }

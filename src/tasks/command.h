@@ -14,8 +14,9 @@ namespace collect::tasks {
 /// The command could not be executed.
 class LaunchError : public Error {
  public:
-  LaunchError(const std::string& cause, std::string fix, int exit_status)
-      : Error(cause, std::move(fix)), exit_status_(exit_status) {}
+  LaunchError(const std::string& cause, std::string fix, int exit_status, int error_number = 0)
+      : Error(os::kind_of(error_number), cause, std::move(fix), error_number),
+        exit_status_(exit_status) {}
 
   /// As a shell gives it: 127 if it was not found, or else 126.
   [[nodiscard]] int exit_status() const { return exit_status_; }

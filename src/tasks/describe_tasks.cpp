@@ -20,8 +20,21 @@ std::string find_build_id(const format::Mmap& mmap) {
   return {};
 }
 
+void TaskDescriber::remember_name(Pid pid, Tid tid) {
+  pacer_.yield_if_due();
+  if (remembered_names_[pid].contains(tid)) return;
+  if (auto name = os::thread_name(pid, tid)) remembered_names_[pid][tid] = std::move(*name);
+}
+
 void TaskDescriber::describe(const Tasks& tasks) {
-  for (const Pid pid : tasks.processes) describe_process(pid, os::list_threads(pid));
+  for (const Pid pid : tasks.processes) {
+    std::vector<Tid> threads = os::list_threads(pid);
+    const std::set<Tid> listed(threads.begin(), threads.end());
+    for (const auto& [tid, name] : remembered_names_[pid]) {
+      if (!listed.contains(tid)) threads.push_back(tid);
+    }
+    describe_process(pid, threads);
+  }
   std::map<Pid, std::vector<Tid>> chosen;
   for (const auto& [tid, pid] : tasks.threads) chosen[pid].push_back(tid);
   for (const auto& [pid, threads] : chosen) describe_process(pid, threads);
@@ -41,7 +54,9 @@ void TaskDescriber::describe_process(Pid pid, const std::vector<Tid>& threads) {
 
 void TaskDescriber::describe_thread(Pid pid, Tid tid, Pid parent) {
   pacer_.yield_if_due();
-  const auto name = os::thread_name(pid, tid);
+  auto name = os::thread_name(pid, tid);
+  if (const auto& known = remembered_names_[pid]; !name && known.contains(tid))
+    name = known.at(tid);
   if (!name) return;
   out_.add(format::Fork{pid, parent, tid, main_thread(parent)});
   out_.add(format::Comm{pid, tid, *name});

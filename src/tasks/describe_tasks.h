@@ -21,6 +21,8 @@ class TaskDescriber {
   TaskDescriber(format::SynthesizedRecords& out, const perf_event_attr& like)
       : out_(out), like_(like) {}
 
+  /// Reads a thread's name now, so that `describe` includes the thread even if it has exited.
+  void remember_name(Pid pid, Tid tid);
   void describe(const Tasks& tasks);
 
  private:
@@ -31,6 +33,7 @@ class TaskDescriber {
 
   format::SynthesizedRecords& out_;
   perf_event_attr like_;
+  std::map<Pid, std::map<Tid, std::string>> remembered_names_;
   /// By device and inode, so that each file is read once.
   std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint64_t>, std::string> build_ids_;
   os::Pacer pacer_;

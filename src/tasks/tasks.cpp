@@ -14,8 +14,8 @@ namespace {
 Pid process_of(Tid tid, std::string_view kind) {
   const auto status = os::task_status(tid);
   if (!status) {
-    throw Error(fmt::format("there is no {} {}", kind, number(tid)),
-                "check the number with `ps -eL`");
+    throw Error(ErrorKind::not_found, fmt::format("there is no {} {}", kind, number(tid)),
+                "check the number with `ps -eL`", ESRCH);
   }
   return status->process;
 }
@@ -35,7 +35,8 @@ Tasks find_tasks(const Target& target) {
   Tasks tasks;
   if (target.processes.empty() && target.threads.empty() && !target.user) return tasks;
   if (!os::procfs_matches_namespace()) {
-    throw Error("/proc does not belong to this pid namespace, so its tasks cannot be listed",
+    throw Error(ErrorKind::unsupported,
+                "/proc does not belong to this pid namespace, so its tasks cannot be listed",
                 event::advice::procfs());
   }
   for (const Pid pid : target.processes) {
@@ -48,7 +49,9 @@ Tasks find_tasks(const Target& target) {
         tasks.processes.insert(pid);
       }
     }
-    if (tasks.processes.empty()) throw Error(fmt::format("user {} has no processes", *target.user));
+    if (tasks.processes.empty()) {
+      throw Error(ErrorKind::not_found, fmt::format("user {} has no processes", *target.user));
+    }
   }
   for (const Tid tid : target.threads) {
     const Pid pid = process_of(tid, "thread");

@@ -1,13 +1,15 @@
 """collect stat, against known counts and beside perf stat."""
 
+import csv
 import json
+import shutil
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import CPUS, EVENT, Control, threads, wait_for
+from harness import CPUS, EVENT, Control, scale, threads, wait_for
 
 
 def stat(lab, *words, **options):
@@ -18,10 +20,10 @@ def rows(text):
     return [line.split(",") for line in text.splitlines() if not line.startswith("collect:")]
 
 
-def attached(lab, *words):
+def attached(lab, *words, **options):
     """Returns once it is counting."""
     control = Control(lab)
-    tool = lab.spawn(lab.collect, "stat", "-x,", "-o-", control.flag, *words)
+    tool = lab.spawn(lab.collect, "stat", "-x,", "-o-", control.flag, *words, **options)
     control.send("ping")
     return tool, control
 
@@ -71,6 +73,31 @@ def test_it_ends_with_its_target(lab, flag):
     target.tell()
     assert rows(tool.communicate(timeout=60)[0].decode())[0][0] == {"-p": "700", "-t": "0"}[flag]
     assert tool.returncode == 0
+
+
+@pytest.mark.parametrize("attempt", range(scale(1, 20)))
+@pytest.mark.parametrize("chains, lifetime_us", [(50, 5000), (1, 5000), (4, 300)])
+def test_a_relay_of_threads_is_counted_exactly(lab, chains, lifetime_us, attempt):
+    target = lab.gated("relay", "-n", 200_000, "-t", chains, "--lifetime-us", lifetime_us,
+                       "--ms", 50)
+    tool, _ = attached(lab, "-e", f"{EVENT},{{cs,{EVENT}}}", "-p", target.pid,
+                       stderr=subprocess.STDOUT)
+    target.tell()
+    lines = tool.communicate(timeout=60)[0].decode().splitlines()
+    assert [line.split(",")[0] for line in lines if ",cs," not in line] == ["200000"] * 2
+
+
+@pytest.mark.parametrize("separator", [",", ";", " "])
+def test_names_that_hold_the_separator_or_a_quote_are_quoted(lab, separator):
+    name = lab.dir / 'a,b;"c d'
+    name.symlink_to(lab.stress)
+    target = lab.spawn(name, "syscalls", "-n", 5, "--gate")
+    target.expect("ready")
+    event = "software/config=2,config1=0/"
+    text = stat(lab, "-x", separator, "--per-thread", "-e", event, "-p", target.pid, "true")
+    found = list(csv.reader(text.splitlines(), delimiter=separator, strict=True))
+    assert [(row[0], row[3], len(row)) for row in found] \
+        == [(f"{name.name}-{tid}", event, 8) for tid in sorted(threads(target.pid))]
 
 
 def test_each_thread_has_a_row(lab):
@@ -130,6 +157,15 @@ def test_a_file_outlasts_a_run_that_does_not_start(lab):
     assert [row[2] for row in rows(path.read_text())] == ["cs", "faults"]
     stat(lab, "-x,", "-o", path, "-e", "cs", "--duration=10ms", "-a", stdin=subprocess.DEVNULL)
     assert len(rows(path.read_text())) == 1
+
+
+@pytest.mark.parametrize("mode, removed", [(0o4755, True), (0o2755, True), (0o711, True),
+                                           (0o755, False)])
+def test_a_command_that_loses_its_counters_at_exec_gets_a_note(lab, mode, removed):
+    lab.drop_root()
+    program = Path(shutil.copy("/bin/true", lab.dir / "guarded"))
+    program.chmod(mode)
+    assert ("removed the events from 'guarded'" in stat(lab, "-e", "faults", program)) == removed
 
 
 def test_an_ordinary_user_counts_user_space(lab):

@@ -4,6 +4,7 @@ import os
 import re
 import resource
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -145,6 +146,42 @@ def test_threads_born_during_the_attach_are_recorded_once(lab, attempt):
     counts = viewers.count_by(lab.data, "tid,cpu")
     assert len(counts) == 1500 * len(CPUS)
     assert set(counts.values()) == {10}
+
+
+@pytest.mark.parametrize("attempt", range(scale(1, 20)))
+@pytest.mark.parametrize("chains, lifetime_us", [(50, 5000), (1, 5000), (4, 300)])
+def test_a_relay_of_threads_gets_one_set_of_events_for_each_chain(lab, chains, lifetime_us, attempt):
+    workload = lab.gated("relay", "-n", 20_000, "-t", chains, "--lifetime-us", lifetime_us,
+                         "--ms", 50)
+    recorder = lab.start("-e", EVENT, "-p", workload.pid)
+    # Two events on each CPU. A chain's old thread may be opened too, just before it exits.
+    most = (2 * 2 * (chains + 1) + 4) * os.cpu_count()
+    wait_for(lambda: perf_fds(recorder.pid) <= most, "the events of exited threads to close", 10)
+    workload.tell()
+    summary = recorder.finish()
+    assert (summary["recorded"], summary["lost"], summary["notes"]) == (20_000, 0, [])
+    assert viewers.count_by(lab.data, "comm") == {"collect-stress": 20_000}
+
+
+@pytest.mark.parametrize("attempt", range(scale(1, 20)))
+def test_the_loss_of_a_relay_of_threads_is_counted_once(lab, attempt):
+    workload = lab.gated("relay", "-n", 200_000, "-t", 50, "--ms", 50)
+    recorder = lab.start("-e", EVENT, "-m", 4, "-p", workload.pid)
+    recorder.freeze()
+    workload.tell()
+    workload.wait()
+    recorder.send_signal(signal.SIGCONT)
+    summary = recorder.finish()
+    assert summary["lost"] > 0
+    assert summary["recorded"] + summary["lost"] == 200_000
+
+
+@pytest.mark.parametrize("tool", ["record", "stat"])
+def test_an_ordinary_user_attaches_to_a_relay_of_threads(lab, tool):
+    lab.drop_root()
+    workload = lab.gated("relay", "-t", 20)
+    _, messages = lab.run(lab.collect, tool, "-e", "faults:u", "-p", workload.pid, "true")
+    assert "may be missed" not in messages
 
 
 def test_threads_that_die_during_the_attach_are_skipped(lab):
