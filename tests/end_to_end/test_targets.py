@@ -150,7 +150,7 @@ def test_threads_born_during_the_attach_are_recorded_once(lab, attempt):
 
 @pytest.mark.parametrize("attempt", range(scale(1, 20)))
 @pytest.mark.parametrize("chains, lifetime_us", [(50, 5000), (1, 5000), (4, 300)])
-def test_a_relay_of_threads_gets_one_set_of_events_for_each_chain(lab, chains, lifetime_us, attempt):
+def test_each_chain_of_a_relay_gets_one_set_of_events(lab, chains, lifetime_us, attempt):
     workload = lab.gated("relay", "-n", 20_000, "-t", chains, "--lifetime-us", lifetime_us,
                          "--ms", 50)
     recorder = lab.start("-e", EVENT, "-p", workload.pid)

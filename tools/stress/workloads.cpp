@@ -292,6 +292,8 @@ std::uint64_t relay(const Load& load) {
   const auto shared = std::make_shared<Relay>(load);
   for (std::uint64_t i = 0; i < load.threads; ++i) {
     std::thread(run_generation, shared, share(load, i), shared->generations).detach();
+    // Out of step, so that there is no moment at which every chain is asleep.
+    std::this_thread::sleep_for(shared->lifetime / load.threads);
   }
   pass_gate(load);
   shared->past_gate = true;
