@@ -72,11 +72,6 @@ Buffer encode_id_index(const Metadata& metadata) {
   return records;
 }
 
-Bytes round_marker() {
-  static constexpr perf_event_header kMarker{kFinishedRound, 0, kHeaderBytes};
-  return std::as_bytes(std::span(&kMarker, 1));
-}
-
 FileEnds encode_file_ends(const Metadata& metadata, const BuildIds& build_ids,
                           std::uint64_t data_start, std::uint64_t data_end) {
   constexpr std::uint64_t kAttrEntryBytes = kStoredAttrBytes + kSectionBytes;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "format/metadata.h"
+#include "format/rounds.h"
 
 // The two shapes of a perf.data. A recording is written as a stream, which can be read wherever it
 // is cut. Appending a tail and replacing the first bytes then turns it into an ordinary file.
@@ -11,28 +12,12 @@ inline constexpr std::uint64_t kStreamHeaderBytes = 16;
 inline constexpr std::uint64_t kFileHeaderBytes = 104;
 /// The most that a reader accepts of attrs, ids and features together.
 inline constexpr std::uint64_t kMaxMetadataBytes = std::uint64_t{256} << 20;
-/// Only a recording's end has this many FINISHED_ROUND records in a row.
-inline constexpr unsigned kClosingRounds = 3;
 
-/// All that comes before a stream's records. Its length is a multiple of 8.
+/// A stream's header, attrs, features and tracing data. Its length is a multiple of 8.
 Buffer encode_stream_preamble(const Metadata& metadata);
 
 /// The records that say which CPU each id stands for.
 Buffer encode_id_index(const Metadata& metadata);
-
-/// One FINISHED_ROUND record.
-Bytes round_marker();
-
-/// Two markers release all before them, so an idle stream needs no more.
-class PendingRoundMarkers {
- public:
-  void add_records() { owed_ = 2; }
-  /// Whether to mark the end of this round.
-  bool take() { return owed_ != 0 && owed_-- != 0; }
-
- private:
-  unsigned owed_ = 0;
-};
 
 struct FileEnds {
   /// Goes directly after the data.

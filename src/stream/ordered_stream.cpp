@@ -64,14 +64,14 @@ void OrderedStream::push(std::uint64_t time, format::Bytes record, Storage& stor
   }
   storage.pin();
   tail_ = &entry;
-  newest_time_ = std::max(newest_time_, time);
+  horizon_.add_record(time);
 
   if (used_bytes() <= cap_bytes_) return;
   ++statistics_.early_flushes;
   while (!runs_.empty() && used_bytes() > cap_bytes_ / 4 * 3) deliver_oldest();
 }
 
-void OrderedStream::end_round() { deliver_until(std::exchange(settled_time_, newest_time_)); }
+void OrderedStream::end_round() { deliver_until(horizon_.end_round()); }
 
 void OrderedStream::deliver_until(std::uint64_t time) {
   while (!runs_.empty() && runs_.front().head->time <= time) deliver_oldest();
@@ -83,7 +83,7 @@ void OrderedStream::deliver_oldest() {
   constexpr std::ptrdiff_t kAhead = 8;
   if (entry.slab->entries.data() + entry.slab->used - &entry > kAhead)
     __builtin_prefetch((&entry)[kAhead].record);
-  // First, so that the entry is still queued, and its pin accounted for, if this throws.
+  // Deliver before unlinking: if the consumer throws, the destructor still finds the entry's pin.
   deliver_(record_at(entry.record));
   if (entry.time < delivered_time_) ++statistics_.late;
   delivered_time_ = std::max(delivered_time_, entry.time);

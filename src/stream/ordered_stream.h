@@ -3,6 +3,7 @@
 #include <array>
 #include <functional>
 
+#include "format/rounds.h"
 #include "stream/storage.h"
 
 namespace collect::stream {
@@ -10,7 +11,8 @@ namespace collect::stream {
 /// Puts records from several CPUs in time order, equal times in the order of their arrival.
 ///
 /// Records arrive in ascending runs, about one for each batch, so it links them into such runs and
-/// merges those. It drops nothing: what comes too late is delivered out of order, and counted.
+/// merges the runs through a heap. It drops nothing: a record that comes too late is delivered out
+/// of order, and counted. It serves files and live runs alike, on the one thread that feeds it.
 class OrderedStream {
  public:
   using Deliver = std::function<void(format::Bytes record)>;
@@ -25,7 +27,8 @@ class OrderedStream {
   static constexpr std::size_t kEntriesPerSlab = 2048;
   static constexpr std::size_t kDefaultCapBytes = std::size_t{96} << 20;
 
-  /// The cap is on its entries and all pinned storage together.
+  /// When the entries and the pinned storage together pass `cap_bytes`, the oldest records are
+  /// delivered early.
   OrderedStream(BlockPool& pool, Deliver deliver, std::size_t cap_bytes = kDefaultCapBytes)
       : pool_(pool), deliver_(std::move(deliver)), cap_bytes_(cap_bytes) {}
   OrderedStream(const OrderedStream&) = delete;
@@ -35,16 +38,16 @@ class OrderedStream {
 
   /// Pins `storage` until the record is delivered. Time 0 means "at once".
   void push(std::uint64_t time, format::Bytes record, Storage& storage);
-  /// Delivers all up to the newest time that came before the previous call.
+  /// At a FINISHED_ROUND marker: delivers the records that no later one can precede.
   void end_round();
   void deliver_until(std::uint64_t time);
   void flush() { deliver_until(UINT64_MAX); }
-  /// Copies the queued records that lie in anyone else's storage, so that it is all given back.
+  /// Copies the queued records into the pool's blocks, so that any other storage is given back.
   void copy_out();
 
   [[nodiscard]] const Statistics& statistics() const { return statistics_; }
   [[nodiscard]] std::uint64_t delivered_time() const { return delivered_time_; }
-  [[nodiscard]] std::uint64_t newest_time() const { return newest_time_; }
+  [[nodiscard]] std::uint64_t newest_time() const { return horizon_.newest_time(); }
   [[nodiscard]] std::size_t slabs() const { return slabs_.size(); }
 
  private:
@@ -88,8 +91,7 @@ class OrderedStream {
   /// The last entry pushed, while it is queued.
   Entry* tail_ = nullptr;
   std::uint64_t next_serial_ = 0;
-  std::uint64_t newest_time_ = 0;
-  std::uint64_t settled_time_ = 0;
+  format::RoundHorizon horizon_;
   std::uint64_t delivered_time_ = 0;
   Statistics statistics_;
 };

@@ -12,13 +12,13 @@ void TaskTracker::add(format::Bytes records) {
     const format::Stamp stamp = layout_.stamp_of(record);
     if (type == PERF_RECORD_FORK && stamp.time != 0 && unfollowed_ && unfollowed_(stamp.tid))
       return;
-    newest_ = std::max(newest_, stamp.time);
+    horizon_.add_record(stamp.time);
     waiting_.push_back({stamp.time, {record.begin(), record.end()}});
   });
 }
 
 void TaskTracker::end_round() {
-  const std::uint64_t settled = std::exchange(newest_before_last_round_, newest_);
+  const std::uint64_t settled = horizon_.end_round();
   std::stable_sort(waiting_.begin(), waiting_.end(),
                    [](const Waiting& a, const Waiting& b) { return a.time < b.time; });
   auto next = waiting_.begin();

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "format/rounds.h"
 #include "tasks/task_table.h"
 
 namespace collect::tasks {
@@ -36,8 +37,7 @@ class TaskTracker {
   TaskTable table_;
   std::function<bool(Tid)> unfollowed_;
   std::vector<Waiting> waiting_;
-  std::uint64_t newest_ = 0;
-  std::uint64_t newest_before_last_round_ = 0;
+  format::RoundHorizon horizon_;
 };
 
 }  // namespace collect::tasks
