@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <new>
+#include <utility>
 
 #include "format/record.h"
 
@@ -13,9 +14,20 @@ Compressor::Compressor(int level) : level_(level), context_(::ZSTD_createCCtx(),
   if (!context_) throw std::bad_alloc();
 }
 
+void Compressor::add(Bytes records) {
+  std::copy(records.begin(), records.end(), room().begin());
+  commit(records.size());
+}
+
+std::size_t Compressor::seal(std::span<std::byte> out) {
+  if (pending_bytes_ == 0) return 0;
+  return pack(Bytes(input_).first(std::exchange(pending_bytes_, 0)), out);
+}
+
 std::size_t Compressor::pack(Bytes records, std::span<std::byte> out) {
-  const std::size_t room = std::min(records.size(), kMaxRecordBytes) - kHeaderBytes;
-  const std::size_t frame = ::ZSTD_compressCCtx(context_.get(), out.data() + kHeaderBytes, room,
+  // zstd gives up if the frame would be no smaller than the records, or too large for a record.
+  const std::size_t most = std::min(records.size(), kMaxRecordBytes) - kHeaderBytes;
+  const std::size_t frame = ::ZSTD_compressCCtx(context_.get(), out.data() + kHeaderBytes, most,
                                                 records.data(), records.size(), level_);
   if (::ZSTD_isError(frame)) {
     std::memcpy(out.data(), records.data(), records.size());

@@ -15,29 +15,25 @@
 namespace collect::perfdata {
 namespace {
 
-/// Writes records one after another, and compresses runs of samples while asked to.
+/// Writes records one after another, and compresses runs of samples unless the level is 0. The last
+/// record must not be a sample, so that no frame stays open.
 class RecordWriter {
  public:
   explicit RecordWriter(Appender& appender) : appender_(appender) {}
 
   void write(format::Bytes record, int level) {
-    const bool packs = level != 0 && format::header_of(record).type == PERF_RECORD_SAMPLE;
-    if (!packs || frame_.size() + record.size() > format::Compressor::kMaxInputBytes) seal();
-    if (!packs) return appender_.append(record);
+    const bool compresses = level != 0 && format::header_of(record).type == PERF_RECORD_SAMPLE;
+    if (compressor_ && (!compresses || compressor_->room().size() < record.size())) {
+      appender_.append(format::Bytes(packed_).first(compressor_->seal(packed_)));
+    }
+    if (!compresses) return appender_.append(record);
     if (!compressor_) compressor_.emplace(std::min(level, format::Compressor::kMaxLevel));
-    format::Encoder(frame_).bytes(record);
-  }
-
-  void seal() {
-    if (frame_.empty() || !compressor_) return;
-    appender_.append(format::Bytes(packed_).first(compressor_->pack(frame_, packed_)));
-    frame_.clear();
+    compressor_->add(record);
   }
 
  private:
   Appender& appender_;
   std::optional<format::Compressor> compressor_;
-  format::Buffer frame_;
   format::Buffer packed_ = format::Buffer(format::Compressor::kMaxInputBytes);
 };
 
@@ -49,6 +45,7 @@ void require_formats(const format::Metadata& metadata) {
       std::none_of(metadata.events.begin(), metadata.events.end(), is_tracepoint))
     return;
   throw Error(
+      ErrorKind::damaged,
       "the formats of its tracepoints did not survive, and no viewer opens a file without them",
       "`collect script` still shows its samples, without their payloads");
 }
