@@ -26,7 +26,10 @@ Buffer encode_stream_preamble(const Metadata& metadata) {
   Encoder(stream).u64(kMagic).u64(kStreamHeaderBytes);
   for (const EventDescription& event : metadata.events) {
     append_record(stream, kHeaderAttr, 0, [&](Encoder& out) {
-      encode_attr(out, event.attr);
+      // Until 2023 perf looked for these ids at the end of its own struct, whatever the attr's
+      // size. So a shorter attr would break perf 5.13 to 6.2 here, and suit at most one older
+      // release.
+      encode_attr(out, event.attr, kLargestStoredAttrBytes);
       for (const auto& [id, cpu] : event.ids) out.u64(id);
     });
   }
@@ -74,7 +77,7 @@ Buffer encode_id_index(const Metadata& metadata) {
 
 FileEnds encode_file_ends(const Metadata& metadata, const BuildIds& build_ids,
                           std::uint64_t data_start, std::uint64_t data_end) {
-  constexpr std::uint64_t kAttrEntryBytes = kStoredAttrBytes + kSectionBytes;
+  const std::uint32_t attr_bytes = stored_attr_bytes(metadata.events);
   const auto features = encode_features(metadata, build_ids);
 
   // The feature table must come first, and the last feature must end the file.
@@ -83,7 +86,7 @@ FileEnds encode_file_ends(const Metadata& metadata, const BuildIds& build_ids,
   const std::uint64_t ids_start = data_end + features.size() * kSectionBytes;
   for (const EventDescription& event : metadata.events) {
     Encoder entry(attrs);
-    encode_attr(entry, event.attr);
+    encode_attr(entry, event.attr, attr_bytes);
     entry.u64(ids_start + ids.size()).u64(8 * event.ids.size());
     for (const auto& [id, cpu] : event.ids) Encoder(ids).u64(id);
   }
@@ -102,7 +105,7 @@ FileEnds encode_file_ends(const Metadata& metadata, const BuildIds& build_ids,
   for (const auto& [feature, body] : features) tail.bytes(body);
 
   Encoder header(ends.header);
-  header.u64(kMagic).u64(kFileHeaderBytes).u64(kAttrEntryBytes);
+  header.u64(kMagic).u64(kFileHeaderBytes).u64(attr_bytes + kSectionBytes);
   header.u64(attrs_start).u64(attrs.size()).u64(data_start).u64(data_end - data_start);
   header.zeros(kSectionBytes).raw(present);
   return ends;

@@ -1,6 +1,7 @@
 #include "format/features.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "format/compression.h"
@@ -54,9 +55,10 @@ void encode_build_ids(Buffer& body, const BuildIds& build_ids) {
 }
 
 void encode_events(Encoder out, const std::vector<EventDescription>& events) {
-  out.u32(events.size()).u32(kStoredAttrBytes);
+  const std::uint32_t attr_bytes = stored_attr_bytes(events);
+  out.u32(events.size()).u32(attr_bytes);
   for (const EventDescription& event : events) {
-    encode_attr(out, event.attr);
+    encode_attr(out, event.attr, attr_bytes);
     encode_string(out.u32(event.ids.size()), event.name);
     for (const auto& [id, cpu] : event.ids) out.u64(id);
   }
@@ -97,11 +99,23 @@ void encode_host(std::map<Feature, Buffer>& bodies, const Metadata& metadata) {
 
 }  // namespace
 
-void encode_attr(Encoder& out, const perf_event_attr& attr) {
+std::uint32_t stored_attr_bytes(const std::vector<EventDescription>& events) {
+  constexpr std::array<std::uint32_t, 8> kReleasedSizes = {64, 72, 80, 96, 104, 112, 120, 128};
+  std::uint32_t used = 0;
+  for (const EventDescription& event : events) {
+    const Bytes attr = std::as_bytes(std::span(&event.attr, 1));
+    for (std::uint32_t at = used; at < attr.size() && at < kLargestStoredAttrBytes; ++at) {
+      if (attr[at] != std::byte{0}) used = at + 1;
+    }
+  }
+  return *std::ranges::lower_bound(kReleasedSizes, used);
+}
+
+void encode_attr(Encoder& out, const perf_event_attr& attr, std::uint32_t bytes) {
   perf_event_attr stored = attr;
-  stored.size = kStoredAttrBytes;
-  const std::size_t known = std::min<std::size_t>(sizeof stored, kStoredAttrBytes);
-  out.bytes(std::as_bytes(std::span(&stored, 1)).first(known)).zeros(kStoredAttrBytes - known);
+  stored.size = bytes;
+  const std::size_t known = std::min<std::size_t>(sizeof stored, bytes);
+  out.bytes(std::as_bytes(std::span(&stored, 1)).first(known)).zeros(bytes - known);
 }
 
 std::map<Feature, Buffer> encode_features(const Metadata& metadata, const BuildIds& build_ids) {

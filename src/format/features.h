@@ -31,9 +31,12 @@ inline constexpr unsigned kMiscHasBuildIdSize = 1U << 15;
 /// The kind of EVENT_UPDATE record that holds a name.
 inline constexpr std::uint64_t kUpdateName = 2;
 
-/// The size of a stored attr. Readers refuse one that is longer than their own.
-inline constexpr std::uint32_t kStoredAttrBytes = 128;
-void encode_attr(Encoder& out, const perf_event_attr& attr);
+/// The most of an attr that is stored. perf 6.1 knows no more, so later fields are left out.
+inline constexpr std::uint32_t kLargestStoredAttrBytes = 128;
+/// The smallest PERF_ATTR_SIZE_VERn that holds every event's attr. perf refuses a file whose attrs
+/// are longer than its own struct, even if the excess is all zeros.
+std::uint32_t stored_attr_bytes(const std::vector<EventDescription>& events);
+void encode_attr(Encoder& out, const perf_event_attr& attr, std::uint32_t bytes);
 
 /// The body of each feature section that there is something to say in.
 std::map<Feature, Buffer> encode_features(const Metadata& metadata, const BuildIds& build_ids);
