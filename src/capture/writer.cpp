@@ -69,6 +69,7 @@ bool Writer::consume(std::size_t most) {
       release_samples(make_room_);
       continue;
     }
+    const bool is_process_batch = message->batch != nullptr && !has_samples(*message);
     if (has_samples(*message) && sink_ != nullptr && sink_->full()) {
       held_.push_back(*message);
       holding_ = true;
@@ -76,6 +77,10 @@ bool Writer::consume(std::size_t most) {
       continue;
     }
     deliver(*message);
+    if (is_process_batch && !holding_ && sink_ != nullptr && sink_->full()) {
+      holding_ = true;
+      pipeline_.requests.snapshot();
+    }
   }
   return false;
 }

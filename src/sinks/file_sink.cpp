@@ -1,5 +1,8 @@
 #include "sinks/file_sink.h"
 
+#include <algorithm>
+
+#include "capture/capture_config.h"
 #include "os/text.h"
 
 namespace collect::sinks {
@@ -9,10 +12,12 @@ FileSink::FileSink(Output options, format::Metadata metadata, capture::Ledger& l
     : options_(std::move(options)),
       metadata_(std::move(metadata)),
       ledger_(ledger),
+      notes_(notes),
       appender_(pin_memory, notes),
-      series_(options_.path, options_.rotation ? options_.rotation->max_files : 0),
       main_(options_.stream_fd ? std::make_unique<perfdata::Destination>(*options_.stream_fd)
-                               : std::make_unique<perfdata::Destination>(options_.path)) {
+                               : std::make_unique<perfdata::Destination>(options_.path)),
+      name_(main_->name()),
+      series_(name_, options_.rotation ? options_.rotation->max_files : 0, notes) {
   if (options_.rotation && is_stream()) {
     throw UsageError("a pipe or device cannot be split into files",
                      "give `Output::path` a file's name, or leave out `Output::rotation`");
@@ -38,11 +43,20 @@ void FileSink::end_round() {
 
 void FileSink::idle() {
   if (file_) file_->idle();
+  if (!main_has_data_ || main_removed_ || Clock::now() < next_removal_check_) return;
+  next_removal_check_ = Clock::now() + capture::kTick;
+  main_removed_ = main_->is_removed();
+  if (main_removed_) series_.note_removal(*main_);
 }
 
 bool FileSink::full() const {
-  return file_ && options_.rotation && options_.rotation->bytes != 0 &&
-         file_->sample_bytes() >= options_.rotation->bytes;
+  if (!file_ || !options_.rotation || options_.flight_recorder) return false;
+  // Whatever more went into a removed file would be gone too.
+  if (main_removed_) return true;
+  const std::uint64_t limit = options_.rotation->bytes;
+  // Each file repeats the description of the tasks. However large that is, half is left for news.
+  return limit != 0 &&
+         file_->batch_bytes() + std::min(file_->description_bytes(), limit / 2) >= limit;
 }
 
 void FileSink::describe(format::Bytes records) {
@@ -58,19 +72,20 @@ void FileSink::publish() {
 
 void FileSink::rotate() {
   close();
-  series_.add_with_timestamp(*main_);
-  main_has_data_ = false;
-  main_ = std::make_unique<perfdata::Destination>(options_.path);
+  add_main_with_timestamp();
+  main_ = create_file();
   open(*main_);
-  publish();
+  publish_or_divert();
 }
 
 void FileSink::begin_dump(bool last) {
-  if (!last) dump_ = std::make_unique<perfdata::Destination>(options_.path + ".dump");
-  open(last ? *main_ : *dump_);
-  if (!last) return;
-  main_->publish();
-  main_has_data_ = true;
+  if (!last) {
+    dump_ = create_file();
+    return open(*dump_);
+  }
+  if (main_->is_removed()) main_ = create_file();
+  open(*main_);
+  publish_or_divert();
 }
 
 void FileSink::end_dump() {
@@ -81,10 +96,13 @@ void FileSink::end_dump() {
 
 void FileSink::finish() {
   close();
-  if (is_stream()) main_->close();
-  if (!options_.rotation || options_.flight_recorder) return;
-  series_.add_with_timestamp(*main_);
+  if (is_stream()) return main_->close();
+  if (options_.rotation && !options_.flight_recorder) return add_main_with_timestamp();
+  if (!main_->is_removed()) return;
   main_has_data_ = false;
+  throw Error(ErrorKind::not_found,
+              os::quote(main_->path()) + " was removed during the run, so the recording is gone",
+              "record again, where nothing removes the file", ENOENT);
 }
 
 void FileSink::report(Summary& summary) {
@@ -93,9 +111,30 @@ void FileSink::report(Summary& summary) {
   } catch (const Error&) {
     // The failure that cut the dump short is the one to report.
   }
-  summary.files = series_.paths();
-  if (main_has_data_ && !is_stream()) summary.files.push_back(main_->path());
+  if (main_has_data_ && !is_stream()) series_.add(*main_);
+  series_.report(summary);
   appender_.report(summary.setup);
+  // The run is over, so another may take the name although this object lives on.
+  if (!file_) main_->close();
+}
+
+std::unique_ptr<perfdata::Destination> FileSink::create_file() {
+  name_ = name_.refreshed();
+  return std::make_unique<perfdata::Destination>(name_);
+}
+
+void FileSink::publish_or_divert() {
+  if (!main_->try_publish() && main_->publish_as(series_.next_name(name_))) {
+    notes_.add(os::quote(name_.path()) +
+               " is being written by another recording, so this one's name has a timestamp");
+  }
+  main_has_data_ = true;
+}
+
+void FileSink::add_main_with_timestamp() {
+  series_.add_with_timestamp(*main_);
+  main_has_data_ = main_removed_ = false;
+  main_->close();
 }
 
 void FileSink::open(perfdata::Destination& destination) {

@@ -43,20 +43,30 @@ class FileSink final : public capture::Sink {
   void report(Summary& summary);
 
  private:
+  std::unique_ptr<perfdata::Destination> create_file();
+  /// Publishes the main file of a run that is under way. Refusing would now lose samples, so the
+  /// file takes a timestamped name if another recording has the output's.
+  void publish_or_divert();
+  void add_main_with_timestamp();
   void open(perfdata::Destination& destination);
   void close();
 
   Output options_;
   format::Metadata metadata_;
   capture::Ledger& ledger_;
+  os::Notes& notes_;
   perfdata::Appender appender_;
-  FileSeries series_;
   std::optional<tasks::TaskTracker> tracker_;
   /// What `options_.path` names, or will name.
   std::unique_ptr<perfdata::Destination> main_;
   std::unique_ptr<perfdata::Destination> dump_;
+  /// `options_.path`, with its links followed.
+  perfdata::FileName name_;
+  FileSeries series_;
   std::optional<PerfFile> file_;
   bool main_has_data_ = false;
+  bool main_removed_ = false;
+  Clock::time_point next_removal_check_;
 };
 
 }  // namespace collect::sinks

@@ -76,7 +76,7 @@ void OrderedBatchBuilder::flush() {
 }
 
 void OrderedBatchBuilder::write(capture::Batch& batch) {
-  if (batch.kind == Kind::samples && sink_.full()) make_room_();
+  if (sink_.full()) make_room_();
   if (batch.kind == Kind::samples && compressor_) {
     batch.used = compressor_->pack(batch.records(), frame_);
     std::swap(batch.storage, frame_);

@@ -36,9 +36,8 @@ PerfFile::PerfFile(perfdata::Destination& destination, perfdata::Appender& appen
 PerfFile::~PerfFile() { appender_.abandon(); }
 
 void PerfFile::write(const capture::Batch& batch) {
-  if (batch.kind == capture::Batch::Kind::samples) {
-    sample_bytes_ += batch.used;
-  } else if (!destination_.is_stream()) {
+  batch_bytes_ += batch.used;
+  if (batch.kind == capture::Batch::Kind::process_records && !destination_.is_stream()) {
     build_ids_.add(batch.records());
   }
   append(batch.records(), batch.tallies);
@@ -46,6 +45,7 @@ void PerfFile::write(const capture::Batch& batch) {
 }
 
 void PerfFile::describe(format::Bytes records) {
+  description_bytes_ += records.size();
   build_ids_.add(records);
   append(records);
 }
@@ -103,8 +103,9 @@ void PerfFile::fail(int error) {
     [[maybe_unused]] const int ignored =
         ::ftruncate(destination_.fd(), static_cast<off_t>(whole_end_));
   }
-  throw Error("cannot write " + os::quote(destination_.path()) + ": " + os::error_text(error),
-              fix_for(error));
+  throw Error(os::kind_of(error),
+              "cannot write " + os::quote(destination_.path()) + ": " + os::error_text(error),
+              fix_for(error), error);
 }
 
 }  // namespace collect::sinks

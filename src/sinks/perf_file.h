@@ -29,7 +29,9 @@ class PerfFile {
   /// Turns the stream into an ordinary file, if it is in a file.
   void finish();
 
-  [[nodiscard]] std::uint64_t sample_bytes() const { return sample_bytes_; }
+  /// What `write` and `describe` have been given.
+  [[nodiscard]] std::uint64_t batch_bytes() const { return batch_bytes_; }
+  [[nodiscard]] std::uint64_t description_bytes() const { return description_bytes_; }
 
  private:
   /// Some records that may not be on the disk yet, and where they end.
@@ -51,7 +53,8 @@ class PerfFile {
   std::uint64_t data_start_ = 0;
   /// The end of the last whole batch that is known to be written.
   std::uint64_t whole_end_ = 0;
-  std::uint64_t sample_bytes_ = 0;
+  std::uint64_t batch_bytes_ = 0;
+  std::uint64_t description_bytes_ = 0;
   format::PendingRoundMarkers rounds_;
 };
 

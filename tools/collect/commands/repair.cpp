@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "commands/subcommands.h"
@@ -44,6 +45,8 @@ int repair(const Words& words) {
   if (path.empty()) path = input.path.substr(0, input.path.find_last_not_of('/') + 1) + ".repaired";
   protect_input(input.path, path);
 
+  // Past `ulimit -f`, a write then fails with a message instead of killing the process.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   perfdata::Recording recording(input.path, input.force);
   const perfdata::Repaired repaired = perfdata::repair(recording, path, decompress);
   Console console;
