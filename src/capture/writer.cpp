@@ -1,5 +1,7 @@
 #include "capture/writer.h"
 
+#include <pthread.h>
+
 #include "os/output_closed.h"
 
 namespace collect::capture {
@@ -18,12 +20,28 @@ bool has_samples(const BatchQueues::Message& message) {
 Writer::Writer(Pipeline& pipeline)
     : pipeline_(pipeline), answered_(pipeline.config.readers), worker_(pipeline.writer_wakeup) {
   worker_.start("collect/writer", [this] { step(); });
+  call([this] { ::pthread_getcpuclockid(::pthread_self(), &cpu_clock_); });
+}
+
+std::uint64_t Writer::activity_within_calls() const {
+  const std::scoped_lock lock(look_mutex_);
+  Look look{call_edges_, {}, last_look_.activity};
+  ::clock_gettime(cpu_clock_, &look.cpu_time);
+  const bool in_same_call = look.call_edges % 2 == 1 && look.call_edges == last_look_.call_edges;
+  const bool has_run = look.cpu_time.tv_nsec != last_look_.cpu_time.tv_nsec ||
+                       look.cpu_time.tv_sec != last_look_.cpu_time.tv_sec;
+  if (in_same_call && has_run) ++look.activity;
+  last_look_ = look;
+  return look.activity;
 }
 
 void Writer::guarded(auto&& call) {
   if (failed_) return;
+  const std::uint64_t outer = call_edges_ % 2;
+  call_edges_ += 1 - outer;
   try {
     call();
+    call_edges_ += 1 - outer;
     return;
   } catch (const os::OutputClosed&) {
     pipeline_.requests.stop(StopReason::output_closed);
@@ -31,6 +49,7 @@ void Writer::guarded(auto&& call) {
     pipeline_.requests.fail(error);
   }
   if (sink_ != nullptr) sink_->abandon();
+  call_edges_ += 1 - outer;
   failed_ = true;
   sink_ = nullptr;
 }
@@ -123,6 +142,7 @@ void Writer::deliver(const BatchQueues::Message& message) {
     } else {
       for (const RecordCount& tally : batch->tallies) pipeline_.ledger.unrecord(tally);
     }
+    pipeline_.ledger.note_activity();
     if (ours_to_release) pipeline_.queues.release(*batch);
     return;
   }

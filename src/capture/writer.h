@@ -1,6 +1,8 @@
 #pragma once
 
+#include <ctime>
 #include <deque>
+#include <mutex>
 
 #include "capture/pipeline.h"
 #include "capture/sink.h"
@@ -19,6 +21,11 @@ class Writer {
   /// The same, but it always runs, is waited for, and throws to the caller.
   void call(std::function<void()> job) { worker_.post(std::move(job)).get(); }
 
+  /// For `Progress::activity`; any thread may call it. It rises if the writer is still in the same
+  /// call into the sink as at the last look, and has used CPU time since. That covers a consumer
+  /// that loads symbols, and also a blocking write, which wakes for each page that a pipe takes.
+  [[nodiscard]] std::uint64_t activity_within_calls() const;
+
   /// All that follows is for the writer's own thread, and so for a job given to `post`.
   void attach(Sink& sink) { sink_ = &sink; }
   /// Until then no round ends, so that readers apply what has time 0 before anything else.
@@ -33,6 +40,13 @@ class Writer {
   void detach() { sink_ = nullptr; }
 
  private:
+  /// What `activity_within_calls` saw and returned last.
+  struct Look {
+    std::uint64_t call_edges = 0;
+    timespec cpu_time{};
+    std::uint64_t activity = 0;
+  };
+
   void step();
   /// Takes up to `most` messages, and returns whether that was all.
   bool consume(std::size_t most);
@@ -53,6 +67,11 @@ class Writer {
   std::vector<bool> answered_;
   std::uint64_t round_weight_ = 0;
   std::optional<Clock::time_point> next_round_;
+  /// Counts entries to and exits from `guarded`, so it is odd during a call into the sink.
+  std::atomic<std::uint64_t> call_edges_ = 0;
+  clockid_t cpu_clock_ = 0;
+  mutable std::mutex look_mutex_;
+  mutable Look last_look_;
   os::Worker worker_;
 };
 

@@ -222,7 +222,7 @@ Progress Run::progress() const {
     progress.samples += pipeline_.ledger.counts(id);
   }
   progress.toggles_uncertain = toggles_uncertain();
-  progress.activity = pipeline_.ledger.activity();
+  progress.activity = pipeline_.ledger.activity() + writer_.activity_within_calls();
   return progress;
 }
 
