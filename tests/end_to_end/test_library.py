@@ -1,5 +1,6 @@
 """The examples, built as a project of their own in each way that the library is offered."""
 
+import hashlib
 import os
 import shutil
 import subprocess
@@ -9,6 +10,9 @@ import pytest
 
 SOURCE = Path(__file__).parents[2]
 EXAMPLES = SOURCE / "docs" / "examples"
+# The examples as the first release shipped them. They stand for programs that users have written.
+FROZEN_EXAMPLES = SOURCE / "tests" / "first_release" / "examples"
+FROZEN_SHA256 = "023a4524045dbd754ea4f85493d0b39598c23d3b0349e5d6ad760c3027fc94b8"
 
 pytestmark = pytest.mark.plain_build
 
@@ -19,8 +23,8 @@ def run(*words, **options):
     return done.stdout
 
 
-def build(folder, *flags, target="all"):
-    run("cmake", "-GNinja", "-S", EXAMPLES, "-B", folder, *flags)
+def build(folder, *flags, source=EXAMPLES, target="all"):
+    run("cmake", "-GNinja", "-S", source, "-B", folder, *flags)
     run("cmake", "--build", folder, "--target", target, "-j", str(os.cpu_count()))
 
 
@@ -38,9 +42,15 @@ def installed(programs, tmp_path_factory):
     return prefix
 
 
-def test_find_package(lab, installed):
-    build(lab.dir, f"-DCMAKE_PREFIX_PATH={installed}")
-    assert len((EXAMPLES / "samples.cpp").read_text().splitlines()) < 30
+def test_the_first_releases_examples_are_never_edited():
+    text = b"".join(path.read_bytes() for path in sorted(FROZEN_EXAMPLES.iterdir()))
+    assert hashlib.sha256(text).hexdigest() == FROZEN_SHA256, "mend the library instead"
+
+
+@pytest.mark.parametrize("source", [EXAMPLES, FROZEN_EXAMPLES], ids=["current", "first_release"])
+def test_find_package(lab, installed, source):
+    build(lab.dir, f"-DCMAKE_PREFIX_PATH={installed}", source=source)
+    assert len((source / "samples.cpp").read_text().splitlines()) < 30
     check_samples(lab, "./samples")
     assert lab.run("./event_loop") == ("5 recorded\n", "")
     assert lab.run("./read_file") == ("5 event_loop\n", "")

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.22)
+project(collect_examples LANGUAGES CXX)
+
+if(COLLECT_GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(collect GIT_REPOSITORY ${COLLECT_GIT_URL} GIT_TAG origin/HEAD)
+  FetchContent_MakeAvailable(collect)
+else()
+  find_package(collect REQUIRED)
+endif()
+
+foreach(example samples event_loop read_file count signals)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE collect::collect)
+endforeach()
