@@ -2,7 +2,8 @@
 
 #include "flags/flags.h"
 
-// Each takes the words after its name, returns the exit status, and throws Error to fail.
+// Each subcommand takes the words after its name, returns the exit status, and throws Error to
+// fail.
 namespace collect::tool {
 
 int record(const Words& words);

@@ -18,7 +18,7 @@ namespace {
 
 using Text = const std::string&;
 
-std::uint64_t positive(Text text) {
+std::uint64_t parse_positive(Text text) {
   return static_cast<std::uint64_t>(parse_integer(text, 1, INT64_MAX));
 }
 
@@ -27,9 +27,10 @@ EventRequest& last_event(Options& options) {
   return options.events.back();
 }
 
-void add_event_flags(Flags& flags, Options& options, const std::string& usual) {
+void add_event_flags(Flags& flags, Options& options, const std::string& default_events) {
   flags.group("Events");
-  flags.option("-e,--event", "EVENTS", "Events (default: " + usual + "); see `collect list`",
+  flags.option("-e,--event", "EVENTS",
+               "Events (default: " + default_events + "); see `collect list`",
                [&](Text text) { options.events.push_back({text}); });
   flags.option("--filter", "FILTER", "Condition on the fields of the preceding tracepoint",
                [&](Text text) {
@@ -47,10 +48,10 @@ void add_sampling_flags(Flags& flags, Options& options) {
   Sampling& sampling = options.sampling;
   flags.option("-F,--freq", "HZ", "Samples a second, or 'max' (default: 4000)", [&](Text text) {
     sampling.frequency_hz =
-        os::lower_case(os::trim(text)) == "max" ? os::max_sample_rate_hz() : positive(text);
+        os::lower_case(os::trim(text)) == "max" ? os::max_sample_rate_hz() : parse_positive(text);
   });
   flags.option("-c,--count", "N", "Take a sample every N events",
-               [&](Text text) { sampling.period = positive(text); });
+               [&](Text text) { sampling.period = parse_positive(text); });
   flags.option("--capture", "HOW", "How tracepoints are captured: auto (the default), bpf or perf",
                [&](Text text) { sampling.capture = parse_capture(text); });
 }
@@ -78,7 +79,7 @@ void add_target_flags(Flags& flags, Target& target, bool& all_cpus) {
              [&] { target.inherit = false; });
 }
 
-void add_shown_content_flags(Flags& flags, Sampling& sampling) {
+void add_sample_content_flags(Flags& flags, Sampling& sampling) {
   flags.group("What is recorded");
   flags.flag("-g", "Call graphs, by frame pointer unless --call-graph says otherwise", [&] {
     auto& mode = sampling.call_graph.mode;
@@ -92,8 +93,8 @@ void add_shown_content_flags(Flags& flags, Sampling& sampling) {
   flags.flag("--sample-cpu", "Each sample's CPU", sampling.with_cpu);
 }
 
-/// What only a file has a use for.
-void add_content_flags(Flags& flags, Sampling& sampling) {
+/// Parts of a recording that trace and top never show.
+void add_file_content_flags(Flags& flags, Sampling& sampling) {
   flags.flag("-T,--timestamp", "Timestamps, which are always recorded", [] {});
   flags.flag("-P,--period", "Each sample's period", [&] { sampling.with_period = true; });
   flags.flag("--no-period", "Leave the period out", [&] { sampling.with_period = false; });
@@ -211,8 +212,8 @@ void add_perf_only_flags(Flags& flags) {
   flags.refuse("--dry-run", "`collect doctor` shows what can be recorded");
 }
 
-/// Tasks win over CPUs, as in perf.
-void settle_target(RecordRequest& request, bool all_cpus) {
+/// As in perf, -p and -t override -u, and any of those overrides -a and -C.
+void resolve_target(RecordRequest& request, bool all_cpus) {
   Target& target = request.options.target;
   const bool by_id = !target.processes.empty() || !target.threads.empty();
   if (by_id && target.user) {
@@ -227,9 +228,9 @@ void settle_target(RecordRequest& request, bool all_cpus) {
   request.command_is_target = !request.command.empty() && !by_id && !target.user && !by_cpu;
 }
 
-void settle(RecordRequest& request, Words command, bool all_cpus) {
+void complete_request(RecordRequest& request, Words command, bool all_cpus) {
   request.command = std::move(command);
-  settle_target(request, all_cpus);
+  resolve_target(request, all_cpus);
   if (request.options.start_paused && request.control.empty()) {
     request.notes.emplace_back("with -D -1 and no --control, sampling never starts");
   }
@@ -248,7 +249,7 @@ std::optional<RecordRequest> parse_counting_flags(Flags& flags, const Words& wor
   add_buffer_flags(flags, request.options.resources);
   auto command = flags.parse(words);
   if (!command) return std::nullopt;
-  settle(request, std::move(*command), all_cpus);
+  complete_request(request, std::move(*command), all_cpus);
   return request;
 }
 
@@ -262,9 +263,9 @@ std::optional<RecordRequest> parse_capture_flags(Flags& flags, const Words& word
   add_sampling_flags(flags, options);
   add_target_flags(flags, options.target, all_cpus);
   flags.flag("--per-thread", "One ring for each thread; implies -i", options.target.per_thread);
-  add_shown_content_flags(flags, options.sampling);
+  add_sample_content_flags(flags, options.sampling);
   if (writes_file) {
-    add_content_flags(flags, options.sampling);
+    add_file_content_flags(flags, options.sampling);
     add_output_flags(flags, options, max_files);
   }
   add_timing_flags(flags, request);
@@ -276,7 +277,7 @@ std::optional<RecordRequest> parse_capture_flags(Flags& flags, const Words& word
   auto command = flags.parse(words);
   if (!command) return std::nullopt;
 
-  settle(request, std::move(*command), all_cpus);
+  complete_request(request, std::move(*command), all_cpus);
   Output& output = options.output;
   if (max_files != 0) {
     if (output.flight_recorder && !output.rotation) output.rotation.emplace();

@@ -6,22 +6,22 @@
 
 namespace collect::tool {
 
-/// The command line of a subcommand that opens events, understood.
+/// The parsed command line of record, trace, top or stat.
 struct RecordRequest {
   Options options;
-  /// The target if there is no other; or else only a timer.
+  /// The command to launch. If other flags name a target, it only sets the length of the run.
   Words command;
   bool command_is_target = false;
   std::string summary_path;
   std::string control;
   bool quiet = false;
   bool verbose = false;
-  /// What was given but overridden.
+  /// Notes about flags that have no effect, because others override them.
   Words notes;
 };
 
 /// Adds the options for events, targets and the run to `flags`, and with `writes_file` those for
-/// the output; then parses. Nothing once it has printed the help. Throws UsageError.
+/// the output; then parses. Returns nothing if it printed the help. Throws UsageError.
 std::optional<RecordRequest> parse_capture_flags(Flags& flags, const Words& words,
                                                  bool writes_file);
 

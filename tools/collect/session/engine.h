@@ -6,7 +6,8 @@
 
 namespace collect::tool {
 
-/// What the supervisor drives. The calls mean what `Collector`'s do, and any thread may make them.
+/// A recording or a count, as the supervisor sees it. Each call means the same as `Collector`'s
+/// call of that name, and any thread may make it.
 class Engine {
  public:
   Engine() = default;
@@ -19,6 +20,7 @@ class Engine {
   virtual void resume() = 0;
   virtual void snapshot() = 0;
   virtual void stop(StopReason reason) = 0;
+  /// Returns when the output is finished.
   virtual void await_end() = 0;
   [[nodiscard]] virtual int fd() const = 0;
   virtual std::vector<std::string> take_notes() = 0;
@@ -26,23 +28,24 @@ class Engine {
   [[nodiscard]] virtual bool finished() const = 0;
 };
 
+/// The engine of record, trace and top. It only forwards to the library's controller.
 class RecordingEngine final : public Engine {
  public:
-  explicit RecordingEngine(record::Controller& collector) : collector_(collector) {}
+  explicit RecordingEngine(record::Controller& controller) : controller_(controller) {}
 
-  void start(const std::function<void()>& launch) override { collector_.start(launch); }
-  void pause() override { collector_.pause(); }
-  void resume() override { collector_.resume(); }
-  void snapshot() override { collector_.snapshot(); }
-  void stop(StopReason reason) override { collector_.stop(reason); }
-  void await_end() override { collector_.wait(); }
-  [[nodiscard]] int fd() const override { return collector_.fd(); }
-  std::vector<std::string> take_notes() override { return collector_.take_notes(); }
-  [[nodiscard]] Progress progress() const override { return collector_.progress(); }
-  [[nodiscard]] bool finished() const override { return collector_.finished(); }
+  void start(const std::function<void()>& launch) override { controller_.start(launch); }
+  void pause() override { controller_.pause(); }
+  void resume() override { controller_.resume(); }
+  void snapshot() override { controller_.snapshot(); }
+  void stop(StopReason reason) override { controller_.stop(reason); }
+  void await_end() override { controller_.wait(); }
+  [[nodiscard]] int fd() const override { return controller_.fd(); }
+  std::vector<std::string> take_notes() override { return controller_.take_notes(); }
+  [[nodiscard]] Progress progress() const override { return controller_.progress(); }
+  [[nodiscard]] bool finished() const override { return controller_.finished(); }
 
  private:
-  record::Controller& collector_;
+  record::Controller& controller_;
 };
 
 }  // namespace collect::tool

@@ -9,7 +9,8 @@
 namespace collect::tool {
 namespace {
 
-/// Ctrl-Z reaches only the terminal's session, so the engine is stopped and continued by hand.
+/// Ctrl-Z reaches only the terminal's session, so the front stops the engine, then itself, and
+/// continues the engine when the shell continues the front.
 void suspend_with(pid_t engine) {
   sigset_t stop;
   sigemptyset(&stop);
@@ -21,7 +22,8 @@ void suspend_with(pid_t engine) {
   ::kill(engine, SIGCONT);
 }
 
-int relay(pid_t engine, const tasks::Command* command) {
+/// The front's loop. Returns the engine's exit status.
+int relay_signals(pid_t engine, const tasks::Command* command) {
   sigset_t signals = recording_signals();
   sigaddset(&signals, SIGTSTP);
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
@@ -43,13 +45,14 @@ int relay(pid_t engine, const tasks::Command* command) {
 
 }  // namespace
 
-std::optional<int> fork_engine(const tasks::Command* command, const std::function<void()>& let_go) {
+std::optional<int> fork_engine(const tasks::Command* command,
+                               const std::function<void()>& close_engine_fds) {
   const pid_t front = ::getpid();
   const pid_t engine = ::fork();
   if (engine < 0) os::throw_errno("cannot start the engine's process");
   if (engine > 0) {
-    let_go();
-    return relay(engine, command);
+    close_engine_fds();
+    return relay_signals(engine, command);
   }
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != front) ::_exit(kExitFailure);

@@ -17,7 +17,7 @@
 namespace collect::tool {
 namespace {
 
-/// Opening a FIFO waits for its reader, so do that while a signal can still end us.
+/// Opening a FIFO waits for its reader, so it must be done before the stop signals are blocked.
 os::Fd open_if_fifo(Output& output) {
   struct stat status {};
   if (output.stream_fd || ::stat(output.path.c_str(), &status) != 0 || !S_ISFIFO(status.st_mode)) {
@@ -29,7 +29,7 @@ os::Fd open_if_fifo(Output& output) {
   return fd;
 }
 
-void refuse_shared_path(const RecordRequest& request) {
+void refuse_summary_over_recording(const RecordRequest& request) {
   if (request.summary_path.empty() || request.options.output.stream_fd) return;
   const auto resolved = [](const std::string& path) {
     std::error_code ignored;
@@ -42,11 +42,35 @@ void refuse_shared_path(const RecordRequest& request) {
   }
 }
 
+/// Ends the command and the process. The writer is blocked in the kernel, and cannot be joined.
+[[noreturn]] void give_up_on_output(const Engine& engine, Supervisor& supervisor,
+                                    Console& console) {
+  console.error(
+      Error(ErrorKind::io,
+            fmt::format("gave up on the output, which has taken nothing for {} seconds; "
+                        "at least {} samples had reached it",
+                        kStallPatience.count(), format_count(engine.progress().samples.recorded)),
+            "check whatever reads or stores it"));
+  supervisor.conclude(StopReason::signal);
+  console.finish();
+  std::_Exit(kExitFailure);
+}
+
+/// Adds what the library cannot know: that the target was the command, and which signal came.
+void add_process_facts(Outcome& outcome, bool command_is_target, int stop_signal) {
+  StopReason& reason = outcome.summary.stop_reason;
+  if (reason == StopReason::targets_exited && command_is_target)
+    reason = StopReason::command_exited;
+  // A signal to the whole process group can end the command before the supervisor has read it.
+  if (reason == StopReason::command_exited && stop_signal != 0) reason = StopReason::signal;
+  if (reason == StopReason::signal) outcome.signal = stop_signal;
+}
+
 }  // namespace
 
 int run_session(RecordRequest request, stream::Consumer* consumer, const SessionHooks& hooks) {
   Options& options = request.options;
-  refuse_shared_path(request);
+  refuse_summary_over_recording(request);
   std::optional<SummaryFile> summary_file;
   if (!request.summary_path.empty()) summary_file.emplace(request.summary_path);
   std::optional<ControlChannel> control;
@@ -60,14 +84,15 @@ int run_session(RecordRequest request, stream::Consumer* consumer, const Session
   };
   Console console(request.quiet, consumer == nullptr);
 
-  // The command comes first, and so inherits nothing of what follows.
+  // Fork the command first, so that it keeps the original signal mask, CPUs, priority and limits.
   std::optional<tasks::Command> command;
   if (!request.command.empty()) command.emplace(request.command, streams_to_stdout);
   if (request.command_is_target) options.target.launched = command->pid();
   const SignalQueue signals(recording_signals());
   install_realtime_watchdog();
-  os::Notes said_by_the_collector_too;
-  capture::claim_cpus(options.resources.reader_cpus, said_by_the_collector_too);
+  // The controller repeats this call, and reports the same notes.
+  os::Notes unused_notes;
+  capture::claim_cpus(options.resources.reader_cpus, unused_notes);
   const Scheduling scheduling = os::raise_priority(options.resources.realtime_priority);
   std::optional<GroupWitness> witness;
   if (command) witness.emplace();
@@ -84,37 +109,23 @@ int run_session(RecordRequest request, stream::Consumer* consumer, const Session
   if (hooks.starting) hooks.starting();
   for (const std::string& note : request.notes) console.note(note);
   options.output.enabled = consumer == nullptr;
-  record::Controller collector(options,
-                               {.consumer = consumer, .consumer_is_slow = consumer != nullptr});
-  RecordingEngine engine(collector);
+  record::Controller controller(options,
+                                {.consumer = consumer, .consumer_is_slow = consumer != nullptr});
+  RecordingEngine engine(controller);
   Supervisor supervisor({engine, console, signals, command ? &*command : nullptr,
                          witness ? &*witness : nullptr, control ? &*control : nullptr,
                          request.command_is_target, options.duration,
                          options.output.stream_fd.value_or(-1)});
   if (!supervisor.run_until_finished()) {
     if (hooks.ended) hooks.ended(StopReason::signal);
-    console.error(
-        Error(ErrorKind::io,
-              fmt::format("gave up on the output, which has taken nothing for {} seconds; "
-                          "at least {} samples had reached it",
-                          kStallPatience.count(), format_count(engine.progress().samples.recorded)),
-              "check whatever reads or stores it"));
-    supervisor.conclude(StopReason::signal);
-    console.finish();
-    // The writer is stuck in the kernel, and cannot be joined.
-    std::_Exit(kExitFailure);
+    give_up_on_output(engine, supervisor, console);
   }
 
   close_stream();
-  outcome.summary = collector.wait();
-  StopReason& reason = outcome.summary.stop_reason;
-  int status = supervisor.conclude(reason);
-  if (reason == StopReason::targets_exited && request.command_is_target)
-    reason = StopReason::command_exited;
-  // A signal to the whole group can end the command before we have seen it ourselves.
-  if (reason == StopReason::command_exited && supervisor.stop_signal() != 0)
-    reason = StopReason::signal;
-  if (reason == StopReason::signal) outcome.signal = supervisor.stop_signal();
+  outcome.summary = controller.wait();
+  int status = supervisor.conclude(outcome.summary.stop_reason);
+  add_process_facts(outcome, request.command_is_target, supervisor.stop_signal());
+  const StopReason reason = outcome.summary.stop_reason;
   if (realtime_watchdog_fired()) {
     console.note(outcome.summary.notes.emplace_back(
         "a thread ran for a second without a pause, and gave up its real-time priority"));

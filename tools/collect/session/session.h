@@ -7,13 +7,14 @@
 
 namespace collect::tool {
 
-/// For a view that has a thread of its own. Either function may be empty.
+/// Lets a view with a thread of its own, such as top's, start and end with the run. Either function
+/// may be empty, and both are called on the main thread.
 struct SessionHooks {
-  /// An engine in a session of its own would not get the terminal's signals.
+  /// Keeps the engine in this process: after `fork_engine` it would not get the terminal's signals.
   bool needs_terminal = false;
   /// Called once nothing more will be forked, with the recording's signals blocked.
   std::function<void()> starting{};
-  /// Called when the command has ended too, unless the session throws.
+  /// Called after the run has ended, unless `run_session` throws.
   std::function<void(StopReason)> ended{};
 };
 

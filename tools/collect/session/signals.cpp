@@ -15,7 +15,6 @@ namespace {
 
 constexpr rlim_t kRealtimeBudgetUs = 1'000'000;
 
-/// The kernel adds a second to the soft limit each time that it sends SIGXCPU.
 rlimit realtime_limit() {
   rlimit limit{};
   ::getrlimit(RLIMIT_RTTIME, &limit);
@@ -58,7 +57,7 @@ GroupWitness::GroupWitness() : group_(::getpgrp()) {
   const pid_t parent = ::getpid();
   pid_ = ::fork();
   if (pid_ != 0) return;
-  // It has our mask, so the signals stay pending, where /proc shows them.
+  // The child inherits the blocked mask, so signals stay pending, and /proc shows them.
   ::prctl(PR_SET_NAME, "signal-witness");
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::close_range(0, ~0U, 0) != 0) {
@@ -97,6 +96,9 @@ void install_realtime_watchdog() {
   ::setrlimit(RLIMIT_RTTIME, &limit);
 }
 
-bool realtime_watchdog_fired() { return realtime_limit().rlim_cur > realtime_budget(); }
+bool realtime_watchdog_fired() {
+  // The kernel adds a second to the soft limit each time that it sends SIGXCPU.
+  return realtime_limit().rlim_cur > realtime_budget();
+}
 
 }  // namespace collect::tool

@@ -10,13 +10,15 @@
 
 namespace collect::tool {
 
-/// The signals that a recording answers to. SIGHUP is left out if it is ignored, as under nohup.
+/// The signals that a run blocks and handles itself. SIGHUP is left out if it is ignored, as under
+/// nohup.
 sigset_t recording_signals();
 
 /// How the front process tells the engine that the command has ended. It carries the wait status.
 inline int command_exit_signal() { return SIGRTMIN; }
 
-/// Blocks the signals for good, and offers them on a descriptor instead.
+/// Blocks the signals for the rest of the process's life, and lets the main thread read them from a
+/// signalfd. Make it before any thread starts, so that every thread inherits the mask.
 class SignalQueue {
  public:
   explicit SignalQueue(const sigset_t& signals);
@@ -28,8 +30,9 @@ class SignalQueue {
   os::Fd fd_;
 };
 
-/// Tells a signal that was sent to our whole process group, which the command has had too, from one
-/// sent to us alone. Nothing in a signal says which it is, so a sleeping child stands by to get it.
+/// Tells whether a signal was sent to collect's whole process group, so that the command has had it
+/// too, or to collect alone. siginfo does not say which. So a sleeping child stays in the group
+/// with the signals blocked, and /proc shows whether the signal is pending there. Main thread only.
 class GroupWitness {
  public:
   GroupWitness();
@@ -37,6 +40,7 @@ class GroupWitness {
   GroupWitness& operator=(const GroupWitness&) = delete;
   ~GroupWitness();
 
+  /// Whether `process` has also got this signal, as a member of the group.
   [[nodiscard]] bool reached(Pid process, const signalfd_siginfo& signal) const;
 
  private:
@@ -44,7 +48,9 @@ class GroupWitness {
   pid_t pid_ = -1;
 };
 
-/// Makes a thread that runs at real-time priority for a second without a pause give that up.
+/// Sets RLIMIT_RTTIME, and handles its SIGXCPU: a thread that runs at real-time priority for a
+/// second without blocking drops to normal priority, so that a bug cannot take a CPU from the
+/// machine.
 void install_realtime_watchdog();
 bool realtime_watchdog_fired();
 
