@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include <filesystem>
 
@@ -52,6 +53,8 @@ void refuse_summary_over_recording(const RecordRequest& request) {
                         kStallPatience.count(), format_count(engine.progress().samples.recorded)),
             "check whatever reads or stores it"));
   supervisor.conclude(StopReason::signal);
+  // _Exit runs no destructor, so the command must be reaped here.
+  ::waitpid(-1, nullptr, WNOHANG);
   console.finish();
   std::_Exit(kExitFailure);
 }
