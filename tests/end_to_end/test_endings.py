@@ -128,6 +128,7 @@ def test_sigkill_keeps_all_that_is_a_second_old(lab, flags):
 def check_failure(lab, recorder, number, kind):
     summary = recorder.finish(125)
     cause = os.strerror(number)
+    assert (summary["errno"], summary["error_kind"]) == (number, kind)
     assert cause in recorder.messages and cause in summary["error"]
     assert summary["lost_in_output"] > 0
     assert viewers.distinct(lab.data) == summary["recorded"] > 0

@@ -13,6 +13,11 @@ from harness import EVENT, Control, children, state, status_kib, wait_for
 
 pytestmark = pytest.mark.plain_build
 
+# How long collect lets an output take nothing.
+PATIENCE = 5
+# Samples that fit in one ring, and take zstd's level 19 a long time.
+PACKED = 70_000
+
 
 @pytest.fixture
 def full_pipe():
@@ -27,7 +32,8 @@ def full_pipe():
 
 def burst(lab, calls, marker):
     """A command that makes its events, creates `marker`, and then waits."""
-    return ["-e", EVENT, "sh", "-c", f"{lab.stress} syscalls -n {calls}; touch {marker}; read x"]
+    return ["-e", EVENT, "--filter", 'comm == "collect-stress"', "sh", "-c",
+            f"{lab.stress} syscalls -n {calls}; touch {marker}; read x"]
 
 
 def test_no_stalled_output_outlasts_a_stop(lab, full_pipe):
@@ -62,6 +68,28 @@ def test_no_stalled_output_outlasts_a_stop(lab, full_pipe):
     assert json.loads((lab.dir / "mute.json").read_text())["stop_reason"] == "signal"
     assert viewers.is_finished(lab.data)
     assert [state(shell) for shell in shells] == [None] * 3
+
+
+def test_a_slow_output_is_waited_for(lab):
+    """After a signal, one pipe takes 40 KB a second, and one dump is compressed for many seconds.
+    Another pipe takes nothing for as long, as a pager would, but its run has ended by itself."""
+    packed = lab.launch("-o", "packed.data", "-r", 0, "--overwrite", "-z19", "-m", "16M",
+                        *burst(lab, PACKED, "filled"))
+    slow = lab.launch("-o", "-", *burst(lab, 50_000, "done"))
+    paged = lab.launch("-o", "-", "-e", EVENT, lab.stress, "syscalls", "-n", 50_000)
+    for recorder, marker in (packed, "filled"), (slow, "done"):
+        wait_for((lab.dir / marker).exists, "the workload's end")
+        recorder.send_signal(signal.SIGTERM)
+    taken, until = b"", time.monotonic() + PATIENCE + 1.5
+    while time.monotonic() < until:
+        taken += os.read(slow.stdout.fileno(), 4000)
+        time.sleep(0.1)
+    lab.data.write_bytes(taken + slow.stdout.read())
+    assert slow.finish(128 + signal.SIGTERM)["recorded"] == viewers.distinct(lab.data) == 50_000
+    lab.data.write_bytes(paged.stdout.read())
+    assert paged.finish()["recorded"] == viewers.distinct(lab.data) == 50_000
+    assert packed.finish(128 + signal.SIGTERM)["recorded"] == PACKED
+    assert viewers.record_counts(lab.dir / "packed.data")["SAMPLE"] == PACKED
 
 
 def test_a_flood_of_control_commands_takes_no_memory(lab):
