@@ -1,18 +1,21 @@
 """One run of the soak. All that it does follows from its seed; only the timing does not."""
 
 import random
+import select
 import shlex
 import signal
 import time
+from pathlib import Path
 
 import promises
 import viewers
-from harness import CPUS, EVENT, Control, children, state, wait_for
+import visitors
+from displacement import Displacement
+from harness import CPUS, EVENT, Control, children, state
 from promises import MIB
 from sink import Sink
-from workload import SHELL, Burst, Tally
+from workload import CAPTURES, KINDS, SHELL, STOP_SIGNALS, Burst, Tally
 
-STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 HARMLESS_SIGNALS = [signal.SIGUSR2, signal.SIGCHLD, signal.SIGCONT, signal.SIGPIPE, signal.SIGWINCH]
 OUTPUTS = {
     "file": [[]],
@@ -33,13 +36,18 @@ class Trial:
         self.log = []
         self.recorders = []
         self.tally = Tally()
-        # A name of its own lets a filter keep the shell, and the rest of the machine, out.
-        self.name = lab.own_stress().name
-        self.stress = f"./{self.name}"
+        # A name of its own tells the workload from the rest of the machine.
+        name = lab.own_stress().name
+        self.stress = f"./{name}"
         self.control = Control(lab)
         self.target = chance.choice(["command", "command", "process", "process", "all"])
         self.output = chance.choice(list(OUTPUTS))
-        self.events = chance.choice([[EVENT], [EVENT, "syscalls:sys_exit_getppid"]])
+        events = chance.choice([[EVENT], [EVENT, "syscalls:sys_exit_getppid"]])
+        self.capture = "perf" if self.output == "flight" else chance.choice(CAPTURES)
+        self.scope = promises.Scope(events, name, self.target == "all" and self.capture != "perf")
+        # On all CPUs, a thread that gives up the workload's name could be anybody's.
+        self.kinds = [kind for kind in KINDS if kind != "renames" or self.target != "all"]
+        self.displacement = None
         self.sampling = chance.random() < 0.8
         self.sizes = [40, 1000, 6000] if self.output == "flight" else [40, 2000, 10_000, 50_000]
         self.sink = None
@@ -49,7 +57,7 @@ class Trial:
     def run(self):
         """Returns how many samples were recorded and lost."""
         self.start()
-        steps = [self.burst] * 4 + [self.visit, self.toggle]
+        steps = [self.burst] * 8 + [self.visit] * 3 + [self.toggle] * 2 + [self.displace]
         for step in self.chance.choices(steps, k=self.chance.randint(2, 7)):
             step()
             promises.check_at_rest(self.recorder.pid, self.allowance)
@@ -58,10 +66,15 @@ class Trial:
     def story(self):
         return "\n".join([*self.log, *(recorder.messages for recorder in self.recorders)])
 
+    def event_flags(self, capture, system_wide=False):
+        """Where it can, a filter keeps the rest of the machine out. BPF takes no filter."""
+        filters = system_wide and capture == "perf"
+        condition = ["--filter", f'comm == "{self.scope.name}"'] if filters else []
+        return ["--sample-cpu", "--capture", capture,
+                *(word for event in self.scope.events for word in ("-e", event, *condition))]
+
     def launch(self, *words):
-        chosen = [word for event in self.events
-                  for word in ("-e", event, "--filter", f'comm == "{self.name}"')]
-        self.recorders.append(self.lab.launch("--sample-cpu", *chosen, *words))
+        self.recorders.append(self.lab.launch(*words))
         self.log.append("$ " + shlex.join(self.recorders[-1].args))
         return self.recorders[-1]
 
@@ -70,7 +83,8 @@ class Trial:
         buffer = chance.choice([1, 1, 4] if self.sink else [1, 4, 64]) * MIB
         self.allowance = buffer + OVERHEAD + (2 * FLIGHT_RING * len(CPUS) if flight else 0)
         rings = [["-m", f"{FLIGHT_RING}B"]] if flight else [[], ["-m", "64K"], ["-m", "1M"]]
-        flags = [self.control.flag, "--buffer-size", f"{buffer}B"]
+        flags = [*self.event_flags(self.capture, self.target == "all"), self.control.flag,
+                 "--buffer-size", f"{buffer}B"]
         for choices in (OUTPUTS[self.output], rings, [[], ["-z"]], [[], [], [], ["-r", 0]]):
             flags += chance.choice(choices)
         if not self.sampling:
@@ -78,6 +92,9 @@ class Trial:
         if self.target == "command":
             self.shell = self.recorder = self.launch(*flags, "--", *SHELL)
             self.shell.expect("ready")
+            if self.sampling:
+                # The shell's one call, for $PPID.
+                self.tally.add(Burst("syscalls", 1, 1, None))
         else:
             self.shell = self.lab.spawn(*SHELL)
             self.shell.expect("ready")
@@ -90,7 +107,11 @@ class Trial:
 
     def command(self, word):
         self.log.append(f"control: {word}")
-        self.control.send(word)
+        self.control.commands.write(word.encode() + b"\n")
+        answers = self.control.answers
+        while not select.select([answers], [], [], 0.1)[0]:
+            assert self.recorder.poll() is None or select.select([answers], [], [], 0)[0], "it died"
+        assert answers.read(64) == b"ack\n\0"
 
     def send(self, recorder, number):
         self.log.append(f"{number.name} to recorder {self.recorders.index(recorder)}")
@@ -135,7 +156,7 @@ class Trial:
         return "toggle" in chosen
 
     def burst(self):
-        burst = Burst.choose(self.chance, self.sizes)
+        burst = Burst.choose(self.chance, self.sizes, self.kinds)
         if self.sink:
             stall = self.chance.random() < 0.6
             self.log.append("the sink stalls" if stall else "the sink flows")
@@ -152,35 +173,27 @@ class Trial:
             self.tally.add(burst, certain=not switched)
 
     def visit(self):
-        """A second recorder attaches while threads are being born, and may detach early."""
-        burst = Burst.choose(self.chance, self.sizes[:3], ["grow"])
-        self.begin(burst.line(self.stress) + " --gate")
-        self.shell.expect("waiting")
-        pid = children(self.shell_pid)[self.name]
-        path = self.lab.dir / f"visit{len(self.recorders)}"
-        visitor = self.launch("-p", pid, "-o", path, *self.chance.choice([[], ["-z"]]))
-        self.dither()
-        self.shell.tell()
-        self.shell.expect("ready")
-        wait_for(lambda: path.exists() or visitor.poll() is not None, "the attach")
-        self.shell.tell()
-        detaches = self.chance.random() < 0.5
-        if detaches:
-            self.dither()
-            self.send(visitor, self.chance.choice(STOP_SIGNALS))
-        self.shell.expect("done")
-        if self.sampling:
-            self.tally.add(burst)
-        seen = Tally()
-        seen.add(burst, certain=not detaches)
-        promises.check_finished(visitor.finish(), visitor.messages, [path], self.events, seen,
-                                self.name)
+        self.chance.choice([visitors.attach_during_births, visitors.attach_during_births,
+                            visitors.watch_libraries_unload, visitors.run_perf_beside])(self)
+
+    def displace(self):
+        """Removes or moves one of the files, live or finished, at most once in a trial."""
+        removes, which = self.chance.random() < 0.6, self.chance.random()
+        if self.displacement:
+            return
+        # Stopped, so that the name stays with one file while it is opened and removed.
+        self.freeze()
+        if files := sorted(self.lab.dir.glob("perf.data*")):
+            path = files[0 if which < 0.7 else -1]
+            self.log.append(f"{path.name} is {'removed' if removes else 'moved'}")
+            self.displacement = Displacement(self.lab, path, removes)
+        self.send(self.recorder, signal.SIGCONT)
 
     def end(self):
         endings = ["stop", signal.SIGKILL, *STOP_SIGNALS] + ["exit"] * 2 * (self.target != "all")
         ending = self.chance.choice(endings)
         if self.chance.random() < 0.5:
-            burst = Burst.choose(self.chance, self.sizes)
+            burst = Burst.choose(self.chance, self.sizes, self.kinds)
             self.begin(burst.line(self.stress))
             if self.sampling:
                 self.tally.add(burst, certain=ending == "exit")
@@ -199,22 +212,34 @@ class Trial:
         if ending != signal.SIGKILL:
             return self.check("signal", 128 + ending if launched else 0)
         self.recorder.finish(-signal.SIGKILL)
-        return promises.check_killed(self.lab, self.files(), self.events, self.tally), 0
+        return promises.check_killed(self.lab, self.files(), self.scope, self.tally), 0
 
     def files(self):
         if self.sink:
             self.sink.finish()
             return [self.lab.dir / "stream"]
-        return sorted(self.lab.dir.glob("perf.data*"))
+        rescued = [self.displacement.rescue()] if self.displacement else []
+        return sorted(self.lab.dir.glob("perf.data*")) + rescued
+
+    def check_listed(self, listed):
+        """The summary lists every file under the output's name, and no file that is gone."""
+        names = {path.name for path in self.lab.dir.glob("perf.data*")}
+        moved = {"moved"} if self.displacement and not self.displacement.removes else set()
+        # A series of files need not follow one that was moved after it was finished.
+        allowed = [names | moved] if self.output == "file" else [names | moved, names]
+        assert sorted(Path(name).name for name in listed) in map(sorted, allowed)
 
     def check(self, reason, status):
-        summary = self.recorder.finish(status)
-        assert summary["stop_reason"] == reason
+        all_is_gone = self.output == "file" and self.displacement and self.displacement.removes
+        summary = self.recorder.finish(125 if all_is_gone else status)
+        assert summary["stop_reason"] == ("error" if all_is_gone else reason)
+        assert not all_is_gone or "was removed during the run" in summary["error"]
         assert self.target != "command" or state(self.shell_pid) is None
+        paths = {event["capture"] for event in summary["events"]}
+        assert self.capture == "auto" or paths == {self.capture}
         files = self.files()
         if not self.sink:
-            assert [path.name for path in files] == sorted(summary["files"])
+            self.check_listed(summary["files"])
             assert all(map(viewers.is_finished, files))
-        promises.check_finished(summary, self.recorder.messages, files, self.events, self.tally,
-                                self.name)
+        promises.check_finished(summary, self.recorder.messages, files, self.scope, self.tally)
         return summary["recorded"], summary["lost"]

@@ -1,15 +1,19 @@
 """A shell that runs bursts of collect-stress on request, and the count of what they make."""
 
 import collections
+import signal
 from dataclasses import dataclass
 
 from harness import CPUS
 
+STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+CAPTURES = ["perf", "auto"]
 SHELL = ["sh", "-c", 'echo ready; while read -r line; do eval "$line"; echo done; done']
-# Each kind, and the numbers of threads, children or programs that it comes with.
+# Each kind, and the numbers of threads, children, programs or rounds of dlopen that it comes with.
 KINDS = {
     "syscalls": [1, 8, 200], "busy": [2, 32], "grow": [4, 300], "threads": [20, 400],
     "forks": [10, 150], "stagger": [8, 200], "execs": [5, 40],
+    "relay": [4, 50], "renames": [1, 8], "plugins": [2, 40],
 }
 
 
@@ -21,9 +25,11 @@ class Burst:
     cpu: int | None
 
     @staticmethod
-    def choose(chance, sizes, kinds=tuple(KINDS)):
+    def choose(chance, sizes, kinds):
         kind = chance.choice(kinds)
-        return Burst(kind, chance.choice(sizes), chance.choice(KINDS[kind]),
+        # A rename comes with each event, and its record is as large as a sample.
+        events = min(chance.choice(sizes), 2000 if kind == "renames" else max(sizes))
+        return Burst(kind, events, chance.choice(KINDS[kind]),
                      chance.choice([None, chance.choice(CPUS)]))
 
     def line(self, stress):
@@ -43,7 +49,7 @@ class Burst:
 
 
 class Tally:
-    """What a recorder must account for. The bounds part only where a burst raced with a switch."""
+    """What a recorder must account for. The bounds differ only if a burst raced with a switch."""
 
     def __init__(self):
         self.least = collections.Counter()
