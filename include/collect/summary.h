@@ -120,6 +120,8 @@ struct Summary {
   bool rings_were_full = false;
   /// Records that the kernel wrote wrongly, and that no event could be found for.
   std::uint64_t malformed_records = 0;
+  /// The size of `files` together. Unlike `total.bytes`, it leaves out files that were deleted.
+  std::uint64_t file_bytes = 0;
 };
 
 }  // namespace collect

@@ -49,26 +49,45 @@ bool BatchBuilder::add_process_record(format::Bytes record, Account& account) {
 }
 
 void BatchBuilder::add_loss(Account& account, std::uint64_t samples) {
-  if (account.unreported_loss == 0 && samples != 0) with_unreported_loss_.push_back(&account);
-  account.unreported_loss += samples;
+  add_unreported(account, &Account::unreported_loss, samples);
+}
+
+void BatchBuilder::add_missed_periods(Account& account, std::uint64_t periods) {
+  add_unreported(account, &Account::unreported_missed_periods, periods);
+}
+
+void BatchBuilder::add_unreported(Account& account, std::uint64_t Account::*counter,
+                                  std::uint64_t count) {
+  if (count != 0 && account.unreported_loss == 0 && account.unreported_missed_periods == 0) {
+    with_unreported_loss_.push_back(&account);
+  }
+  account.*counter += count;
 }
 
 void BatchBuilder::report_losses() {
-  const std::size_t size = format::kHeaderBytes + 8 + pipeline_.config.layout.trailer_bytes();
-  while (!with_unreported_loss_.empty()) {
-    seal_frame();
-    Batch* batch = batch_with_room(Kind::samples, size);
-    if (batch == nullptr) return;
+  for (; !with_unreported_loss_.empty(); with_unreported_loss_.pop_back()) {
     Account& account = *with_unreported_loss_.back();
-    with_unreported_loss_.pop_back();
-    std::byte* record = batch->room().data();
-    format::store(record,
-                  perf_event_header{PERF_RECORD_LOST_SAMPLES, 0, static_cast<std::uint16_t>(size)});
-    format::store(record + 8, std::exchange(account.unreported_loss, 0));
-    // Time 0, as perf writes it: any other could break the promise of the round markers.
-    pipeline_.config.layout.store_trailer(record + 16, {.cpu = account.cpu, .id = account.id});
-    batch->used += size;
+    if (!report(account, account.unreported_loss, 0) ||
+        !report(account, account.unreported_missed_periods, format::kMiscMissedPeriods)) {
+      return;
+    }
   }
+}
+
+bool BatchBuilder::report(const Account& account, std::uint64_t& count, std::uint16_t misc) {
+  if (count == 0) return true;
+  const std::size_t size = format::kHeaderBytes + 8 + pipeline_.config.layout.trailer_bytes();
+  seal_frame();
+  Batch* batch = batch_with_room(Kind::samples, size);
+  if (batch == nullptr) return false;
+  std::byte* record = batch->room().data();
+  format::store(
+      record, perf_event_header{PERF_RECORD_LOST_SAMPLES, misc, static_cast<std::uint16_t>(size)});
+  format::store(record + 8, std::exchange(count, 0));
+  // Time 0, as perf writes it: a real time could be older than the FINISHED_ROUNDs allow.
+  pipeline_.config.layout.store_trailer(record + 16, {.cpu = account.cpu, .id = account.id});
+  batch->used += size;
+  return true;
 }
 
 void BatchBuilder::flush() {

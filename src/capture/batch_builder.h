@@ -13,13 +13,15 @@ namespace collect::capture {
 struct Account {
   std::uint64_t id = 0;
   Cpu cpu = Cpu::any;
-  /// In the open batch of each kind.
+  /// Its records in the open batch of each kind.
   std::array<std::uint64_t, 2> packed{};
-  /// Lost samples that no LOST_SAMPLES record has told of yet.
+  /// What no LOST_SAMPLES record has put in the file yet.
   std::uint64_t unreported_loss = 0;
+  std::uint64_t unreported_missed_periods = 0;
 };
 
-/// Fills one reader's batches, compresses them if asked to, and sends them to the writer.
+/// Fills one reader's batches, compresses them if asked to, and sends them to the writer. It runs
+/// on the reader's thread, so that compression scales with the number of CPUs.
 class BatchBuilder {
  public:
   static constexpr std::size_t kChunkBytes = format::Compressor::kMaxInputBytes;
@@ -29,8 +31,8 @@ class BatchBuilder {
   /// The reference stays valid.
   Account& account(std::size_t event, Cpu cpu);
 
-  /// While patient, the calls below wait for the writer instead of failing.
-  void set_block_when_full(bool patient) { block_when_full_ = patient; }
+  /// While this is set, the calls below wait for a free batch instead of failing.
+  void set_block_when_full(bool block) { block_when_full_ = block; }
 
   /// Where samples may be put: from `at_least` to `kChunkBytes`, or nothing if the pool is dry.
   std::span<std::byte> room(std::size_t at_least);
@@ -41,16 +43,17 @@ class BatchBuilder {
   /// Keeps the first `bytes` of the room.
   void commit(std::size_t bytes);
 
-  /// False if even the reserve is used up.
+  /// False if even the batches that the pool reserves for process records are used up.
   bool add_process_record(format::Bytes record, Account& account);
 
   void add_loss(Account& account, std::uint64_t samples);
-  /// Writes a LOST_SAMPLES record for each account that has untold loss, as far as there is room.
+  void add_missed_periods(Account& account, std::uint64_t periods);
+  /// Writes LOST_SAMPLES records for what those two calls have added, as far as there is room.
   void report_losses();
 
   /// Sends the open batches.
   void flush();
-  /// What has been sent since the last call.
+  /// The bytes sent since the last call.
   std::size_t take_sent_bytes() { return std::exchange(sent_bytes_, 0); }
 
  private:
@@ -72,6 +75,9 @@ class BatchBuilder {
   }
   void seal_frame();
   void send(Batch::Kind kind);
+  void add_unreported(Account& account, std::uint64_t Account::*counter, std::uint64_t count);
+  /// Puts `count` in a LOST_SAMPLES record and sets it to 0. False if there is no room.
+  bool report(const Account& account, std::uint64_t& count, std::uint16_t misc);
 
   Pipeline& pipeline_;
   std::size_t reader_;

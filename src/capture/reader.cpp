@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <bit>
+#include <cassert>
 
 namespace collect::capture {
 
@@ -37,24 +37,29 @@ void Reader::step() {
 
 void Reader::check_cpus() {
   const bool remote_too = ++ticks_ % static_cast<std::uint64_t>(1s / pipeline_.config.tick()) == 0;
-  sources_.check_cpus(remote_too ? std::nullopt : std::optional(home_));
+  sources_.check_cpus(home_, remote_too);
 }
 
 void Reader::pass(bool force) {
+  assert(worker_.is_current_thread());
   const std::uint64_t round = pipeline_.rounds.current();
   sources_.register_new_sources();
   behind_ = false;
   report_losses();
+  const bool expands_stages = !is_flight_recorder();
+  if (expands_stages) copy_stages();
   // By index, since the list can grow meanwhile.
   for (std::size_t i = 0; i < sources_.rings().size(); ++i) {
     if (sources_.rings()[i]->backward()) continue;
     const RingView ring = sources_.rings()[i]->view();
     const std::uint64_t head = ring.head();
     if (head == ring.tail()) continue;
-    // Whatever wrote before this head was handed over before it was enabled.
+    // Events are queued before they are enabled. Registering them after reading the head makes
+    // every id up to it known.
     sources_.register_new_sources();
-    if (!drainer_.drain(ring, head, force)) behind_ = true;
+    if (!drainer_.drain(ring, sources_.rings()[i]->cpu(), head, force)) behind_ = true;
   }
+  if (expands_stages && !behind_) behind_ = !expand_stages(!force);
   sources_.close_hung_up();
 
   if (Clock::now() >= next_loss_count_ && drainer_.take_loss_notice()) {
@@ -82,47 +87,72 @@ void Reader::pass(bool force) {
 
 void Reader::set_sampling(bool on) {
   sources_.set_enabled(StopPhase::pausing, on);
-  // What is in the rings is from before the switch.
+  // The records now in the rings are from before the switch, so they keep the old marking.
   if (pipeline_.config.ordered) pass(true);
   drainer_.set_paused(!on);
 }
 
 void Reader::report_losses() {
-  // A flight recorder has no file to tell them to, until its next snapshot.
-  if (!pipeline_.config.events.front().attr.write_backward) batches_.report_losses();
+  for (const auto& [cpu, expander] : drainer_.expanders()) expander->count_losses();
+  // A flight recorder has no file to write them to, until its next dump.
+  if (!is_flight_recorder()) batches_.report_losses();
+}
+
+bool Reader::is_flight_recorder() const {
+  return pipeline_.config.events.front().attr.write_backward;
+}
+
+void Reader::copy_stages() {
+  for (const auto& [cpu, expander] : drainer_.expanders()) expander->copy_stage();
+}
+
+bool Reader::expand_stages(bool may_wait) {
+  bool complete = true;
+  for (const auto& [cpu, expander] : drainer_.expanders()) {
+    if (!expander->expand_stage(may_wait)) complete = false;
+  }
+  return complete;
 }
 
 void Reader::take_snapshot() {
   sources_.register_new_sources();
+  // A backward ring drops records only while it is paused. So the lost counters are read on both
+  // sides of that, and what a timer event's had gained before can only be missed periods.
+  sources_.count_losses();
+  copy_stages();
   for (const auto& ring : sources_.rings()) {
-    if (ring->backward()) snapshot_.push_back(ring->take_snapshot());
+    if (!ring->backward()) continue;
+    snapshot_.emplace_back(ring->cpu(), ring->take_snapshot());
+    drainer_.drops(ring->cpu()).note_full();
   }
+  sources_.count_losses();
 }
 
 void Reader::send_snapshot() {
   batches_.set_block_when_full(true);
-  for (format::Buffer& records : std::exchange(snapshot_, {})) {
-    // Dressed as a forward ring, the copy takes the same way as any other records.
-    const std::size_t head = records.size();
-    records.resize(std::bit_ceil(head));
-    perf_event_mmap_page control{};
-    drainer_.drain({control, records}, head, true);
-  }
-  sources_.count_losses();
+  auto snapshot = std::exchange(snapshot_, {});
+  for (auto& [cpu, records] : snapshot) drainer_.drain_snapshot(std::move(records), cpu);
+  for (const auto& [cpu, records] : snapshot) drainer_.drops(cpu).reset();
+  expand_stages(false);
+  report_losses();
   batches_.report_losses();
   batches_.flush();
   batches_.set_block_when_full(false);
 }
 
-void Reader::find_sampled_threads(std::unordered_set<Tid>& threads) const {
-  for (const auto& ring : sources_.rings()) {
-    if (!ring->backward()) continue;
-    format::for_each_record(ring->peek(), [&](format::Bytes record) {
-      if (record.size() > pipeline_.config.layout.trailer_bytes()) {
-        threads.insert(pipeline_.config.layout.stamp_of(record).tid);
-      }
-    });
+void Reader::for_each_held_record(const Expander::Visit& visit) {
+  for (const auto& [cpu, records] : snapshot_) drainer_.for_each_stamp(records, visit);
+  if (snapshot_.empty()) {
+    copy_stages();
+    for (const auto& ring : sources_.rings()) {
+      if (ring->backward()) drainer_.for_each_stamp(ring->peek(), visit);
+    }
   }
+  for (const auto& [cpu, expander] : drainer_.expanders()) expander->for_each_staged_stamp(visit);
+}
+
+void Reader::find_sampled_threads(std::unordered_set<Tid>& threads) {
+  for_each_held_record([&](const format::Stamp& stamp) { threads.insert(stamp.tid); });
 }
 
 void Reader::disable(StopPhase phase) {

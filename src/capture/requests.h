@@ -7,10 +7,12 @@
 #include <optional>
 
 #include "os/event_fd.h"
+#include "os/out_of_memory.h"
 
 namespace collect::capture {
 
-/// What any thread may ask of the one that controls the run.
+/// Requests to the control thread: to stop the run, or to take a snapshot. Any thread may make
+/// them, and each wakes the control thread.
 class Requests {
  public:
   explicit Requests(const os::EventFd& wakeup) : wakeup_(wakeup) {}
@@ -25,8 +27,7 @@ class Requests {
 
   void fail(const std::exception& cause) {
     const std::scoped_lock lock(mutex_);
-    const auto* own = dynamic_cast<const Error*>(&cause);
-    if (!error_) error_ = own != nullptr ? *own : Error(cause.what());
+    if (!error_) error_ = os::to_error(cause);
     reason_ = StopReason::error;
     stopping_ = true;
     wakeup_.signal();

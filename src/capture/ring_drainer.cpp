@@ -1,9 +1,9 @@
 #include "capture/ring_drainer.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <bit>
 
+#include "capture/record_repair.h"
 #include "format/process_records.h"
 
 namespace collect::capture {
@@ -12,13 +12,51 @@ using format::load;
 using format::store;
 using Role = event::Event::Role;
 
-/// Small enough to be still in the first-level cache when it is sifted.
+namespace {
+
+/// Small enough to be still in the first-level cache when it is edited.
 constexpr std::size_t kPortionBytes = 16 * kKiB;
+/// A header, and the words of `Layout::kAlwaysSampled`.
+constexpr std::size_t kSmallestSampleBytes = 40;
+
+std::size_t largest_record_bytes(const event::Events& events) {
+  // Room for a path, a tracepoint's payload, a call chain or a chunk from BPF programs.
+  constexpr std::size_t kWithoutStack = 12 * kKiB;
+  std::size_t stack = 0;
+  for (const event::Event& event : events) {
+    stack = std::max<std::size_t>(stack, event.attr.sample_stack_user);
+  }
+  return std::min(kWithoutStack + stack, format::kMaxRecordBytes);
+}
+
+std::optional<std::size_t> only_software_counter(const event::Events& events) {
+  const auto is_one = [](const event::Event& event) {
+    return event.attr.type == PERF_TYPE_SOFTWARE && event::counts_hits(event) &&
+           event.role != Role::bpf_output && event.attr.sample_period != 0;
+  };
+  if (std::ranges::count_if(events, is_one) != 1) return std::nullopt;
+  return std::ranges::find_if(events, is_one) - events.begin();
+}
+
+/// The PERF_SAMPLE_RAW data of a bpf-output event's sample, which has no other optional field than
+/// the CPU.
+format::Bytes chunk_in(format::Bytes sample) {
+  constexpr std::size_t kRawSizeOffset = kSmallestSampleBytes + 8;
+  constexpr std::size_t kRawOffset = kRawSizeOffset + 4;
+  return sample.subspan(std::min(kRawOffset, sample.size()));
+}
+
+std::byte* word_of(std::span<std::byte> record, std::size_t index) {
+  return &record[format::kHeaderBytes + 8 * index];
+}
+
+}  // namespace
 
 RingDrainer::RingDrainer(Pipeline& pipeline, BatchBuilder& batches)
     : pipeline_(pipeline),
       batches_(batches),
-      own_pid_{::getpid()},
+      largest_record_bytes_(largest_record_bytes(pipeline.config.events)),
+      only_software_counter_(only_software_counter(pipeline.config.events)),
       scratch_(BatchBuilder::kChunkBytes) {}
 
 void RingDrainer::add_origin(DuplicateFilter::Source source, std::size_t event, Cpu cpu) {
@@ -26,59 +64,123 @@ void RingDrainer::add_origin(DuplicateFilter::Source source, std::size_t event, 
   Account& account = batches_.account(event, cpu);
   const bool reads = (known.attr.sample_type & PERF_SAMPLE_READ) != 0;
   if (reads) totals_.try_emplace(account.id, 0);
-  origins_[source.kernel_id] = {source, &known, &account, known.pauses() && !reads};
+  KernelEvent& origin = origins_[source.kernel_id];
+  origin = {source, &known, &account, known.pauses() && !reads};
+  if (known.role == Role::bpf_output) origin.expander = expanders_.at(cpu).get();
+  if (event == only_software_counter_) software_origins_.try_emplace(cpu, &origin);
   if (source.late && !duplicates_) duplicates_.emplace(pipeline_.thread_exits);
 }
 
-bool RingDrainer::drain(RingView ring, std::uint64_t head, bool force) {
+void RingDrainer::add_expander(Cpu cpu, std::unique_ptr<Expander> expander) {
+  expanders_.emplace(cpu, std::move(expander));
+}
+
+bool RingDrainer::drain(RingView ring, Cpu cpu, std::uint64_t head, bool force) {
   for (std::uint64_t tail = ring.tail(); tail != head;) {
-    if (ring.head() - tail + format::kMaxRecordBytes > ring.size())
-      pipeline_.ledger.note_full_ring();
-    const std::size_t first = ring.record_size(tail, head);
-    const std::int64_t allowed = pipeline_.size_limit.left();
-    std::span<std::byte> chunk = scratch_;
-    Disposition disposition = Disposition::over_size_limit;
-    if (allowed > 0) {
-      const auto room = batches_.room(first);
-      if (room.empty() && !force && head - tail < ring.size() / 2) return false;
-      disposition = room.empty() ? Disposition::drop : Disposition::keep;
-      const auto wanted =
-          std::max<std::uint64_t>(first, static_cast<std::uint64_t>(allowed) / 8 * 8);
-      if (!room.empty()) chunk = room.first(std::min<std::uint64_t>(room.size(), wanted));
+    const bool may_wait = !force && head - tail < ring.size() / 2;
+    std::size_t taken = head - tail;
+    if (const auto first_bytes = ring.record_size(tail, head)) {
+      std::array<std::byte, 16> start{};
+      if (!expanders_.empty() && *first_bytes >= start.size()) ring.copy(tail, start);
+      Expander* const expander = expander_for(start);
+      taken = expander != nullptr ? take_chunk(ring, *expander, *first_bytes, may_wait)
+                                  : take_portion(ring, cpu, head, *first_bytes, may_wait);
+    } else {
+      // Nothing says where the next record starts, but the head is always at the start of one.
+      pipeline_.ledger.add_malformed_record();
     }
-    const std::size_t portion = std::max(4 * first, kPortionBytes);
-    chunk = chunk.first(std::min<std::uint64_t>({chunk.size(), portion, head - tail}));
-    ring.copy(tail, chunk);
-    tail += process_chunk(chunk, disposition);
-    ring.release(tail);
+    check_room(ring, cpu);
+    if (taken == 0) return false;
+    ring.release(tail += taken);
   }
   return true;
 }
 
-std::size_t RingDrainer::process_chunk(std::span<std::byte> chunk, Disposition disposition) {
-  const bool usual = disposition == Disposition::keep && !duplicates_;
-  std::byte* const start = chunk.data();
+void RingDrainer::drain_snapshot(format::Buffer records, Cpu cpu) {
+  // Laid out as a forward ring, the copy takes the way of any other records. Its control page's
+  // head stays at the start, so that `check_room` never takes the copy for a ring that was full.
+  const std::size_t head = records.size();
+  records.resize(std::bit_ceil(head));
+  perf_event_mmap_page control{};
+  drain({control, records}, cpu, head, true);
+}
+
+void RingDrainer::for_each_stamp(format::Bytes records, const Expander::Visit& visit) const {
+  format::for_each_record(records, [&](format::Bytes record) {
+    if (record.size() <= pipeline_.config.layout.trailer_bytes()) return;
+    if (const Expander* expander = expander_for(record)) {
+      expander->for_each_stamp(chunk_in(record), visit);
+    } else {
+      visit(pipeline_.config.layout.stamp_of(record));
+    }
+  });
+}
+
+void RingDrainer::check_room(RingView ring, Cpu cpu) {
+  if (ring.head() <= ring.tail()) return;
+  // The largest record may not even fit in a small ring, which counts as full from a quarter on.
+  const std::size_t needed = std::min(largest_record_bytes_, ring.size() / 4 * 3);
+  if (ring.head() - ring.tail() + needed <= ring.size()) return;
+  pipeline_.ledger.note_full_ring();
+  drops_[cpu].note_full();
+}
+
+Expander* RingDrainer::expander_for(format::Bytes record) const {
+  if (format::header_of(record).type != PERF_RECORD_SAMPLE) return nullptr;
+  const auto found = origins_.find(load<std::uint64_t>(&record[format::Layout::kSampleIdOffset]));
+  return found != origins_.end() ? found->second.expander : nullptr;
+}
+
+std::size_t RingDrainer::take_chunk(RingView ring, Expander& expander, std::size_t bytes,
+                                    bool may_wait) {
+  const std::span<std::byte> record = std::span(scratch_).first(bytes);
+  ring.copy(ring.tail(), record);
+  return expander.expand_chunk(chunk_in(record), may_wait) ? bytes : 0;
+}
+
+std::size_t RingDrainer::take_portion(RingView ring, Cpu cpu, std::uint64_t head,
+                                      std::size_t first_bytes, bool may_wait) {
+  std::span<std::byte> portion = scratch_;
+  Disposition disposition = Disposition::over_size_limit;
+  if (const std::int64_t allowed = pipeline_.size_limit.left(); allowed > 0) {
+    const auto room = batches_.room(first_bytes);
+    if (room.empty() && may_wait) return 0;
+    disposition = room.empty() ? Disposition::drop : Disposition::keep;
+    const auto wanted =
+        std::max<std::uint64_t>(first_bytes, static_cast<std::uint64_t>(allowed) / 8 * 8);
+    if (!room.empty()) portion = room.first(std::min<std::uint64_t>(room.size(), wanted));
+  }
+  const std::size_t most = std::max(4 * first_bytes, kPortionBytes);
+  portion = portion.first(std::min<std::uint64_t>({portion.size(), most, head - ring.tail()}));
+  ring.copy(ring.tail(), portion);
+  return process_portion(portion, cpu, disposition);
+}
+
+std::size_t RingDrainer::process_portion(std::span<std::byte> portion, Cpu cpu,
+                                         Disposition disposition) {
+  const bool has_fast_path = disposition == Disposition::keep && !duplicates_;
+  std::byte* const start = portion.data();
   std::size_t at = 0;
   std::size_t kept = 0;
-  while (at < chunk.size()) {
+  while (at < portion.size()) {
     std::byte* const record = start + at;
     const auto header = load<perf_event_header>(record);
-    if (header.size < 2 * format::kHeaderBytes || header.size % 8 != 0) {
-      throw_bad_record_size(header.size);
-    }
-    if (header.size > chunk.size() - at) break;
+    // `drain` has checked the first record, and deals with any other that ends the portion here.
+    if (header.size == 0 || header.size % 8 != 0 || header.size > portion.size() - at) break;
 
-    std::byte* const id = record + format::Layout::id_offset(header);
-    KernelEvent& origin = origin_of(load<std::uint64_t>(id));
     std::size_t bytes = 0;
-    if (header.type == PERF_RECORD_SAMPLE && origin.plain && usual) [[likely]] {
-      bytes = take_sample_run(chunk.subspan(at), origin);
+    if (header.type == PERF_RECORD_SAMPLE && header.size >= kSmallestSampleBytes) [[likely]] {
+      const KernelEvent* origin =
+          origin_of(load<std::uint64_t>(record + format::Layout::kSampleIdOffset));
+      if (origin != nullptr && origin->expander != nullptr) break;
+      if (origin != nullptr && origin->plain && has_fast_path) {
+        bytes = take_sample_run(portion.subspan(at), *origin);
+      }
     }
     bool keep = true;
     if (bytes == 0) {
       bytes = header.size;
-      store(id, origin.account->id);
-      keep = examine({record, bytes}, origin, disposition);
+      keep = process_record({record, bytes}, cpu, disposition);
     }
     if (keep && kept != at) std::memmove(start + kept, record, bytes);
     if (keep) kept += bytes;
@@ -89,14 +191,14 @@ std::size_t RingDrainer::process_chunk(std::span<std::byte> chunk, Disposition d
 }
 
 /// A flood is mostly samples of one source and size. Stepping by that size, rather than by what
-/// each header says, lets the processor run ahead of its loads.
+/// each header says, lets the processor load the next records without waiting for this one.
 std::size_t RingDrainer::take_sample_run(std::span<std::byte> records, const KernelEvent& origin) {
   const auto header = load<std::uint64_t>(records.data());
   const std::size_t size = format::header_of(records).size;
   const std::uint64_t kernel_id = origin.source.kernel_id;
   const std::uint64_t stable_id = origin.account->id;
   const bool watches_pid = origin.event->exclude_collector;
-  const Pid own_pid = own_pid_;
+  const Pid own_pid = collector_.process();
   std::uint64_t count = 0;
   for (; records.size() >= size; records = records.subspan(size), ++count) {
     std::byte* const id = &records[format::Layout::kSampleIdOffset];
@@ -111,67 +213,105 @@ std::size_t RingDrainer::take_sample_run(std::span<std::byte> records, const Ker
   return count * size;
 }
 
-bool RingDrainer::examine(std::span<std::byte> record, KernelEvent& origin,
-                          Disposition disposition) {
-  const std::uint32_t type = format::header_of(record).type;
-  Account& account = *origin.account;
-  const auto field = [&](std::size_t index) { return &record[format::kHeaderBytes + 8 * index]; };
-  if (type == PERF_RECORD_LOST) {
-    // It counts the whole ring's loss under whichever event wrote next, so the events are asked.
-    loss_noticed_ = true;
-    if (!(origin.event->attr.read_format & format::kReadFormatLost)) {
-      add_ring_loss(0, account.cpu, load<std::uint64_t>(field(1)));
-    }
-    const auto& ids = pipeline_.ledger.ids();
-    const std::uint64_t id =
-        origin.event->role == Role::samples ? account.id : ids.id(0, account.cpu);
-    store(field(0), id);
-    store(&record[record.size() - 8], id);
+RingDrainer::KernelEvent* RingDrainer::look_up(std::uint64_t kernel_id) {
+  const auto found = origins_.find(kernel_id);
+  return found != origins_.end() ? &found->second : nullptr;
+}
+
+RingDrainer::KernelEvent* RingDrainer::identify(format::Bytes record, Cpu cpu) {
+  const bool is_sample = format::header_of(record).type == PERF_RECORD_SAMPLE;
+  const std::size_t least = is_sample
+                                ? kSmallestSampleBytes
+                                : format::kHeaderBytes + pipeline_.config.layout.trailer_bytes();
+  if (record.size() < least) return nullptr;
+  KernelEvent* const origin = origin_of(format::Layout::id_of(record));
+  if (origin != nullptr || !is_sample) return origin;
+  // Since 6.3 some kernels give all events on one software counter the first one's id, even if
+  // that event is another profiler's.
+  const auto only = software_origins_.find(cpu);
+  return only != software_origins_.end() ? only->second : nullptr;
+}
+
+bool RingDrainer::process_record(std::span<std::byte> record, Cpu cpu, Disposition disposition) {
+  record = trim_oversized_ksymbol(record, pipeline_.config.layout);
+  KernelEvent* const origin = identify(record, cpu);
+  if (origin == nullptr) {
+    // An id that the file has not declared would be fatal to perf.
+    pipeline_.ledger.add_malformed_record();
+    return false;
+  }
+  const perf_event_header header = format::header_of(record);
+  Account& account = *origin->account;
+  store(&record[format::Layout::id_offset(header)], account.id);
+
+  if (header.type == PERF_RECORD_LOST) {
+    process_lost_record(record, *origin);
     return disposition == Disposition::keep;
   }
-  if (duplicates_) {
-    format::Stamp stamp = pipeline_.config.layout.stamp_of(record);
-    stamp.id = account.id;
-    if (duplicates_->is_duplicate(stamp, origin.source)) {
-      dropped_duplicates_ = true;
-      if (origin.event->use == event::Event::Use::group_reads) pipeline_.ledger.note_disorder();
-      return false;
-    }
-  }
-  if (origin.event->role == Role::snapshot_trigger) {
-    if (type == PERF_RECORD_SAMPLE && pipeline_.config.layout.stamp_of(record).pid != own_pid_) {
+  if (is_duplicate(record, *origin)) return false;
+  if (origin->event->role == Role::snapshot_trigger) {
+    if (header.type == PERF_RECORD_SAMPLE && !is_from_collector(record))
       pipeline_.requests.snapshot();
-    }
     return false;
   }
-  if (format::is_process_record(type)) {
-    take_process_record(record, origin);
+  if (format::is_process_record(header.type)) {
+    take_process_record(record, *origin);
     return false;
   }
-  switch (type) {
-    case PERF_RECORD_SAMPLE: return examine_sample(record, origin, disposition);
+  switch (header.type) {
+    case PERF_RECORD_SAMPLE: return process_sample(record, *origin, disposition);
     case PERF_RECORD_THROTTLE: ++pipeline_.ledger[account.id].throttles; [[fallthrough]];
     case PERF_RECORD_UNTHROTTLE:
-      store(field(1), account.id);
-      store(field(2), account.id);
+      store(word_of(record, 1), account.id);
+      store(word_of(record, 2), account.id);
       break;
-    case PERF_RECORD_LOST_SAMPLES:
-      // The hardware's own buffer overflowed, and this record already says so in the file.
-      pipeline_.ledger[account.id].lost_in_ring += load<std::uint64_t>(field(0));
-      if (disposition == Disposition::drop)
-        batches_.add_loss(account, load<std::uint64_t>(field(0)));
+    case PERF_RECORD_LOST_SAMPLES: {
+      // The hardware's own buffer overflowed. If this record is kept, it tells the file so.
+      const auto lost = load<std::uint64_t>(word_of(record, 0));
+      pipeline_.ledger[account.id].lost_in_ring += lost;
+      if (disposition == Disposition::drop) batches_.add_loss(account, lost);
       break;
+    }
     default:
-      if (origin.event->role == Role::process_records) return count_or_lose(origin, disposition);
+      if (origin->event->role == Role::process_records) return count_or_lose(*origin, disposition);
   }
   return disposition == Disposition::keep;
 }
 
-bool RingDrainer::examine_sample(std::span<std::byte> record, KernelEvent& origin,
+/// A LOST record gives the whole ring's loss under the id of whichever event wrote next. So it only
+/// prompts the reader to read each event's own counter.
+void RingDrainer::process_lost_record(std::span<std::byte> record, const KernelEvent& origin) {
+  const Account& account = *origin.account;
+  const auto lost = load<std::uint64_t>(word_of(record, 1));
+  loss_noticed_ = true;
+  drops_[account.cpu].note_lost_record(lost);
+  if (!(origin.event->attr.read_format & format::kReadFormatLost))
+    add_ring_loss(0, account.cpu, lost);
+  // The events that are not recorded have no ids in the file.
+  const std::uint64_t id =
+      origin.event->role == Role::samples ? account.id : pipeline_.config.ids.id(0, account.cpu);
+  store(word_of(record, 0), id);
+  store(&record[record.size() - 8], id);
+}
+
+bool RingDrainer::is_duplicate(format::Bytes record, const KernelEvent& origin) {
+  if (!duplicates_) return false;
+  format::Stamp stamp = pipeline_.config.layout.stamp_of(record);
+  stamp.id = origin.account->id;
+  if (!duplicates_->is_duplicate(stamp, origin.source)) return false;
+  dropped_duplicates_ = true;
+  if (origin.event->use == event::Event::Use::group_reads) pipeline_.ledger.note_disorder();
+  return true;
+}
+
+bool RingDrainer::is_from_collector(format::Bytes sample) {
+  const format::Stamp stamp = pipeline_.config.layout.stamp_of(sample);
+  return collector_.contains(stamp.pid, stamp.tid);
+}
+
+bool RingDrainer::process_sample(std::span<std::byte> record, KernelEvent& origin,
                                  Disposition disposition) {
-  if (origin.event->exclude_collector && pipeline_.config.layout.stamp_of(record).pid == own_pid_) {
-    return false;
-  }
+  if (origin.event->exclude_collector && is_from_collector(record)) return false;
   if (origin.event->attr.sample_type & PERF_SAMPLE_READ) rewrite_counts(record, origin);
   if (paused_ && origin.event->outlasts_pauses) {
     perf_event_header header = format::header_of(record);
@@ -190,8 +330,9 @@ bool RingDrainer::count_or_lose(const KernelEvent& origin, Disposition dispositi
   return disposition == Disposition::keep;
 }
 
-void RingDrainer::take_process_record(format::Bytes record, const KernelEvent& origin) {
+void RingDrainer::take_process_record(std::span<std::byte> record, const KernelEvent& origin) {
   const std::uint32_t type = format::header_of(record).type;
+  clear_leaked_build_id_flag(record, origin.event->attr);
   if (type == PERF_RECORD_EXIT) {
     const format::Stamp stamp = pipeline_.config.layout.stamp_of(record);
     pipeline_.thread_exits.note(stamp.tid, stamp.time);
@@ -204,35 +345,36 @@ void RingDrainer::take_process_record(format::Bytes record, const KernelEvent& o
     count_or_lose(origin, Disposition::drop);
 }
 
-/// A reader takes the difference between one id's successive counts. Many kernel events stand
-/// behind a stable id, so it must show their sum. Inherited ones are told apart by thread instead.
+/// perf takes the difference between one id's successive counts. Many kernel events stand behind a
+/// stable id, so the sample must show their sum. The counts of inherited events stay as they are,
+/// since perf keeps those apart by thread.
 void RingDrainer::rewrite_counts(std::span<std::byte> record, const KernelEvent& origin) {
   const perf_event_attr& attr = origin.event->attr;
   std::byte* const values = &record[format::ReadLayout::offset_in_sample(attr.sample_type)];
   const format::ReadLayout layout(attr.read_format);
   for (std::size_t i = 0; i < layout.entries(values); ++i) {
     const auto entry = layout.entry(i);
-    KernelEvent& member = origin_of(load<std::uint64_t>(values + entry.id));
+    KernelEvent* const member = origin_of(load<std::uint64_t>(values + entry.id));
+    if (member == nullptr) continue;
     const auto value = load<std::uint64_t>(values + entry.value);
-    std::uint64_t& total = totals_[member.account->id];
-    total += value - std::exchange(member.last_value, value);
+    std::uint64_t& total = totals_[member->account->id];
+    total += value - std::exchange(member->last_value, value);
     if (!attr.inherit) store(values + entry.value, total);
-    store(values + entry.id, member.account->id);
+    store(values + entry.id, member->account->id);
   }
 }
 
 void RingDrainer::add_ring_loss(std::size_t event, Cpu cpu, std::uint64_t records) {
+  const event::Event& known = pipeline_.config.events[event];
   Account& account = batches_.account(event, cpu);
-  pipeline_.ledger[account.id].lost_in_ring += records;
-  if (pipeline_.config.events[event].role == Role::samples) batches_.add_loss(account, records);
-}
-
-RingDrainer::KernelEvent& RingDrainer::look_up(std::uint64_t kernel_id) {
-  const auto found = origins_.find(kernel_id);
-  if (found == origins_.end()) {
-    throw Error(fmt::format("a ring holds a record of the unknown event {}", kernel_id));
-  }
-  return found->second;
+  const bool is_timer =
+      known.attr.type == PERF_TYPE_SOFTWARE && known.attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+  const std::uint64_t dropped = is_timer ? drops_[cpu].take_dropped(records) : records;
+  pipeline_.ledger[account.id].lost_in_ring += dropped;
+  pipeline_.ledger[account.id].missed_periods += records - dropped;
+  if (known.role != Role::samples) return;
+  batches_.add_loss(account, dropped);
+  batches_.add_missed_periods(account, records - dropped);
 }
 
 }  // namespace collect::capture

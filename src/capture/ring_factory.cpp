@@ -9,6 +9,7 @@
 #include "event/advice.h"
 #include "event/configure.h"
 #include "os/limits.h"
+#include "os/out_of_memory.h"
 #include "os/text.h"
 
 namespace collect::capture {
@@ -72,9 +73,12 @@ std::map<Cpu, RingPair> RingFactory::map_cpus(const os::CpuSet& cpus, const os::
       cpu = cpus.begin();
     }
   }
-  if (shrunk_) {
+  if (shrunk_by_ == EPERM) {
     notes_.add(fmt::format("the limit on locked memory shrinks the rings to {}; to lift it, {}",
                            os::format_bytes(ring_bytes_), event::advice::locked_memory()));
+  } else if (shrunk_by_ == ENOMEM) {
+    notes_.add(fmt::format("a lack of memory shrinks the rings to {}; {}",
+                           os::format_bytes(ring_bytes_), os::more_memory_advice()));
   }
   return rings;
 }
@@ -100,8 +104,8 @@ RingPair RingFactory::try_map(event::Place place, bool takes_samples) const {
   const bool overwrite = options_.output.flight_recorder;
   // A small -m is meant for the samples of a flight recorder, not for their names and maps.
   const std::uint64_t process_bytes =
-      shrunk_ ? std::min(ring_bytes_, kProcessRingBytes)
-              : std::clamp(ring_bytes_, kSmallestProcessRingBytes, kProcessRingBytes);
+      shrunk_by_ != 0 ? std::min(ring_bytes_, kProcessRingBytes)
+                      : std::clamp(ring_bytes_, kSmallestProcessRingBytes, kProcessRingBytes);
   RingPair pair{map(takes_samples && !overwrite ? ring_bytes_ : process_bytes, false), nullptr};
   if (pair.forward && takes_samples && overwrite) {
     pair.backward = map(ring_bytes_, true);
@@ -114,14 +118,15 @@ void RingFactory::shrink_or_throw(int error) {
   errno = error;
   if (error != EPERM && error != ENOMEM) os::throw_errno("cannot map a ring");
   if (options_.resources.ring_bytes != 0 || ring_bytes_ <= least_bytes_) {
-    throw Error(fmt::format("rings of {} need more {}", os::format_bytes(ring_bytes_),
+    throw Error(ErrorKind::resources,
+                fmt::format("rings of {} need more {}", os::format_bytes(ring_bytes_),
                             error == EPERM ? "locked memory than this user has left" : "memory"),
-                error == EPERM
-                    ? "lower `Resources::ring_bytes`, or " + event::advice::locked_memory()
-                    : "lower `Resources::ring_bytes`");
+                "lower `Resources::ring_bytes`, or " +
+                    (error == EPERM ? event::advice::locked_memory() : os::more_memory_advice()),
+                error);
   }
   ring_bytes_ /= 2;
-  shrunk_ = true;
+  shrunk_by_ = error;
 }
 
 }  // namespace collect::capture

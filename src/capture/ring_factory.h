@@ -41,7 +41,8 @@ class RingFactory {
   std::size_t events_per_ring_;
   std::uint64_t least_bytes_;
   std::uint64_t ring_bytes_;
-  bool shrunk_ = false;
+  /// The errno of the refusal that made the rings smaller, or 0.
+  int shrunk_by_ = 0;
 };
 
 }  // namespace collect::capture

@@ -1,8 +1,5 @@
 #include "capture/ring_view.h"
 
-#include <collect/error.h>
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <atomic>
 
@@ -25,11 +22,11 @@ void RingView::release(std::uint64_t tail) {
   std::atomic_ref(control_->data_tail).store(tail, std::memory_order_release);
 }
 
-std::size_t RingView::record_size(std::uint64_t position, std::uint64_t head) const {
+std::optional<std::size_t> RingView::record_size(std::uint64_t position, std::uint64_t head) const {
   const std::size_t bytes = format::header_of(data_.subspan(position & (size() - 1))).size;
   if (bytes < format::kHeaderBytes || bytes % 8 != 0 || bytes > head - position ||
       head - position > size()) {
-    throw_bad_record_size(bytes);
+    return std::nullopt;
   }
   return bytes;
 }
@@ -57,10 +54,6 @@ format::Buffer RingView::newest_records(std::uint64_t& since) const {
   });
   records.erase(records.begin(), oldest);
   return records;
-}
-
-void throw_bad_record_size(std::size_t size) {
-  throw Error(fmt::format("a ring holds a record with the impossible size {}", size));
 }
 
 }  // namespace collect::capture

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <span>
 
+#include <optional>
+
 #include "format/bytes.h"
 
 namespace collect::capture {
@@ -18,11 +20,12 @@ class RingView {
   [[nodiscard]] std::size_t size() const { return data_.size(); }
   [[nodiscard]] std::uint64_t head() const;
   [[nodiscard]] std::uint64_t tail() const;
-  /// Gives all before `tail` back to the kernel.
+  /// Lets the kernel write over the bytes before `tail`.
   void release(std::uint64_t tail);
 
-  /// Throws unless the record at `position` is well formed and ends at or before `head`.
-  [[nodiscard]] std::size_t record_size(std::uint64_t position, std::uint64_t head) const;
+  /// Nothing unless the record at `position` has a possible size and ends at or before `head`.
+  [[nodiscard]] std::optional<std::size_t> record_size(std::uint64_t position,
+                                                       std::uint64_t head) const;
   void copy(std::uint64_t position, std::span<std::byte> to) const;
 
   /// For a paused backward ring: the whole records written since its head was at `since`, oldest
@@ -33,8 +36,5 @@ class RingView {
   perf_event_mmap_page* control_;
   format::Bytes data_;
 };
-
-/// Throws the Error for a record whose size cannot be right.
-[[noreturn]] void throw_bad_record_size(std::size_t size);
 
 }  // namespace collect::capture

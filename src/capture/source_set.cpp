@@ -1,6 +1,8 @@
 #include "capture/source_set.h"
 
 #include <concurrentqueue.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -10,11 +12,23 @@ namespace {
 using namespace std::chrono_literals;
 using Role = event::Event::Role;
 
-// Each wakeup of a ring, and each thread's exit, makes epoll poll all of the ring's fds again. So a
-// crowded set is consulted only this often for each fd, which holds that cost to about 1% of a CPU.
-constexpr std::size_t kCrowd = 64;
-constexpr auto kCalmPerSource = 30us;
-constexpr auto kLongestCalm = 100ms;
+// Each wakeup of a ring, and each thread's exit, makes epoll poll all of the ring's fds again. So
+// with over 64 fds, a reader bypasses epoll for 30 us per fd after each wakeup, and then handles
+// the waiting EPOLLHUPs together. That holds the cost to about 1% of a CPU.
+constexpr std::size_t kManySources = 64;
+constexpr auto kBypassPerSource = 30us;
+constexpr auto kLongestBypass = 100ms;
+
+/// A number that changes whenever a CPU goes offline or comes back: the kernel then removes or
+/// creates this directory, and sysfs does not reuse inode numbers.
+std::uint64_t hotplug_generation(Cpu cpu) {
+  struct stat status {};
+  const std::string path = fmt::format("/sys/devices/system/cpu/cpu{}/topology", number(cpu));
+  return ::stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
+}
+
+/// A bpf-output event is CPU-wide whatever the target, and so says nothing about its exit.
+bool keeps_run_alive(const event::Event& event) { return event.role != Role::bpf_output; }
 
 StopPhase stop_phase_of(const event::Event& event) {
   if (event.role != Role::samples) return StopPhase::housekeeping;
@@ -40,7 +54,7 @@ SourceSet::SourceSet(Pipeline& pipeline, RingDrainer& drainer, const os::EventFd
 SourceSet::~SourceSet() = default;
 
 void SourceSet::add_source(Source source) {
-  pipeline_.live_events.acquire();
+  if (keeps_run_alive(pipeline_.config.events[source.event])) pipeline_.live_events.acquire();
   const Ring* ring = source.ring.get();
   if (!arrivals_->queue.enqueue(arrivals_->producer, std::move(source))) throw std::bad_alloc();
   // A ring must be watched from its first event on; the others can wait for the next pass.
@@ -48,6 +62,7 @@ void SourceSet::add_source(Source source) {
 }
 
 void SourceSet::register_new_sources() {
+  reader_thread_.check();
   for (Source source; arrivals_->queue.try_dequeue_from_producer(arrivals_->producer, source);) {
     const int fd = source.fd->get();
     const event::Event& event = pipeline_.config.events[source.event];
@@ -55,45 +70,50 @@ void SourceSet::register_new_sources() {
     if (std::find(rings_.rbegin(), rings_.rend(), source.ring) == rings_.rend()) {
       rings_.push_back(source.ring);
     }
-    if (source.cpu_wide && event.role == Role::process_records) sentinels_.push_back(fd);
-    sources_.emplace(fd, Held{std::exchange(source, {})});
+    Registered& entry = sources_[fd] = {std::exchange(source, {})};
+    if (entry.source.cpu_wide &&
+        (event.role == Role::process_records || event.role == Role::bpf_output)) {
+      sentinels_.push_back(fd);
+      entry.generation = hotplug_generation(entry.source.ring->cpu());
+    }
     poll_set_.add(fd, os::PollSet::Role::source);
   }
 }
 
 void SourceSet::wait(Clock::duration timeout) {
   const auto until_repeat =
-      repeats_.attend([this] { repeat_switch(StopPhase::pausing, sampling_); });
+      repeats_.attend([this] { switch_events(StopPhase::pausing, sampling_, true); });
   timeout = std::min(timeout, until_repeat.value_or(timeout));
-  const Clock::duration calm = calm_until_ - Clock::now();
-  if (calm > 0s) {
-    calm_fds_.assign(1, {wakeup_.fd(), POLLIN, 0});
+  const Clock::duration bypass = bypass_epoll_until_ - Clock::now();
+  if (bypass > 0s) {
+    ring_fds_.assign(1, {wakeup_.fd(), POLLIN, 0});
     for (const auto& ring : rings_) {
-      if (!ring->backward()) calm_fds_.push_back({ring->fd(), POLLIN, 0});
+      if (!ring->backward()) ring_fds_.push_back({ring->fd(), POLLIN, 0});
     }
-    os::poll(calm_fds_, std::min(calm, timeout));
-    if (calm_fds_[0].revents != 0) wakeup_.clear();
+    os::poll(ring_fds_, std::min(bypass, timeout));
+    if (ring_fds_[0].revents != 0) wakeup_.clear();
     return;
   }
-  bool stirred = false;
+  bool had_event = false;
   for (const auto& [fd, hung_up] : poll_set_.wait(timeout)) {
     if (hung_up) hung_up_.push_back(fd);
     if (fd == wakeup_.fd()) wakeup_.clear();
-    stirred = stirred || fd != wakeup_.fd();
+    had_event = had_event || fd != wakeup_.fd();
   }
-  // One ring for each thread is no crowd, and such a ring's own fd hangs up with its thread.
-  if (stirred && size() > kCrowd && rings_.front()->cpu() != Cpu::any) {
-    const auto pause = kCalmPerSource * static_cast<std::int64_t>(size());
-    calm_until_ = Clock::now() + std::min<Clock::duration>(pause, kLongestCalm);
+  // With one ring for each thread, a wakeup polls few fds, and the ring's own fd hangs up too.
+  if (had_event && size() > kManySources && rings_.front()->cpu() != Cpu::any) {
+    const auto pause = kBypassPerSource * static_cast<std::int64_t>(size());
+    bypass_epoll_until_ = Clock::now() + std::min<Clock::duration>(pause, kLongestBypass);
   }
 }
 
 void SourceSet::close_hung_up() {
   for (const int fd : hung_up_) {
     count_loss(sources_.at(fd));
+    const bool was_live = keeps_run_alive(pipeline_.config.events[sources_.at(fd).source.event]);
     sources_.erase(fd);
     std::erase(sentinels_, fd);
-    pipeline_.live_events.release();
+    if (was_live) pipeline_.live_events.release();
   }
   hung_up_.clear();
   // A hang-up arrives while the last records are still in the ring.
@@ -104,62 +124,67 @@ void SourceSet::close_hung_up() {
 
 void SourceSet::set_enabled(StopPhase phase, bool enabled) {
   register_new_sources();
-  bool inherited = false;
-  for (const auto& [fd, held] : sources_) {
-    const event::Event& event = pipeline_.config.events[held.source.event];
-    if (event.is_member || stop_phase_of(event) != phase) continue;
-    event::set_enabled(fd, enabled);
-    inherited = inherited || event.attr.inherit;
-  }
+  const bool inherited = switch_events(phase, enabled, false);
   // The first repeat is made at once: most forks that a switch misses were only waiting for it.
-  if (inherited) repeat_switch(phase, enabled);
+  if (inherited) switch_events(phase, enabled, true);
   if (phase != StopPhase::pausing) return;
   sampling_ = enabled;
   if (inherited) repeats_.restart();
 }
 
-void SourceSet::repeat_switch(StopPhase phase, bool enabled) const {
-  for (const auto& [fd, held] : sources_) {
-    const event::Event& event = pipeline_.config.events[held.source.event];
-    if (event.attr.inherit && !event.is_member && stop_phase_of(event) == phase) {
-      event::set_enabled(fd, enabled);
-    }
+bool SourceSet::switch_events(StopPhase phase, bool enabled, bool only_inherited) const {
+  bool inherited = false;
+  for (const auto& [fd, entry] : sources_) {
+    const event::Event& event = pipeline_.config.events[entry.source.event];
+    if (event.is_member || stop_phase_of(event) != phase) continue;
+    if (event.attr.inherit || !only_inherited) event::set_enabled(fd, enabled);
+    inherited = inherited || event.attr.inherit;
   }
+  return inherited;
 }
 
 void SourceSet::count_losses() {
-  for (auto& [fd, held] : sources_) count_loss(held);
+  for (const auto& ring : rings_) {
+    if (!ring->backward()) drainer_.check_room(ring->view(), ring->cpu());
+  }
+  for (auto& [fd, entry] : sources_) count_loss(entry);
 }
 
-void SourceSet::count_loss(Held& held) {
-  const Source& source = held.source;
+void SourceSet::count_loss(Registered& entry) {
+  const Source& source = entry.source;
   const std::uint64_t format = pipeline_.config.events[source.event].attr.read_format;
   if (!(format & format::kReadFormatLost)) return;
   const auto reading = event::read_event(source.fd->get(), format, source.identity.kernel_id);
-  if (!reading || reading->lost == held.lost) return;
-  drainer_.add_ring_loss(source.event, source.ring->cpu(), reading->lost - held.lost);
-  held.lost = reading->lost;
+  if (!reading || reading->lost == entry.lost) return;
+  drainer_.add_ring_loss(source.event, source.ring->cpu(), reading->lost - entry.lost);
+  entry.lost = reading->lost;
 }
 
-void SourceSet::check_cpus(std::optional<Cpu> only) {
+void SourceSet::check_cpus(Cpu home, bool remote_too) {
   for (const int fd : sentinels_) {
-    Held& held = sources_.at(fd);
-    const Source& source = held.source;
-    if (only && source.ring->cpu() != *only) continue;
-    const auto reading = event::read_event(
-        fd, pipeline_.config.events[source.event].attr.read_format, source.identity.kernel_id);
-    const std::uint64_t time = reading ? reading->time_enabled_ns : 0;
-    if (time != 0 && time == held.time_enabled_ns) {
-      abandon(source.ring->cpu());
-      source.ring->abandoned() = true;
+    Registered& sentinel = sources_.at(fd);
+    Ring& ring = *sentinel.source.ring;
+    if ((ring.cpu() == home || remote_too) && has_been_offline(sentinel, ring.cpu() == home)) {
+      abandon(ring.cpu());
+      ring.abandoned() = true;
     }
-    held.time_enabled_ns = time;
   }
 }
 
+bool SourceSet::has_been_offline(Registered& sentinel, bool is_home) const {
+  const Source& source = sentinel.source;
+  if (!is_home) return hotplug_generation(source.ring->cpu()) != sentinel.generation;
+  // The kernel stops the event's clock for good when its CPU goes offline.
+  const std::uint64_t format = pipeline_.config.events[source.event].attr.read_format;
+  const auto reading = event::read_event(source.fd->get(), format, source.identity.kernel_id);
+  const std::uint64_t time = reading ? reading->time_enabled_ns : 0;
+  return std::exchange(sentinel.time_enabled_ns, time) == time && time != 0;
+}
+
 void SourceSet::abandon(Cpu cpu) {
-  for (const auto& [fd, held] : sources_) {
-    if (held.source.ring->cpu() != cpu || std::count(hung_up_.begin(), hung_up_.end(), fd) != 0) {
+  for (const auto& [fd, entry] : sources_) {
+    if (!entry.source.cpu_wide || entry.source.ring->cpu() != cpu ||
+        std::count(hung_up_.begin(), hung_up_.end(), fd) != 0) {
       continue;
     }
     poll_set_.remove(fd, os::PollSet::Role::source);

@@ -60,6 +60,8 @@ struct Event {
     process_records,
     /// Its samples are not recorded; each asks for a snapshot.
     snapshot_trigger,
+    /// The PERF_COUNT_SW_BPF_OUTPUT event through which BPF programs write to each CPU's ring.
+    bpf_output,
   };
 
   /// What its samples are for. All but the first are for counting between triggers.
@@ -108,7 +110,10 @@ struct Event {
 
   [[nodiscard]] bool pauses() const { return role == Role::samples && !outlasts_pauses; }
 
-  [[nodiscard]] bool is_opened() const { return capture == CapturePath::perf; }
+  /// Whether it is opened on each of the target's threads or CPUs.
+  [[nodiscard]] bool is_opened() const {
+    return capture == CapturePath::perf && role != Role::bpf_output;
+  }
   [[nodiscard]] bool runs_on(Cpu cpu) const {
     return !cpus || cpu == Cpu::any || cpus->contains(cpu);
   }

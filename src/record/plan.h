@@ -16,6 +16,8 @@ struct RunPlan {
   std::vector<BatchSink*> sinks{};
   /// Used instead of the options' events. The consumer then sees to their toggles.
   event::Events events{};
+  /// The process does nothing but this run, so all of its threads count as the collector's.
+  bool owns_process = false;
 };
 
 }  // namespace collect

@@ -89,7 +89,19 @@ void Run::open_sinks() {
   writer_.attach(sink_chain_->entrance());
 }
 
+capture::CollectorThreads Run::find_collector_threads() {
+  if (plan_.owns_process) return {};
+  Tid writer{};
+  writer_.call([&] { writer = Tid{::gettid()}; });
+  std::vector<Tid> threads{Tid{::gettid()}, writer};
+  for (const Cpu cpu : cpus_) threads.push_back(readers_.reader_for({std::nullopt, cpu}).tid());
+  return {std::move(threads), writer};
+}
+
 void Run::create_attachments() {
+  const capture::CollectorThreads own_threads = find_collector_threads();
+  readers_.on_each(
+      [&](capture::Reader& reader) { reader.drainer().set_collector_threads(own_threads); });
   if (tasks::names_tasks(options_.target)) {
     attachments_.push_back(std::make_unique<attach::TaskAttachment>(
         options_, events_, opener_, readers_, requests_, scheduling_, notes_));

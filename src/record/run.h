@@ -35,6 +35,7 @@ class Run {
 
  private:
   void open_sinks();
+  capture::CollectorThreads find_collector_threads();
   void create_attachments();
   /// Returns when the ordered stream has delivered all that happened before the call.
   void catch_up();

@@ -36,7 +36,7 @@ class RingDrainerTest : public testing::Test {
     ASSERT_TRUE(ring.write(record));
   }
 
-  bool drain() { return drainer.drain(ring.view(), ring.view().head(), false); }
+  bool drain() { return drainer.drain(ring.view(), Cpu{1}, ring.view().head(), false); }
 
   /// The stamps of all that has been packed, by record type.
   std::map<std::uint32_t, std::vector<format::Stamp>> received() {
@@ -86,7 +86,7 @@ TEST_F(RingDrainerTest, ADryPoolFirstLeavesRecordsInTheRingAndThenDropsOnlySampl
   write_comm();
   while (ring.write(sample(kFirst, 1, generated))) ++generated;
   drain();
-  ASSERT_TRUE(drainer.drain(ring.view(), ring.view().head(), true));
+  ASSERT_TRUE(drainer.drain(ring.view(), Cpu{1}, ring.view().head(), true));
   auto stamps = received();
   const Counts counts = pipeline.ledger.counts(ids.id(0, Cpu{1}));
   EXPECT_EQ(stamps[PERF_RECORD_COMM].size(), 1U);
@@ -114,9 +114,84 @@ TEST_F(RingDrainerTest, AReusedThreadIdIsNoCopy) {
   EXPECT_EQ(received()[PERF_RECORD_SAMPLE].size(), 2U);
 }
 
-TEST_F(RingDrainerTest, AnUnknownIdNeverReachesTheFile) {
-  ring.write(sample(4242, 1, 1));
-  EXPECT_THROW(drain(), Error);
+TEST_F(RingDrainerTest, AnUnknownIdIsCountedAndNeverReachesTheFile) {
+  ring.write(sample(kFirst, 1, 1));
+  ring.write(sample(4242, 1, 2));
+  ring.write(sample(kFirst, 1, 3));
+  ASSERT_TRUE(drain());
+  EXPECT_EQ(received()[PERF_RECORD_SAMPLE].size(), 2U);
+  EXPECT_EQ(pipeline.ledger.malformed_records(), 1U);
+}
+
+TEST_F(RingDrainerTest, ARecordOfAnImpossibleSizeDoesNotEndTheRun) {
+  for (const int size : {0, 8, 16, 44, 4096}) {
+    ring.write(sample(kFirst, 1, 1));
+    format::Buffer damaged = sample(kFirst, 1, 2);
+    format::store(&damaged[offsetof(perf_event_header, size)], static_cast<std::uint16_t>(size));
+    ring.write(damaged);
+    const std::uint64_t malformed = pipeline.ledger.malformed_records();
+    ASSERT_TRUE(drain());
+    EXPECT_GT(pipeline.ledger.malformed_records(), malformed) << size;
+    ring.write(sample(kFirst, 1, 3));
+    ASSERT_TRUE(drain());
+    EXPECT_EQ(received()[PERF_RECORD_SAMPLE].size(), 2U) << size;
+  }
+}
+
+TEST_F(RingDrainerTest, AnOversizedKsymbolIsCutAtItsTrailer) {
+  format::Buffer record;
+  format::append_record(record, PERF_RECORD_KSYMBOL, 0, [](format::Encoder& out) {
+    out.u64(0xffff0000).u32(16).u16(1).u16(0).text("bpf_prog_", 8);
+    out.u32(5).u32(5).u64(77).u64(kDummy);
+    out.u64(0xdead).u64(0xdead).u64(0xdead);
+  });
+  ring.write(record);
+  ring.write(sample(kFirst, 1, 80));
+  ASSERT_TRUE(drain());
+  auto stamps = received();
+  EXPECT_EQ(stamps[PERF_RECORD_KSYMBOL].at(0).time, 77U);
+  EXPECT_EQ(stamps[PERF_RECORD_KSYMBOL].at(0).id, ids.id(1, Cpu{1}));
+  EXPECT_EQ(stamps[PERF_RECORD_SAMPLE].size(), 1U);
+}
+
+TEST_F(RingDrainerTest, ATimersLostCounterIsLossOnlyAsFarAsTheRingHasDropped) {
+  events[0].attr.type = PERF_TYPE_SOFTWARE;
+  events[0].attr.config = PERF_COUNT_SW_CPU_CLOCK;
+  const auto counts = [&] { return pipeline.ledger.counts(ids.id(0, Cpu{1})); };
+  drainer.add_ring_loss(0, Cpu{1}, 100);
+  EXPECT_EQ(counts().missed_periods, 100U);
+  EXPECT_EQ(counts().lost(), 0U);
+
+  format::Buffer lost;
+  format::append_record(lost, PERF_RECORD_LOST, 0, [](format::Encoder& out) {
+    out.u64(kFirst).u64(7).u32(5).u32(5).u64(77).u64(kFirst);
+  });
+  ring.write(lost);
+  drain();
+  drainer.add_ring_loss(0, Cpu{1}, 10);
+  EXPECT_EQ(counts().missed_periods, 103U);
+  EXPECT_EQ(counts().lost(), 7U);
+
+  // A full ring has not yet said how much it has dropped.
+  while (ring.write(sample(kFirst, 1, 1))) continue;
+  drainer.check_room(ring.view(), Cpu{1});
+  drainer.add_ring_loss(0, Cpu{1}, 50);
+  EXPECT_EQ(counts().lost(), 57U);
+}
+
+TEST_F(RingDrainerTest, OnlyTheCollectorsOwnThreadsAreExcluded) {
+  events[0].exclude_collector = true;
+  const int host = ::getpid();
+  const int own = host + 1;
+  drainer.set_collector_threads({{Tid{own}}, Tid{own}});
+  format::Buffer by_own_thread = sample(kFirst, host, 1);
+  format::store(&by_own_thread[format::Layout::kSampleTaskOffset + 4], own);
+  ring.write(by_own_thread);
+  ring.write(sample(kFirst, host, 2));
+  drain();
+  const auto samples = received()[PERF_RECORD_SAMPLE];
+  ASSERT_EQ(samples.size(), 1U);
+  EXPECT_EQ(samples[0].tid, Tid{host});
 }
 
 }  // namespace

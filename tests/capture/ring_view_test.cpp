@@ -10,7 +10,7 @@ using test::FakeRing;
 using test::sample;
 
 format::Buffer take(RingView view) {
-  format::Buffer record(view.record_size(view.tail(), view.head()));
+  format::Buffer record(view.record_size(view.tail(), view.head()).value_or(0));
   view.copy(view.tail(), record);
   view.release(view.tail() + record.size());
   return record;
@@ -53,7 +53,7 @@ TEST(RingView, RefusesImpossibleSizes) {
     format::store(&record[6], static_cast<std::uint16_t>(size));
     FakeRing ring(4096);
     ASSERT_TRUE(ring.write(record));
-    EXPECT_THROW(take(ring.view()), Error) << size;
+    EXPECT_FALSE(ring.view().record_size(0, ring.view().head())) << size;
   }
 }
 

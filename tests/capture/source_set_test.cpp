@@ -74,7 +74,7 @@ TEST(RingReferences, TheRingStaysUntilItsEventsAreGoneAndItIsDrained) {
   EXPECT_TRUE(requests.stopping());
 
   const RingView view = sources.rings().at(0)->view();
-  drainer.drain(view, view.head(), true);
+  drainer.drain(view, cpu, view.head(), true);
   sources.close_hung_up();
   EXPECT_TRUE(watched.expired());
   batches.flush();
