@@ -62,7 +62,8 @@ bool MarkerEvents::drain(const Receiver& receive) {
     capture::RingView view = ring->view();
     const std::uint64_t tail = view.tail();
     const std::uint64_t head = view.head();
-    for (std::uint64_t at = tail; at != head; at += view.record_size(at, head)) {
+    for (std::uint64_t at = tail; at != head;
+         at += view.record_size(at, head).value_or(head - at)) {
       MarkerRecord record{};
       view.copy(at, std::as_writable_bytes(std::span(&record, 1)));
       if (record.header.type == PERF_RECORD_SWITCH) receive(record.pid, record.tid, record.id);

@@ -332,6 +332,8 @@ bool RingDrainer::count_or_lose(const KernelEvent& origin, Disposition dispositi
 
 void RingDrainer::take_process_record(std::span<std::byte> record, const KernelEvent& origin) {
   const std::uint32_t type = format::header_of(record).type;
+  // Every task outside our pid namespace has pid 0, so its name and maps would go to all of them.
+  if (type != PERF_RECORD_KSYMBOL && load<Pid>(&record[8]) == Pid{0}) return;
   clear_leaked_build_id_flag(record, origin.event->attr);
   if (type == PERF_RECORD_EXIT) {
     const format::Stamp stamp = pipeline_.config.layout.stamp_of(record);

@@ -139,6 +139,7 @@ void Run::describe_kernel(format::SynthesizedRecords& description) {
 
 void Run::begin() {
   began_ = Clock::now();
+  for (const auto& attachment : attachments_) attachment->on_launch();
   if (!options_.start_paused) resume_at_ = after(options_.delay);
   stop_at_ = after(options_.duration);
   if (options_.output.rotation) snapshot_at_ = after(options_.output.rotation->interval);
@@ -255,6 +256,9 @@ bool Run::toggles_uncertain() const {
 Summary Run::summarize() {
   Summary summary;
   requests_.report(summary);
+  if (summary.stop_reason == StopReason::targets_exited) {
+    for (const auto& attachment : attachments_) attachment->on_all_hung_up();
+  }
   summary.total = progress();
   summary.rings_were_full = pipeline_.ledger.rings_were_full();
   summary.malformed_records = pipeline_.ledger.malformed_records();
