@@ -28,36 +28,76 @@ std::string_view kind_of(const symbols::Function& function) {
   return shared || dso == "[vdso]" ? "library" : "program";
 }
 
-void add_tree(PageJson& data, const analysis::Profile& profile, const analysis::CallTree& tree) {
+/// The page's lists of frames and of files. Nodes refer to a frame by its index, so that each name
+/// is stored once.
+class FrameList {
+ public:
   using Kind = analysis::CallTree::Kind;
-  std::map<std::string_view, std::size_t> file_ids;
-  std::map<std::pair<Kind, std::uint32_t>, std::size_t> frame_ids;
-  const auto add_frame = [&](std::string_view name, std::string_view file, std::string_view kind,
-                             bool inlined = false) {
-    const auto [found, is_new] = file_ids.try_emplace(file, file_ids.size());
-    if (is_new) data["files"].push_back(os::printable(file));
-    data["frames"].push_back({os::printable(name), found->second, kind, inlined ? 1 : 0});
-    const std::string brief = symbols::brief_name(name);
-    if (kind != "task" && brief != name) data["frames"].back().push_back(os::printable(brief));
-  };
-  std::vector<std::size_t> parents;
-  std::vector<std::size_t> frames;
-  for (const analysis::CallTree::Node& node : tree.nodes) {
-    const auto [found, is_new] = frame_ids.try_emplace({node.kind, node.word}, frame_ids.size());
-    parents.push_back(node.parent);
-    frames.push_back(found->second);
-    if (!is_new) continue;
-    if (node.kind == Kind::root) add_frame("all", "", "task");
-    if (node.kind == Kind::comm) add_frame(profile.origin(node.word).comm, "", "task");
-    if (node.kind == Kind::rest) add_frame("[rare calls]", "", "rest");
-    if (node.kind == Kind::call) {
-      const symbols::Function& function = profile.function({node.word});
-      add_frame(function.name, function.dso, kind_of(function),
-                analysis::Call{node.word}.inlined());
+  using Label = analysis::CallTree::Label;
+
+  FrameList(PageJson& data, const analysis::Profile& profile) : data_(data), profile_(profile) {}
+
+  std::size_t find_or_add(Label label) {
+    const auto [found, is_new] = frame_ids_.try_emplace(label, frame_ids_.size());
+    if (!is_new) return found->second;
+    if (label.kind == Kind::root) append("all", "", "task");
+    if (label.kind == Kind::comm) append(profile_.origin(label.word).comm, "", "task");
+    if (label.kind == Kind::rare_calls) append("[rare calls]", "", "rare");
+    if (label.kind == Kind::call) {
+      const analysis::Call call{label.word};
+      const symbols::Function& function = profile_.function(call);
+      append(function.name, function.dso, kind_of(function), call.inlined());
     }
+    return found->second;
   }
-  data["parents"] = parents;
-  data["node_frames"] = frames;
+  [[nodiscard]] bool contains(Label label) const { return frame_ids_.contains(label); }
+
+ private:
+  void append(std::string_view name, std::string_view file, std::string_view kind,
+              bool inlined = false) {
+    const auto [found, is_new] = file_ids_.try_emplace(file, file_ids_.size());
+    if (is_new) data_["files"].push_back(os::printable(file));
+    data_["frames"].push_back({os::printable(name), found->second, kind, inlined ? 1 : 0});
+    const std::string brief = symbols::brief_name(name);
+    if (kind != "task" && brief != name) data_["frames"].back().push_back(os::printable(brief));
+  }
+
+  PageJson& data_;
+  const analysis::Profile& profile_;
+  std::map<std::string_view, std::size_t> file_ids_;
+  std::map<Label, std::size_t> frame_ids_;
+};
+
+/// Writes the members that `CallTree` in page/model.js reads.
+void add_tree(PageJson& data, const analysis::Profile& profile, const analysis::CallTree& tree) {
+  FrameList frames(data, profile);
+  const auto list = [&](const char* name) -> PageJson& { return data[name] = PageJson::array(); };
+  PageJson& parents = list("parents");
+  PageJson& node_frames = list("node_frames");
+  for (const analysis::CallTree::Node& node : tree.nodes) {
+    parents.push_back(node.parent);
+    node_frames.push_back(frames.find_or_add(node.label));
+  }
+  PageJson& cut_nodes = list("cut_nodes");
+  PageJson& cut_hidden = list("cut_hidden");
+  for (const analysis::CallTree::CutStack& stack : tree.cut_stacks) {
+    cut_nodes.push_back(stack.node);
+    cut_hidden.push_back(stack.hidden_node);
+  }
+  // A hidden node's parent is mostly the node just before it, so the distance is shorter to write.
+  PageJson& hidden_steps = list("hidden_steps");
+  PageJson& hidden_frames = list("hidden_frames");
+  for (std::size_t id = 0; id < tree.hidden.nodes.size(); ++id) {
+    const auto [parent, word] = tree.hidden.nodes[id];
+    hidden_steps.push_back(id - parent);
+    hidden_frames.push_back(id == 0 ? 0 : frames.find_or_add(tree.hidden_label(word)));
+  }
+  PageJson& left_out = list("left_out_frames");
+  if (tree.hidden.left_out.empty()) left_out = nullptr;
+  for (const std::uint32_t word : tree.hidden.left_out) {
+    const analysis::CallTree::Label label = tree.hidden_label(word);
+    if (frames.contains(label)) left_out.push_back(frames.find_or_add(label));
+  }
 }
 
 /// For each series: its thread, its place, the number of its cells, and then for each of those the

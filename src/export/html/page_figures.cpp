@@ -8,11 +8,14 @@ namespace collect::html {
 namespace {
 
 constexpr std::size_t kMostNodes = 120'000;
+/// A hidden node takes about seven bytes of the page.
+constexpr std::size_t kMostHiddenNodes = 1'500'000;
 constexpr std::size_t kMostThreads = 500;
 /// A cell takes about ten bytes of the page.
 constexpr std::size_t kMostCells = 400'000;
 
-/// Fills `threads`, and returns the index there of each of the profile's origins.
+/// Fills `threads` with the `most` busiest, and then with entries for the rest. Returns the index
+/// in `threads` for each of the profile's origins.
 std::vector<std::uint32_t> choose_threads(const analysis::Profile& profile, std::size_t most,
                                           std::vector<PageFigures::Thread>& threads) {
   struct Candidate {
@@ -20,12 +23,15 @@ std::vector<std::uint32_t> choose_threads(const analysis::Profile& profile, std:
     double share = 0;
     std::set<std::uint32_t> origins{};
   };
-  std::map<std::tuple<Pid, Tid, std::string_view>, Candidate> all;
+  std::map<std::pair<Pid, Tid>, Candidate> all;
   std::vector<Candidate*> candidate_of;
   for (std::uint32_t id = 0; id < profile.origin_count(); ++id) {
     const analysis::Profile::Origin origin = profile.origin(id);
     candidate_of.push_back(
-        &all.try_emplace({origin.pid, origin.tid, origin.comm}, Candidate{origin}).first->second);
+        &all.try_emplace({origin.pid, origin.tid}, Candidate{origin}).first->second);
+    // A thread has an origin for each of its names. They are numbered as first seen, so this keeps
+    // the newest name.
+    candidate_of.back()->origin = origin;
     candidate_of.back()->origins.insert(id);
   }
   for (const analysis::Profile::Entry& entry : profile.entries()) {
@@ -58,17 +64,19 @@ std::vector<std::uint32_t> choose_threads(const analysis::Profile& profile, std:
   return thread_of;
 }
 
+/// The figures, with the limits on nodes and threads divided by `divisor`.
 PageFigures figures_within(const analysis::Profile& profile, const analysis::History& history,
-                           std::size_t most_nodes, std::size_t most_threads) {
-  PageFigures figures{analysis::CallTree(profile, most_nodes)};
-  const auto thread_of = choose_threads(profile, most_threads, figures.threads);
+                           std::size_t divisor) {
+  PageFigures figures{
+      analysis::CallTree(profile, {kMostNodes / divisor, kMostHiddenNodes / divisor})};
+  const auto thread_of = choose_threads(profile, kMostThreads / divisor, figures.threads);
   std::vector<std::uint32_t> groups;
   const auto group = [&](PageFigures::Table& table, std::uint32_t origin, std::uint32_t place) {
     const auto event = static_cast<std::uint32_t>(profile.origin(origin).event);
     groups.push_back(table.keys.intern(std::array{event, thread_of[origin], place}));
   };
   for (std::size_t i = 0; i < profile.entries().size(); ++i)
-    group(figures.stacks, profile.entries()[i].origin, figures.tree.node_of_entry[i]);
+    group(figures.stacks, profile.entries()[i].origin, figures.tree.end_of_entry[i]);
   figures.stacks.cells = history.by_entry.regrouped(groups, kMostCells);
   groups.clear();
   for (std::size_t i = 0; i < history.lanes.size(); ++i)
@@ -80,13 +88,14 @@ PageFigures figures_within(const analysis::Profile& profile, const analysis::His
 }  // namespace
 
 PageFigures page_figures(const analysis::Profile& profile, const analysis::History& history) {
-  // Longer slices come first. Only where that is far from enough do calls and threads give way.
-  constexpr std::size_t kLeastDetail = 64;
-  for (std::size_t part = 1;; part *= 4) {
-    PageFigures figures = figures_within(profile, history, kMostNodes / part, kMostThreads / part);
+  // Slices of time are made longer first. Only if the page would still be far too large does it
+  // get fewer nodes and threads.
+  constexpr std::size_t kGreatestDivisor = 64;
+  for (std::size_t divisor = 1;; divisor *= 4) {
+    PageFigures figures = figures_within(profile, history, divisor);
     const bool fits = figures.stacks.cells.cells().size() <= 2 * kMostCells &&
                       figures.tree.nodes.size() <= 3 * kMostNodes;
-    if (fits || part == kLeastDetail) return figures;
+    if (fits || divisor == kGreatestDivisor) return figures;
   }
 }
 

@@ -3,6 +3,9 @@
 const ROW_HEIGHT = 20;
 const LETTER_WIDTH = 7;
 const MOST_BOXES = 4000;
+/** In pixels: the least width that a match is drawn with, and the width that shows a name. */
+const MATCH_WIDTH = 3;
+const READABLE_WIDTH = 90;
 
 /** The call tree as boxes, callers above callees, each as wide as its share of the events. */
 class FlameGraph {
@@ -38,6 +41,7 @@ class FlameGraph {
       places = this.layOut(above.length, least);
       if (places.length <= MOST_BOXES || least > total[zoom]) break;
     }
+    places.push(...this.layOutThinMatches(places, pixel));
     places.unshift(...above.map((node, row) => ({node, row, start: 0, above: true})));
 
     this.places = new Map(places.map((place) => [place.node, place]));
@@ -49,6 +53,24 @@ class FlameGraph {
     this.point(this.places.has(this.current) ? this.current : zoom);
   }
 
+  /** The rows that were in view may be empty after a zoom, so this shows the zoomed box's row. */
+  scrollToZoom() {
+    const flame = byId('flame');
+    const top = (this.places.get(this.zoom)?.row ?? 0) * ROW_HEIGHT;
+    if (top < flame.scrollTop || top + ROW_HEIGHT > flame.scrollTop + flame.clientHeight) {
+      flame.scrollTop = top - 3 * ROW_HEIGHT;
+    }
+  }
+
+  /** The outermost node to zoom to, at which `node` is wide enough to read. */
+  zoomThatShows(node) {
+    const {total} = this.weights;
+    const most = total[node] * byId('flame').clientWidth / READABLE_WIDTH;
+    let zoom = node;
+    while (zoom !== 0 && total[this.tree.parents[zoom]] <= most) zoom = this.tree.parents[zoom];
+    return zoom;
+  }
+
   /** Row by row and from the left, without the nodes that weigh less than `least`. */
   layOut(firstRow, least) {
     const {total} = this.weights;
@@ -56,32 +78,56 @@ class FlameGraph {
     for (const place of places) {
       let {start} = place;
       for (const node of this.tree.children[place.node]) {
-        if (total[node] >= least) {
-          places.push({node, row: place.row + 1, start});
-        } else if (this.found?.under[node] > 0) {
-          place.holdsMatch = true;
-        }
+        if (total[node] >= least) places.push({node, row: place.row + 1, start});
         start += total[node];
       }
     }
     return places;
   }
 
-  makeBox({node, row, start, above, holdsMatch}, pixel) {
+  /** The matches that `layOut` left out. Of those that would cover each other, the heaviest. */
+  layOutThinMatches(drawn, pixel) {
+    if (!this.found) return [];
+    const {total} = this.weights;
+    const {under, matches} = this.found;
+    const isDrawn = new Set(drawn.map(({node}) => node));
+    const thin = [];
+    for (const pending = [...drawn]; pending.length > 0;) {
+      const parent = pending.pop();
+      let {start} = parent;
+      for (const node of this.tree.children[parent.node]) {
+        if (under[node] > 0 && !isDrawn.has(node)) {
+          pending.push({node, row: parent.row + 1, start});
+          if (matches.has(node)) thin.push(pending.at(-1));
+        }
+        start += total[node];
+      }
+    }
+    const spots = new Map();
+    for (const place of thin.sort((a, b) => total[b.node] - total[a.node])) {
+      const spot = `${place.row} ${Math.floor(place.start / pixel / MATCH_WIDTH)}`;
+      if (!spots.has(spot) && spots.size < MOST_BOXES) spots.set(spot, place);
+    }
+    return [...spots.values()];
+  }
+
+  makeBox({node, row, start, above}, pixel) {
     const {total} = this.weights;
     const {name, brief, kind, inlined} = this.tree.frame(node);
     const room = Math.min(total[node], total[this.zoom]) / pixel / LETTER_WIDTH;
     // Outer scopes are the first to give way. A thread's name has none.
-    const scopes = kind === 'task' ? [brief] : brief.split('::');
+    const scopes = kind === 'task' ? [brief] : splitScopes(brief);
     while (scopes.length > 1 && scopes.join('::').length > room) scopes.shift();
     const box = element('div', `box ${kind}`, room > 3.5 ? scopes.join('::') : '');
     box.node = node;
     box.classList.toggle('inlined', Boolean(inlined));
     box.classList.toggle('above', Boolean(above));
-    box.classList.toggle('match', Boolean(this.found?.frames[this.tree.frameIds[node]]));
-    box.classList.toggle('holds-match', Boolean(holdsMatch));
+    const isMatch = Boolean(this.found?.matches.has(node));
+    box.classList.toggle('match', isMatch);
     box.style.top = `${row * ROW_HEIGHT}px`;
-    box.style.left = `${100 * start / total[this.zoom]}%`;
+    const left = `${100 * start / total[this.zoom]}%`;
+    box.style.left = isMatch ? `min(${left}, 100% - ${MATCH_WIDTH}px)` : left;
+    if (isMatch) box.style.minWidth = `${MATCH_WIDTH}px`;
     box.style.width = `${above ? 100 : 100 * total[node] / total[this.zoom]}%`;
     let hash = 0;
     for (const letter of name.slice(0, 48)) hash = (hash * 37 + letter.codePointAt(0)) % 1009;
@@ -90,17 +136,19 @@ class FlameGraph {
   }
 
   describe(node, briefly = false) {
-    const {[briefly ? 'brief' : 'name']: name, file, inlined} = this.tree.frame(node);
+    const {[briefly ? 'brief' : 'name']: name, file, kind, inlined} = this.tree.frame(node);
     const {self, total, samples} = this.weights;
     return [
       inlined ? `${name} (inlined)` : name,
       `${formatShare(total[node], total[0])} total, ${formatShare(self[node], total[0])} self, ` +
           counted(samples[node], 'sample'),
       file,
+      kind === 'rare' && this.found?.matches.has(node) &&
+          `hides matches in ${formatShare(this.found.under[node], total[0])}`,
     ];
   }
 
-  /** Moves the keyboard's place. */
+  /** Makes `node` the current one: the keys move on from it, and the line below names it. */
   point(node) {
     this.places.get(this.current)?.box.classList.remove('current');
     this.current = node;
@@ -110,22 +158,30 @@ class FlameGraph {
       this.describe(node, true).filter(Boolean).join(' · ');
   }
 
+  goTo(node) {
+    this.point(node);
+    this.places.get(node)?.box.scrollIntoView({block: 'nearest'});
+  }
+
   type(key) {
     const here = this.places.get(this.current);
     if (!here || key.altKey) return;
     const {total} = this.weights;
-    const inRow = [...this.places.values()].filter(({row}) => row === here.row);
+    const inRow = [...this.places.values()].filter(({row}) => row === here.row)
+        .sort((a, b) => a.start - b.start);
     const beside = (step) => inRow[inRow.indexOf(here) + step]?.node;
+    const drawnAncestor = () => {
+      let node = this.tree.parents[here.node];
+      while (!this.places.has(node)) node = this.tree.parents[node];
+      return node;
+    };
     const widestChild = () => this.tree.children[here.node]
         .filter((node) => this.places.has(node)).sort((a, b) => total[b] - total[a])[0];
-    const go = (node = here.node) => {
-      this.point(node);
-      this.places.get(node).box.scrollIntoView({block: 'nearest'});
-    };
+    const go = (node) => this.goTo(this.places.has(node) ? node : here.node);
     const action = {
       ArrowLeft: () => go(beside(-1)),
       ArrowRight: () => go(beside(1)),
-      ArrowUp: () => go(this.tree.parents[here.node]),
+      ArrowUp: () => go(drawnAncestor()),
       ArrowDown: () => go(widestChild()),
       Enter: () => this.onZoom(here.node),
       Escape: () => this.onZoom(0),

@@ -4,7 +4,7 @@ const MOST_ROWS = 20;
 
 /** The functions with the most weight in what is chosen. */
 class Hottest {
-  /** `onPick` is given the name of a function that was clicked. */
+  /** `onPick` is given the frame id of a function that was clicked. */
   constructor(onPick) {
     this.onPick = onPick;
     this.order = 'self';
@@ -26,15 +26,16 @@ class Hottest {
         ...rows.slice(0, MOST_ROWS).map((row) => this.makeRow(row)));
   }
 
-  makeRow({frame, self, total}) {
+  makeRow({frame, id, self, total}) {
     const row = element('tr');
     for (const weight of [self, total]) {
       const share = formatShare(weight, this.whole);
       row.appendChild(element('td', 'share', share)).style.setProperty('--part', share);
     }
+    if (frame.leftOut) row.lastChild.prepend('≥');
     const button = element('button', '', frame.brief + (frame.inlined ? ' (inlined)' : ''));
     button.title = frame.name;
-    button.onclick = () => this.onPick(frame.name);
+    button.onclick = () => this.onPick(id);
     row.appendChild(element('td')).append(button);
     row.appendChild(element('td', 'file', baseName(frame.file))).title = frame.file;
     return row;

@@ -1,20 +1,53 @@
 'use strict';
 
+/**
+ * What "Show all" goes back to. `picked` is the one frame that was clicked among the hottest
+ * functions; while it is null, `search` finds every name that contains it.
+ */
+const EVERYTHING = {thread: 'all', range: null, zoom: 0, search: '', picked: null};
+
 /** Holds what the reader has chosen, and redraws the views that a choice affects. */
 class Page {
   constructor(data) {
     this.data = data;
     this.tree = new CallTree(data);
-    this.choice = {event: 0, thread: 'all', range: null, zoom: 0, search: ''};
-    this.timeline = new Timeline(data.span_ns, (range) => this.choose({range}));
+    this.choice = this.choiceBeforeLeaving() ?? {event: 0, ...EVERYTHING};
+    this.threadMenu = new ThreadMenu(data.threads);
+    this.timeline = new Timeline(data, (range) => this.choose({range}));
     this.flame = new FlameGraph(this.tree, (zoom) => this.choose({zoom}));
-    this.hottest = new Hottest((search) => {
-      this.choose({search, zoom: 0});
+    this.hottest = new Hottest((picked) => {
+      this.choose({search: this.tree.frames[picked].name, picked, zoom: 0});
       byId('flame').scrollIntoView({block: 'nearest'});
     });
     this.showFacts();
     this.connectControls();
     this.draw(() => true);
+  }
+
+  /** Tells this page from another that has since been written to the same file. */
+  fingerprint() {
+    return JSON.stringify([this.data.facts, this.tree.size]);
+  }
+
+  /** A browser may load the page again for Back or Forward. The choice then comes back with it. */
+  choiceBeforeLeaving() {
+    try {
+      if (performance.getEntriesByType('navigation')[0].type !== 'back_forward') return null;
+      const {fingerprint, choice} = JSON.parse(sessionStorage.getItem(location.pathname));
+      return fingerprint === this.fingerprint() ? choice : null;
+    } catch {
+      // Nothing was saved, or this frame may not use storage.
+      return null;
+    }
+  }
+
+  saveChoice() {
+    try {
+      sessionStorage.setItem(
+          location.pathname, JSON.stringify({fingerprint: this.fingerprint(), choice: this.choice}));
+    } catch {
+      // Without storage the page comes back with nothing chosen, and its controls say so.
+    }
   }
 
   showFacts() {
@@ -32,12 +65,18 @@ class Page {
   }
 
   connectControls() {
-    byId('event').onchange = ({target}) => {
-      this.choose({event: Number(target.value), thread: 'all', range: null});
-    };
+    byId('event').onchange = ({target}) => this.choose({event: Number(target.value)});
     byId('thread').onchange = ({target}) => this.choose({thread: target.value});
-    byId('search').oninput = ({target}) => this.choose({search: target.value});
-    byId('reset').onclick = () => this.choose({thread: 'all', range: null, zoom: 0, search: ''});
+    byId('search').oninput = ({target}) => this.choose({search: target.value, picked: null});
+    byId('search').onkeydown = (key) => {
+      if (key.key === 'Enter') this.stepToMatch(key.shiftKey ? -1 : 1);
+    };
+    byId('previous').onclick = () => this.stepToMatch(-1);
+    byId('next').onclick = () => this.stepToMatch(1);
+    byId('reset').onclick = () => {
+      this.choose(EVERYTHING);
+      this.flame.scrollToZoom();
+    };
     document.onkeydown = (key) => {
       if (key.key !== '/' || key.target === byId('search')) return;
       key.preventDefault();
@@ -47,6 +86,7 @@ class Page {
     const repaint = () => this.draw((what) => what === 'looks');
     window.onresize = repaint;
     matchMedia('(prefers-color-scheme: dark)').onchange = repaint;
+    window.onpagehide = () => this.saveChoice();
   }
 
   choose(changes) {
@@ -55,42 +95,34 @@ class Page {
     this.draw((what) => String(before[what]) !== String(this.choice[what]));
   }
 
-  /** Busiest first; the threads of a process that has several come under an entry for it. */
-  listThreads(event) {
-    const samples = this.data.threads.map(() => 0);
-    forEachCell(event, event.rates, (thread, cpu, slice, count) => { samples[thread] += count; });
-    const processes = new Map();
-    const busiest = [...samples.keys()].sort((a, b) => samples[b] - samples[a]);
-    for (const index of busiest.filter((each) => samples[each] > 0)) {
-      const {pid} = this.data.threads[index];
-      processes.set(pid, [...processes.get(pid) ?? [], index]);
-    }
-    const options = [new Option('All threads', 'all')];
-    this.threadsOf = new Map([['all', busiest]]);
-    const offer = (value, text, members) => {
-      const count = members.reduce((sum, index) => sum + samples[index], 0);
-      options.push(new Option(`${text} (${counted(count, 'sample')})`, value));
-      this.threadsOf.set(value, members);
-    };
-    for (const [pid, members] of processes) {
-      const grouped = members.length > 1 && pid >= 0;
-      if (grouped) offer(`process ${pid}`, `Process ${pid}`, members);
-      for (const index of members) {
-        const {name, tid} = this.data.threads[index];
-        const indent = grouped ? '\u2003' : '';
-        offer(`thread ${index}`, indent + (tid < 0 ? name : `${name} ${tid}`), [index]);
-      }
-    }
-    byId('thread').replaceChildren(...options);
+  /** Goes to the next match, or with -1 to the one before, zoomed in far enough to be read. */
+  stepToMatch(step) {
+    const matches = [...this.found?.matches ?? []];
+    if (matches.length === 0) return;
+    const from = this.matchIndex ?? (step > 0 ? -1 : 0);
+    this.matchIndex = (from + step + matches.length) % matches.length;
+    this.choose({zoom: this.flame.zoomThatShows(matches[this.matchIndex])});
+    this.flame.goTo(matches[this.matchIndex]);
+    this.showControls();
   }
 
+  /** Null if nothing is searched for. */
+  search() {
+    const {tree, choice: {search, picked}} = this;
+    if (picked === null && search.trim() === '') return null;
+    const frames = picked === null ?
+      tree.framesContaining(search.trim()) : tree.frames.map((_, id) => id === picked);
+    const exact = picked === null ? tree.complete : !tree.frames[picked].leftOut;
+    return {...tree.search(frames, this.weights), exact};
+  }
+
+  /** `changed` tells, for a member of the choice or for 'looks', whether it has changed. */
   draw(changed) {
     const {choice, tree} = this;
     const event = this.data.events[choice.event];
     const any = (...parts) => parts.some(changed);
-    if (any('event')) this.listThreads(event);
-    const threads = new Uint8Array(this.data.threads.length);
-    for (const index of this.threadsOf.get(choice.thread)) threads[index] = 1;
+    if (any('event')) this.threadMenu.show(event, choice.thread);
+    const threads = this.threadMenu.included(choice.thread);
 
     if (this.data.span_ns > 0) {
       if (any('event', 'thread', 'looks')) this.timeline.show(event, threads);
@@ -100,20 +132,35 @@ class Page {
       this.weights = tree.weigh(event, threads, choice.range);
       this.hottest.show(tree.functions(this.weights), this.weights.total[0]);
     }
-    if (!any('event', 'thread', 'range', 'zoom', 'search', 'looks')) return;
-    const {total, samples} = this.weights;
-    // The zoom is kept, for when its function has samples again.
+    if (any('event', 'thread', 'range', 'search', 'picked')) {
+      this.found = this.search();
+      this.matchIndex = null;
+    }
+    if (!any('event', 'thread', 'range', 'zoom', 'search', 'picked', 'looks')) return;
+    // The choice keeps its zoom, for when that function has samples again.
     let {zoom} = choice;
-    while (zoom !== 0 && total[zoom] === 0) zoom = tree.parents[zoom];
-    const found = choice.search ? tree.search(choice.search, this.weights) : null;
-    this.flame.show(this.weights, zoom, found);
+    while (zoom !== 0 && this.weights.total[zoom] === 0) zoom = tree.parents[zoom];
+    const moved = zoom !== this.flame.zoom;
+    this.flame.show(this.weights, zoom, this.found);
+    if (moved || any('event', 'thread')) this.flame.scrollToZoom();
+    this.showControls();
+  }
 
+  showControls() {
+    const {choice, found, weights: {total, samples}, flame: {zoom}} = this;
+    const event = this.data.events[choice.event];
+    byId('event').value = choice.event;
     byId('thread').value = choice.thread;
     if (byId('search').value !== choice.search) byId('search').value = choice.search;
-    byId('matches').textContent = found ? `${formatShare(found.under[0], total[0])} match` : '';
+    byId('matches').textContent = !found ? '' :
+      `${found.exact ? '' : 'at least '}${formatShare(found.under[0], total[0])} match`;
+    const count = found?.matches.size ?? 0;
+    byId('stepper').hidden = count === 0;
+    byId('position').textContent = this.matchIndex === null ?
+      counted(count, 'place') : `${formatCount(this.matchIndex + 1)} of ${formatCount(count)}`;
     byId('shown').textContent = (samples[zoom] < event.samples ?
       `${formatCount(samples[zoom])} of ` : '') + counted(event.samples, 'sample');
-    byId('reset').disabled = choice.thread === 'all' && !(choice.range || choice.zoom || found);
+    byId('reset').disabled = Object.keys(EVERYTHING).every((key) => choice[key] === EVERYTHING[key]);
   }
 }
 

@@ -23,11 +23,30 @@ function formatTime(nanoseconds, step = nanoseconds / 100) {
   return nanoseconds === 0 ? '0' : `${(nanoseconds / size).toFixed(digits)} ${unit}`;
 }
 
-/** `rate` is in events a nanosecond, and a clock's events are nanoseconds. */
+/** `rate` is in events a nanosecond. A clock's events are nanoseconds, so 1 is one busy CPU. */
 function formatRate(rate, isClock) {
-  if (isClock) return `${Number((100 * rate).toPrecision(3))}% busy`;
+  if (isClock && rate > 1.005) return `${Number(rate.toPrecision(3))} CPUs busy`;
+  if (isClock) return `${Number((100 * Math.min(rate, 1)).toPrecision(3))}% busy`;
   const options = {notation: 'compact', maximumSignificantDigits: 3};
   return `${(rate * 1e9).toLocaleString('en-US', options)} events/s`;
+}
+
+/** Splits a function's name at each "::" that is outside all brackets. */
+function splitScopes(name) {
+  const scopes = [];
+  let [start, depth] = [0, 0];
+  // The signs of an operator are no brackets, and the type in "operator a::B" has no scopes of ours.
+  const tokens = /\boperator(?:[-<=>]+| )|->|::|[<>()[\]{}]/g;
+  for (const {0: token, index} of name.matchAll(tokens)) {
+    if (token === 'operator ' && depth === 0) break;
+    if ('<([{'.includes(token)) ++depth;
+    if ('>)]}'.includes(token) && depth > 0) --depth;
+    if (token === '::' && depth === 0) {
+      scopes.push(name.slice(start, index));
+      start = index + token.length;
+    }
+  }
+  return [...scopes, name.slice(start)];
 }
 
 function showTip(pointer, lines) {

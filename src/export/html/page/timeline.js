@@ -1,10 +1,19 @@
 'use strict';
 
+/** In pixels. Lanes shrink so that all CPUs are in view at once, as far as that can be seen. */
+const LANES_HEIGHT = 288;
+const LANE_NAME_HEIGHT = 15;
+/** A lane lower than this has no room for bars, and shows the rate as the colour's strength. */
+const LOWEST_BAR_LANE = 8;
+/** A bar with fewer samples says too little about a rate, and is described by their number. */
+const FEWEST_FOR_A_RATE = 5;
+
 /** Each CPU's event rate over time, on which a range can be chosen. */
 class Timeline {
   /** `onRange` is given [from, to] in nanoseconds since the first sample, or null for all. */
-  constructor(span, onRange) {
+  constructor({span_ns: span, threads}, onRange) {
     this.span = span;
+    this.isOneThread = threads.map(({tid}) => tid >= 0);
     this.onRange = onRange;
     this.plot = byId('plot');
     this.plot.onpointerdown = (pointer) => this.press(pointer);
@@ -20,10 +29,10 @@ class Timeline {
     this.event = event;
     this.threads = threads;
     this.grain = event.stacks.slice_ns;
-    this.laneHeight = clamp(Math.floor(240 / event.cpus.length), 15, 34);
-    byId('timeline').style.setProperty('--lane-height', `${this.laneHeight}px`);
-    byId('lane-names').replaceChildren(...event.cpus.map((lane) => (
-      element('div', lane.lost || lane.lost_at.length ? 'lost' : '', Timeline.nameOf(lane)))));
+    this.laneHeight = clamp(Math.floor(LANES_HEIGHT / event.cpus.length), 2, 34);
+    this.barHeight = this.laneHeight - Math.min(3, Math.floor(this.laneHeight / 4));
+    byId('timeline').style.setProperty('--bar-height', `${this.barHeight}px`);
+    this.drawNames();
     this.sumBars();
     this.drawBars();
     this.drawMarks();
@@ -34,6 +43,22 @@ class Timeline {
     return cpu < 0 ? 'any CPU' : `CPU ${cpu}`;
   }
 
+  /** Where lanes are lower than a line of text, a name stands at the first of several. */
+  drawNames() {
+    const {cpus} = this.event;
+    const step = 2 ** Math.max(0, Math.ceil(Math.log2(LANE_NAME_HEIGHT / this.laneHeight)));
+    const names = [];
+    for (let first = 0; first < cpus.length; first += step) {
+      const lanes = cpus.slice(first, first + step);
+      const lost = lanes.some((lane) => lane.lost || lane.lost_at.length);
+      names.push(element('div', lost ? 'lost' : '', Timeline.nameOf(lanes[0])));
+      names.at(-1).style.height = `${step * this.laneHeight}px`;
+      names.at(-1).style.lineHeight = `${step > 1 ? 12 : this.barHeight}px`;
+    }
+    byId('lane-names').replaceChildren(...names);
+  }
+
+  /** Fills `bars` with each lane's rates, and `counts` with the samples behind them. */
   sumBars() {
     const {event} = this;
     const slices = this.span / event.rates.slice_ns;
@@ -43,22 +68,47 @@ class Timeline {
     this.barTime = group * event.rates.slice_ns;
     // The last bar takes in the remainder, which alone would be too short to give a rate.
     const count = Math.max(1, Math.floor(slices / group));
-    this.bars = event.cpus.map(() => new Float64Array(count));
-    const lanes = new Map(event.cpus.map(({cpu}, lane) => [cpu + 1, this.bars[lane]]));
-    forEachCell(event, event.rates, (thread, place, slice, _, weight) => {
-      const bar = Math.min(Math.floor(slice / group), count - 1);
-      if (this.threads[thread]) lanes.get(place)[bar] += weight;
-    });
     this.barEnd = (bar) => (bar === count - 1 ? this.span : (bar + 1) * this.barTime);
-    this.peak = 0;
-    for (const rates of this.bars) {
-      for (let bar = 0; bar < count; ++bar) {
-        rates[bar] /= this.barEnd(bar) - bar * this.barTime;
-        if (event.is_clock && event.cpus[0].cpu >= 0) rates[bar] = Math.min(rates[bar], 1);
-        this.peak = Math.max(this.peak, rates[bar]);
+    this.bars = event.cpus.map(() => new Float64Array(count));
+    this.counts = event.cpus.map(() => new Float64Array(count));
+    const laneOf = new Map(event.cpus.map(({cpu}, lane) => [cpu + 1, lane]));
+
+    // Whole samples rarely fit a bar exactly, but no CPU and no thread is busy for more than all of
+    // it. A thread's cells come together and in order, so its sum for a bar is a running one.
+    let running = {};
+    forEachCell(event, event.rates, (thread, place, slice, samples, weight) => {
+      if (!this.threads[thread]) return;
+      const [lane, bar] = [laneOf.get(place), Math.min(Math.floor(slice / group), count - 1)];
+      let rate = weight / this.barLength(bar);
+      if (event.is_clock && place > 0) {
+        rate = Math.min(rate, 1 - this.bars[lane][bar]);
+      } else if (event.is_clock && this.isOneThread[thread]) {
+        if (running.thread !== thread || running.bar !== bar) running = {thread, bar, rate: 0};
+        rate = Math.min(rate, 1 - running.rate);
+        running.rate += rate;
       }
-    }
-    byId('scale').textContent = `full height is ${formatRate(this.peak, event.is_clock)}`;
+      this.bars[lane][bar] += rate;
+      this.counts[lane][bar] += samples;
+    });
+
+    let highest = [0, 0];
+    this.peak = 0;
+    this.bars.forEach((rates, lane) => rates.forEach((rate, bar) => {
+      if (rate > this.peak) [this.peak, highest] = [rate, [lane, bar]];
+    }));
+    const full = this.laneHeight < LOWEST_BAR_LANE ? 'colour' : 'height';
+    byId('scale').textContent = this.peak ? `full ${full} is ${this.describeBar(...highest)}` : '';
+  }
+
+  barLength(bar) {
+    return this.barEnd(bar) - bar * this.barTime;
+  }
+
+  describeBar(lane, bar) {
+    const samples = this.counts[lane][bar];
+    return samples < FEWEST_FOR_A_RATE ?
+      `${counted(samples, 'sample')} in ${formatTime(this.barLength(bar))}` :
+      formatRate(this.bars[lane][bar], this.event.is_clock);
   }
 
   drawBars() {
@@ -70,14 +120,18 @@ class Timeline {
     const pen = canvas.getContext('2d');
     const colours = getComputedStyle(canvas);
     const x = (time) => Math.round(canvas.width * time / this.span);
-    const full = (this.laneHeight - 3) * devicePixelRatio;
+    const full = this.barHeight * devicePixelRatio;
+    const asColour = this.laneHeight < LOWEST_BAR_LANE;
     this.bars.forEach((rates, lane) => {
       const top = lane * this.laneHeight * devicePixelRatio;
+      pen.globalAlpha = 1;
       pen.fillStyle = colours.getPropertyValue('--lane');
       pen.fillRect(0, top, canvas.width, full);
       pen.fillStyle = colours.getPropertyValue('--bars');
       rates.forEach((rate, bar) => {
-        const tall = rate > 0 ? Math.max(1, full * rate / this.peak) : 0;
+        if (rate === 0) return;
+        const tall = asColour ? full : Math.max(1, full * rate / this.peak);
+        if (asColour) pen.globalAlpha = Math.max(0.15, rate / this.peak);
         const left = x(bar * this.barTime);
         pen.fillRect(left, top + full - tall, x(this.barEnd(bar)) - left, tall);
       });
@@ -106,7 +160,7 @@ class Timeline {
     const power = 10 ** Math.floor(Math.log10(least));
     const step = power * [1, 2, 5, 10].find((factor) => factor * power >= least);
     const axis = byId('axis');
-    axis.style.width = `${this.plot.clientWidth}px`;
+    axis.style.maxWidth = `${this.plot.clientWidth}px`;
     axis.replaceChildren();
     for (let time = 0; time < this.span - 0.6 * least; time += step) {
       axis.appendChild(element('span', '', formatTime(time, step))).style.left = this.percent(time);
@@ -160,12 +214,13 @@ class Timeline {
     if (this.anchor !== null) return this.onRange(this.draggedTo(pointer));
     const y = pointer.clientY - this.plot.getBoundingClientRect().top;
     const index = clamp(Math.floor(y / this.laneHeight), 0, this.bars.length - 1);
-    const [lane, rates] = [this.event.cpus[index], this.bars[index]];
+    const lane = this.event.cpus[index];
     const time = this.timeAt(pointer.clientX);
-    const rate = rates[Math.min(Math.floor(time / this.barTime), rates.length - 1)];
+    const bar = Math.min(Math.floor(time / this.barTime), this.bars[index].length - 1);
+    const inLoss = lane.lost_at.some(([from, to]) => from <= time && time <= to);
     showTip(pointer, [
       `${Timeline.nameOf(lane)} at ${formatTime(time, this.barTime)}`,
-      formatRate(rate, this.event.is_clock),
+      inLoss ? 'samples were lost here' : this.describeBar(index, bar),
       lane.lost && `${counted(lane.lost, 'sample')} lost in the whole run`,
       lane.throttled && `throttled ${counted(lane.throttled, 'time')} in the whole run`,
     ]);
