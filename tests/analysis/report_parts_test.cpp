@@ -54,6 +54,8 @@ TEST(BriefName, DropsOnlyLongTemplateArguments) {
             "std::map<...>::at<int>");
   EXPECT_EQ(symbols::brief_name("Box<std::vector<int, Pool> >::operator<<"),
             "Box<...>::operator<<");
+  EXPECT_EQ(symbols::brief_name("run<my_operator<std::string>, int>::go"), "run<...>::go");
+  EXPECT_EQ(symbols::brief_name("my_operator<std::string, long>::go"), "my_operator<...>::go");
   for (const char* same :
        {"", "main", "A::operator->", "operator< <int>", "broken<name, and more of it",
         "<alloc::string::String as core::fmt::Write>::write_str"})
