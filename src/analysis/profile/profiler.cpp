@@ -46,7 +46,7 @@ void Profiler::on_sample(const decode::SampleView& view) {
   const Cpu cpu = decode::cpu_of(metadata_->events[view.event], stamp);
   if (needs_cpu_ && cpu == Cpu::any) {
     throw UsageError("these samples do not say which CPU they are from",
-                     "record with --sample-cpu");
+                     "record with `Sampling::with_cpu`");
   }
   const std::uint32_t entry = profile_.add(view, cpu);
   if (!options_.history) return;

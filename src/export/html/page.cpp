@@ -183,9 +183,9 @@ bool counts_nanoseconds(const perf_event_attr& attr) {
 
 }  // namespace
 
-std::string make_page(const format::Metadata& metadata, const std::vector<std::size_t>& events,
-                      const analysis::Profiler& profiler, const analysis::GapLog& gaps,
-                      PageText text) {
+std::string make_page(const analysis::Findings& findings, PageText text) {
+  const auto& [metadata, profiler, gaps] = findings;
+  const std::vector<std::size_t> events = findings.events();
   const analysis::Profile& profile = profiler.profile();
   const analysis::History& history = profiler.history();
   const PageFigures figures = page_figures(profile, history);
@@ -216,8 +216,8 @@ std::string make_page(const format::Metadata& metadata, const std::vector<std::s
   if (figures.tree.samples_cut_short != 0) {
     text.warnings.push_back(fmt::format(
         "To keep this page small, [rare calls] stands for a part of the stack in {:.2f}% of the "
-        "samples. A report narrowed with --time, --pid or --tid shows more; --folded shows all.",
-        analysis::percent(figures.tree.samples_cut_short, samples)));
+        "samples. {}",
+        analysis::percent(figures.tree.samples_cut_short, samples), text.how_to_see_rare_calls));
   }
   data.update({{"title", text.title},
                {"summary", text.summary},

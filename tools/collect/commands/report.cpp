@@ -1,19 +1,24 @@
 #include <fmt/core.h>
 
 #include "commands/subcommands.h"
+#include "export/html/page.h"
 #include "export/text/folded.h"
+#include "export/text/report_notes.h"
+#include "export/text/report_table.h"
 #include "flags/filter_flags.h"
 #include "flags/values.h"
 #include "os/output_closed.h"
 #include "os/text.h"
+#include "ui/console.h"
 #include "ui/page_file.h"
 #include "ui/progress_bar.h"
-#include "ui/report_text.h"
 
 namespace collect::tool {
 namespace {
 
+using analysis::Findings;
 using analysis::SortKey;
+using text::TableStyle;
 
 struct ReportRequest {
   Input input;
@@ -68,6 +73,7 @@ bool parse_report(const Words& words, ReportRequest& request) {
     request.table.most_rows = kRowsOnATerminal;
     request.table.brief_names = true;
   }
+  request.table.how_to_see_all_rows = "--rows 0 shows all.";
   Flags flags("report [OPTIONS] [FILE]",
               "Show a recording's hottest functions, as a table, as folded stacks or as a page.");
   request.input.add_flags(flags);
@@ -100,19 +106,13 @@ bool parse_report(const Words& words, ReportRequest& request) {
 
 /// What the samples lack for the view that was asked for.
 std::string shortcoming(const ReportRequest& request, const Findings& findings) {
-  bool has_samples = false;
-  bool has_stacks = false;
-  for (const std::size_t event : findings.events()) {
-    has_samples |= findings.profiler.profile().total(event).samples != 0;
-    has_stacks |= (findings.metadata.events[event].attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
-  }
-  if (!has_samples) {
+  if (findings.samples() == 0) {
     const bool narrowed = !request.filters.given().empty() || !request.profile.events.empty();
     return narrowed ? "no sample passes the filters" : "the recording has no samples";
   }
   const bool wants_stacks =
       request.folded || request.html || request.table.order == analysis::Profile::Order::total;
-  return wants_stacks && !has_stacks ? "the samples have no stacks; record with -g" : "";
+  return wants_stacks && !findings.has_stacks() ? "the samples have no stacks; record with -g" : "";
 }
 
 }  // namespace
@@ -144,25 +144,27 @@ int report(const Words& words) {
   warn_of(order.late, "records came too late to be put in order");
   warn_of(walker.damaged(), "samples are too short for their event, and were skipped");
   for (const std::string& text : profiler.symbolizer().warnings()) warn(text);
-  warn(throttle_text(findings, findings.events()));
+  warn(text::throttle_note(findings, findings.events()));
 
   text::TextOut out(STDOUT_FILENO);
   try {
     if (page_file) {
-      html::PageText text = page_text(findings, request.input.path, request.filters.given());
-      text.warnings = warnings;
-      page_file->write(
-          html::make_page(findings.metadata, findings.events(), profiler, gaps, std::move(text)));
+      html::PageText wording =
+          html::page_text(findings, request.input.path, request.filters.given());
+      wording.warnings = warnings;
+      wording.how_to_see_rare_calls =
+          "A report narrowed with --time, --pid or --tid shows more; --folded shows all.";
+      page_file->write(html::make_page(findings, std::move(wording)));
     } else if (request.folded) {
       text::print_folded(out, profiler.profile(), findings.metadata);
     } else {
-      print_tables(out, findings, request.table);
+      text::print_tables(out, findings, request.table);
     }
     if (!page_file) out.flush();
   } catch (const os::OutputClosed&) {
     // Whoever read the top of it still has to hear the warnings.
   }
-  warn(loss_text(findings, findings.events()));
+  warn(text::loss_note(findings, findings.events()));
   Console console;
   for (const std::string& warning : warnings) console.note("warning: " + warning);
   if (request.html.value_or("-") != "-") console.note("wrote " + os::printable(*request.html));

@@ -16,11 +16,15 @@ namespace {
 
 using Text = const std::string&;
 
-TopOrder parse_order(Text text) {
-  const auto* found = std::find(kTopOrderNames.begin(), kTopOrderNames.end(), text);
-  if (found != kTopOrderNames.end()) return static_cast<TopOrder>(found - kTopOrderNames.begin());
-  throw UsageError("cannot sort by " + os::quote(text),
-                   "choose from " + os::join({kTopOrderNames.begin(), kTopOrderNames.end()}, ", "));
+analysis::HotOrder parse_order(Text text) {
+  const auto* found =
+      std::find(analysis::kHotOrderNames.begin(), analysis::kHotOrderNames.end(), text);
+  if (found != analysis::kHotOrderNames.end())
+    return static_cast<analysis::HotOrder>(found - analysis::kHotOrderNames.begin());
+  throw UsageError(
+      "cannot sort by " + os::quote(text),
+      "choose from " +
+          os::join({analysis::kHotOrderNames.begin(), analysis::kHotOrderNames.end()}, ", "));
 }
 
 void add_view_flags(Flags& flags, TopSettings& settings) {
@@ -47,7 +51,8 @@ int top(const Words& words) {
   if (!request) return 0;
   Sampling& sampling = request->options.sampling;
   sampling.with_cpu = true;
-  if (settings.order == TopOrder::total && sampling.call_graph.mode == CallGraph::Mode::none) {
+  if (settings.order == analysis::HotOrder::total &&
+      sampling.call_graph.mode == CallGraph::Mode::none) {
     throw UsageError("totals need call graphs", "add -g or --call-graph dwarf");
   }
 

@@ -164,11 +164,12 @@ void TopLoop::on_end() {
 
 void TopLoop::print(const analysis::HotSpots::Picture& picture) {
   std::string text;
-  for (const TopEvent& event : picture.events) {
-    text += event_line(event, picture.elapsed) + '\n';
-    for (const std::string& line : cpu_lines(event, 80, SIZE_MAX)) text += line + '\n';
-    const TopRows rows = choose_rows(event, settings_.order, "", settings_.entries);
-    for (const std::string& line : table_lines(event, rows)) text += line + '\n';
+  for (const analysis::HotSpots::Event& event : picture.events) {
+    text += text::event_line(event, picture.elapsed) + '\n';
+    for (const std::string& line : text::cpu_lines(event, 80, SIZE_MAX)) text += line + '\n';
+    const analysis::HotRows rows =
+        analysis::choose_rows(event, settings_.order, "", settings_.entries);
+    for (const std::string& line : text::table_lines(event, rows)) text += line + '\n';
     text += '\n';
   }
   for (std::size_t at = 0; at < text.size(); at += PIPE_BUF) {

@@ -13,7 +13,7 @@ namespace collect::tool {
 
 struct TopSettings {
   std::chrono::milliseconds refresh{1000};
-  TopOrder order = TopOrder::self;
+  analysis::HotOrder order = analysis::HotOrder::self;
   /// In each plain snapshot.
   std::size_t entries = 20;
   bool plain = false;

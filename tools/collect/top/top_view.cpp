@@ -58,9 +58,10 @@ void TopView::edit_filter(int key) {
 }
 
 void TopView::next_order() {
-  order_ = static_cast<TopOrder>((static_cast<std::size_t>(order_) + 1) % kTopOrderNames.size());
+  order_ = static_cast<analysis::HotOrder>((static_cast<std::size_t>(order_) + 1) %
+                                           analysis::kHotOrderNames.size());
   const bool has_totals = event_ < picture_.events.size() && picture_.events[event_].has_stacks;
-  if (order_ == TopOrder::total && !has_totals) order_ = TopOrder::samples;
+  if (order_ == analysis::HotOrder::total && !has_totals) order_ = analysis::HotOrder::samples;
   first_row_ = 0;
 }
 
@@ -74,12 +75,12 @@ std::vector<Screen::Line> TopView::footer(const std::string& message) const {
     lines.push_back({"Filter: " + filter + "_", true});
     return lines;
   }
-  lines.push_back(
-      {fmt::format("{}q quit  s sort: {}  / filter{}  e event {}/{}  p {}",
-                   paused_ ? "PAUSED  " : "", kTopOrderNames.at(static_cast<std::size_t>(order_)),
-                   filter.empty() ? "" : ": " + filter, event_ + 1, picture_.events.size(),
-                   paused_ ? "resume" : "pause"),
-       true});
+  lines.push_back({fmt::format("{}q quit  s sort: {}  / filter{}  e event {}/{}  p {}",
+                               paused_ ? "PAUSED  " : "",
+                               analysis::kHotOrderNames.at(static_cast<std::size_t>(order_)),
+                               filter.empty() ? "" : ": " + filter, event_ + 1,
+                               picture_.events.size(), paused_ ? "resume" : "pause"),
+                   true});
   return lines;
 }
 
@@ -89,14 +90,15 @@ std::vector<Screen::Line> TopView::lines(std::size_t width, std::size_t height,
   const std::size_t room = height - std::min(height, bottom.size());
   std::vector<Screen::Line> all;
   if (event_ < picture_.events.size()) {
-    const TopEvent& event = picture_.events[event_];
-    all.push_back({event_line(event, picture_.elapsed)});
-    for (std::string& line : cpu_lines(event, width, height / 4)) all.push_back({std::move(line)});
+    const analysis::HotSpots::Event& event = picture_.events[event_];
+    all.push_back({text::event_line(event, picture_.elapsed)});
+    for (std::string& line : text::cpu_lines(event, width, height / 4))
+      all.push_back({std::move(line)});
     page_ = room - std::min(room, all.size() + 1);
-    TopRows rows = choose_rows(event, order_, filter_, first_row_ + page_);
+    analysis::HotRows rows = analysis::choose_rows(event, order_, filter_, first_row_ + page_);
     first_row_ = rows.size() - std::min(rows.size(), page_);
     rows.erase(rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(first_row_));
-    for (bool heading = true; std::string & line : table_lines(event, rows)) {
+    for (bool heading = true; std::string & line : text::table_lines(event, rows)) {
       all.push_back({std::move(line), std::exchange(heading, false)});
     }
   }

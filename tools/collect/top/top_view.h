@@ -1,6 +1,6 @@
 #pragma once
 
-#include "top/top_table.h"
+#include "export/text/top_table.h"
 #include "top/top_terminal.h"
 
 namespace collect::tool {
@@ -10,7 +10,7 @@ class TopView {
  public:
   using Picture = analysis::HotSpots::Picture;
 
-  explicit TopView(TopOrder order) : order_(order) {}
+  explicit TopView(analysis::HotOrder order) : order_(order) {}
 
   /// While paused, it is kept for later.
   void show(Picture picture);
@@ -30,7 +30,7 @@ class TopView {
 
   Picture picture_;
   std::optional<Picture> withheld_;
-  TopOrder order_;
+  analysis::HotOrder order_;
   std::size_t event_ = 0;
   std::size_t first_row_ = 0;
   std::size_t page_ = 1;

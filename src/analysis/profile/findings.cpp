@@ -1,0 +1,31 @@
+#include "analysis/profile/findings.h"
+
+#include <algorithm>
+
+namespace collect::analysis {
+
+std::vector<std::size_t> Findings::events() const {
+  std::vector<std::size_t> chosen;
+  for (std::size_t i = 0; i < metadata.events.size(); ++i) {
+    if (profiler.looks_at(i)) chosen.push_back(i);
+  }
+  const std::size_t first = chosen.front();
+  std::erase_if(chosen, [this](std::size_t event) {
+    return profiler.profile().total(event).samples == 0 && total_of(gaps.lost(event)) == 0;
+  });
+  return chosen.empty() ? std::vector{first} : chosen;
+}
+
+std::uint64_t Findings::samples() const {
+  std::uint64_t sum = 0;
+  for (const std::size_t event : events()) sum += profiler.profile().total(event).samples;
+  return sum;
+}
+
+bool Findings::has_stacks() const {
+  return std::ranges::any_of(events(), [this](std::size_t event) {
+    return (metadata.events[event].attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+  });
+}
+
+}  // namespace collect::analysis

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "analysis/profile/findings.h"
+
+namespace collect::html {
+
+/// What a page says in words.
+struct PageText {
+  std::string title;
+  /// The phrases of the line under the title.
+  std::vector<std::string> summary;
+  /// Empty if no sample was lost.
+  std::string loss;
+  /// Each a label and its value.
+  std::vector<std::pair<std::string, std::string>> facts;
+  /// The caller fills in these two. The second follows the warning that stacks were cut short.
+  std::vector<std::string> warnings;
+  std::string how_to_see_rare_calls;
+};
+
+/// `path` is the recording's, or "-". `filters` are those that chose the samples, as typed.
+PageText page_text(const analysis::Findings& findings, const std::string& path,
+                   const std::vector<std::string>& filters);
+
+}  // namespace collect::html

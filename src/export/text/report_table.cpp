@@ -1,0 +1,85 @@
+#include "export/text/report_table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+#include "export/text/report_notes.h"
+#include "os/text.h"
+#include "symbols/brief_name.h"
+
+namespace collect::text {
+namespace {
+
+using analysis::Findings;
+using analysis::Profile;
+
+void print_rows(TextOut& out, std::span<const Profile::Row> rows, const TableStyle& style,
+                std::uint64_t whole) {
+  // One long name must not push every row's next column off the screen.
+  constexpr std::size_t kWidestColumn = 48;
+  std::vector<std::string> headings;
+  std::vector<std::size_t> widths;
+  for (std::size_t i = 0; i < style.keys.size(); ++i) {
+    std::size_t width = headings.emplace_back(analysis::heading_of(style.keys[i])).size();
+    for (const Profile::Row& row : rows) width = std::max(width, row.labels[i].size());
+    widths.push_back(i + 1 == style.keys.size() ? 0 : std::min(width, kWidestColumn));
+  }
+  const auto line = [&](std::string_view self, std::string_view total, std::string_view samples,
+                        const std::vector<std::string>& labels) {
+    out.padded(self, 7);
+    if (style.totals) out.padded(total, 9);
+    (out << ' ').padded(samples, 11);
+    for (std::size_t i = 0; i < labels.size(); ++i)
+      (out << "  ").outside(labels[i], -static_cast<int>(widths[i]));
+    out.end_row();
+  };
+  const auto share = [&](const analysis::Tally& tally) {
+    return fmt::format("{:.2f}%", analysis::percent(tally.period, whole));
+  };
+  line("Self", "Total", "Samples", headings);
+  for (const Profile::Row& row : rows)
+    line(share(row.self), share(row.total), os::format_count(row.self.samples), row.labels);
+}
+
+void print_table(TextOut& out, const Findings& findings, std::size_t event, TableStyle style) {
+  const Profile& profile = findings.profiler.profile();
+  const format::EventDescription& described = findings.metadata.events[event];
+  const analysis::Tally total = profile.total(event);
+  (out.outside(described.name) << ": " << count_of(total.samples, "sample")).end_row();
+  for (const std::string& text : {loss_note(findings, {event}), throttle_note(findings, {event})}) {
+    if (!text.empty()) (out << text).end_row();
+  }
+  if (total.samples == 0) return;
+
+  std::vector<Profile::Row> rows = profile.rows(event, style.order);
+  const std::size_t all = rows.size();
+  std::erase_if(rows, [&](const Profile::Row& row) {
+    const analysis::Tally& tally = style.order == Profile::Order::self ? row.self : row.total;
+    return analysis::percent(tally.period, total.period) < style.least_percent;
+  });
+  const bool cut = style.most_rows != 0 && rows.size() > style.most_rows;
+  if (cut) rows.resize(style.most_rows);
+  const auto names = std::ranges::find(style.keys, analysis::SortKey::sym);
+  if (style.brief_names && names != style.keys.end()) {
+    const auto column = static_cast<std::size_t>(names - style.keys.begin());
+    for (Profile::Row& row : rows) row.labels[column] = symbols::brief_name(row.labels[column]);
+  }
+  style.totals &= (described.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+  out.end_row();
+  print_rows(out, rows, style, total.period);
+  if (cut) (out << "Of " << count_of(all, "row") << "; " << style.how_to_see_all_rows).end_row();
+}
+
+}  // namespace
+
+void print_tables(TextOut& out, const Findings& findings, const TableStyle& style) {
+  bool first = true;
+  for (const std::size_t event : findings.events()) {
+    if (!std::exchange(first, false)) out.end_row();
+    print_table(out, findings, event, style);
+  }
+}
+
+}  // namespace collect::text
