@@ -13,6 +13,7 @@ import pytest
 import reports
 import viewers
 from harness import CPUS, EVENT, status_kib
+from made_up_recording import MS, MadeUpRecording
 from reports import rows, stacks
 
 pytestmark = pytest.mark.one_thread
@@ -173,7 +174,31 @@ def test_every_view_tells_of_loss(lab):
         assert told in out or sum(stacks(out).values()) == 20_000 - lost
 
 
+def test_every_view_tells_missed_periods_from_loss(lab):
+    recording = MadeUpRecording()
+    for tick in range(90):
+        recording.sample(tick * MS)
+    recording.missed_periods(90 * MS, 0, 10)
+    recording.save(lab)
+    for view in ["--folded"], ["--html", "page.html"], []:
+        out, warnings = report(lab, *view)
+        assert "10 missed periods (10.00%)" in warnings and "lost" not in out + warnings
+    assert "10 missed periods (10.00%)" in out
+
+
+def test_lists_are_taken_as_people_type_them(lab):
+    lab.record("-e", f"{EVENT},page-faults/period=1,stack-size=64/,cs",
+               lab.stress, "syscalls", "-n9")
+    clean = report(lab, "-s", "comm,dso", "-e", EVENT, "-e", "page-faults", "--percent-limit", 5)[0]
+    assert clean.count("Command") == 2
+    assert report(lab, "-s", " Comm, DSO,\r", "-e", f"{EVENT}, Page-Faults,",
+                  "--percent-limit", "5%")[0] == clean
+    assert report(lab, "-e", "page-faults/period=1,stack-size=64/")[0].count("Function") == 1
+
+
 @pytest.mark.parametrize("words, status, told", [
+    ("--sort ,", 2, "the keys are comm"),
+    ("-e ,", 2, f"its events are {EVENT}"),
     ("--sort dso,bogus", 2, "the keys are comm"),
     ("--folded --sort comm", 2, "--sort is for the table"),
     ("--folded --html page.html", 2, "different views"),

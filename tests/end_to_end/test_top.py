@@ -237,4 +237,4 @@ def test_plain_snapshots_end_when_nobody_reads(lab):
 
 def test_bad_options(lab):
     assert "choose from self" in lab.run(lab.collect, "top", "-s", "size", status=2)[1]
-    assert "add -g" in lab.run(lab.collect, "top", "-s", "total", status=2)[1]
+    assert "add -g" in lab.run(lab.collect, "top", "-s", " Total,", status=2)[1]

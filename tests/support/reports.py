@@ -7,9 +7,8 @@ import subprocess
 
 from harness import EVENT, children, state, threads, wait_for
 
-# Each call makes one sample, so every count is known: 1,000 in `early` and then 3,000 in `late`,
-# of which a third go through a function that calls itself; and 500 in a second thread.
-PHASES = r"""
+# The start of a workload. `calls(count)` makes that many samples of EVENT.
+ENTER = r"""
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -24,6 +23,11 @@ PHASES = r"""
 #endif
 }
 void calls(int count) { while (count-- > 0) enter(); }
+"""
+
+# Every count is known: 1,000 samples in `early` and then 3,000 in `late`, of which a third go
+# through a function that calls itself; and 500 in a second thread.
+PHASES = ENTER + r"""
 void recurse(int depth) { depth > 0 ? recurse(depth - 1) : calls(1000); }
 void early() { calls(1000); }
 void late() { calls(2000); recurse(3); }

@@ -11,7 +11,8 @@ std::vector<std::size_t> Findings::events() const {
   }
   const std::size_t first = chosen.front();
   std::erase_if(chosen, [this](std::size_t event) {
-    return profiler.profile().total(event).samples == 0 && total_of(gaps.lost(event)) == 0;
+    const decode::Totals all = totals.of(event);
+    return profiler.profile().total(event).samples == 0 && all.lost + all.missed_periods == 0;
   });
   return chosen.empty() ? std::vector{first} : chosen;
 }
@@ -19,6 +20,12 @@ std::vector<std::size_t> Findings::events() const {
 std::uint64_t Findings::samples() const {
   std::uint64_t sum = 0;
   for (const std::size_t event : events()) sum += profiler.profile().total(event).samples;
+  return sum;
+}
+
+decode::Totals Findings::recorded() const {
+  decode::Totals sum;
+  for (const std::size_t event : events()) sum += totals.of(event);
   return sum;
 }
 

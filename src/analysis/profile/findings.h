@@ -3,23 +3,27 @@
 #include <cstddef>
 #include <vector>
 
-#include "analysis/profile/gap_log.h"
 #include "analysis/profile/profiler.h"
+#include "decode/record_totals.h"
 
 namespace collect::analysis {
 
 /// All that a report knows of a recording once it has been read. The table and the page are both
 /// made from this, so that they agree.
 struct Findings {
-  /// The events to show: those that have samples or lost some, or else the first.
+  /// The events to show: those that have samples or lack some, or else the first.
   [[nodiscard]] std::vector<std::size_t> events() const;
   /// Of `events()`: how many samples passed the filters, and whether any event records stacks.
   [[nodiscard]] std::uint64_t samples() const;
   [[nodiscard]] bool has_stacks() const;
+  /// The sum of `totals` over `events()`. No filter of samples applies to it.
+  [[nodiscard]] decode::Totals recorded() const;
 
   const format::Metadata& metadata;
   const Profiler& profiler;
-  const GapLog& gaps;
+  const decode::RecordTotals& totals;
+  /// False if the recorder was killed or is still running, so that losses may be missing.
+  bool finished;
 };
 
 }  // namespace collect::analysis

@@ -12,6 +12,9 @@ namespace collect::analysis {
 enum class HotOrder { self, total, samples, sym, dso };
 inline constexpr std::array kHotOrderNames = {"self", "total", "samples", "sym", "dso"};
 
+/// Takes a name as a person types it. Throws UsageError.
+HotOrder parse_hot_order(std::string_view text);
+
 using HotRows = std::vector<const HotSpots::Row*>;
 
 /// The first `most` of the rows whose function or file contains `filter`, in either case.

@@ -39,8 +39,12 @@ void HotSpots::on_sample(const decode::SampleView& view) {
   pause();
 }
 
-void HotSpots::on_loss(std::size_t event, Cpu cpu, std::uint64_t samples) {
-  events_[event].cpus[cpu].lost += samples;
+void HotSpots::on_loss(const decode::Loss& loss) {
+  events_[loss.event].cpus[loss.cpu].lost += loss.count;
+}
+
+void HotSpots::on_missed_periods(const decode::Loss& missed) {
+  events_[missed.event].cpus[missed.cpu].missed_periods += missed.count;
 }
 
 void HotSpots::pause() {
@@ -55,8 +59,11 @@ HotSpots::Event HotSpots::draw(std::size_t event, double seconds, bool last) {
   for (auto& [cpu, own] : counts.cpus) {
     const std::uint64_t added = own.samples - std::exchange(own.samples_shown, own.samples);
     const double rate = static_cast<double>(last ? own.samples : added) / std::max(seconds, 1e-3);
-    drawn.by_cpu[cpu] = {own.samples, own.lost, rate};
-    drawn.all = {drawn.all.samples + own.samples, drawn.all.lost + own.lost, drawn.all.rate + rate};
+    drawn.by_cpu[cpu] = {own.samples, own.lost, own.missed_periods, rate};
+    drawn.all.samples += own.samples;
+    drawn.all.lost += own.lost;
+    drawn.all.missed_periods += own.missed_periods;
+    drawn.all.rate += rate;
     fresh += added;
   }
   // While nothing happens nothing fades, so the shares never shrink to nought over nought.

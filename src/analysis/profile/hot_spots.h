@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include "decode/record_visitor.h"
 #include "os/event_fd.h"
 #include "os/units.h"
 #include "symbols/symbolizer.h"
@@ -13,7 +14,7 @@ namespace collect::analysis {
 
 /// Keeps a running profile in which old samples fade, and hands pictures of it to another thread.
 /// Its memory follows the number of functions, however long it runs.
-class HotSpots final : public decode::SampleVisitor {
+class HotSpots final : public decode::RecordVisitor {
  public:
   static constexpr std::chrono::seconds kHalfLife{5};
 
@@ -29,6 +30,7 @@ class HotSpots final : public decode::SampleVisitor {
   struct Traffic {
     std::uint64_t samples = 0;
     std::uint64_t lost = 0;
+    std::uint64_t missed_periods = 0;
     /// Samples a second since the picture before; in the last one, over the whole run.
     double rate = 0;
   };
@@ -50,7 +52,8 @@ class HotSpots final : public decode::SampleVisitor {
 
   void begin(const format::Metadata& metadata) override;
   void on_sample(const decode::SampleView& view) override;
-  void on_loss(std::size_t event, Cpu cpu, std::uint64_t samples) override;
+  void on_loss(const decode::Loss& loss) override;
+  void on_missed_periods(const decode::Loss& missed) override;
   void pause() override;
   void end() override { publish(true); }
 
@@ -71,6 +74,7 @@ class HotSpots final : public decode::SampleVisitor {
   struct CpuCounts {
     std::uint64_t samples = 0;
     std::uint64_t lost = 0;
+    std::uint64_t missed_periods = 0;
     std::uint64_t samples_shown = 0;
   };
   struct EventCounts {

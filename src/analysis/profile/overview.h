@@ -1,30 +1,15 @@
 #pragma once
 
-#include <map>
+#include <cstdint>
 
 #include "perfdata/recording.h"
 
 namespace collect::analysis {
 
-/// What a recording holds, in figures.
+/// The times of a recording's first and last sample; 0 if the samples have no times.
 struct Overview {
-  struct Counts {
-    std::uint64_t samples = 0;
-    std::uint64_t lost = 0;
-  };
-  struct Event {
-    Counts total;
-    std::map<Cpu, Counts> by_cpu;
-  };
-
-  std::vector<Event> events;
-  Counts total;
-  std::map<Cpu, Counts> by_cpu;
-  std::uint64_t throttles = 0;
-  /// Of the samples; 0 if they have no times.
   std::uint64_t first_time = 0;
   std::uint64_t last_time = 0;
-  stream::OrderedStream::Statistics order;
 };
 
 /// Reads the whole recording.

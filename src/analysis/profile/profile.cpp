@@ -45,16 +45,16 @@ class LabelGroups {
 
 SortKeys parse_sort_keys(std::string_view text) {
   SortKeys keys;
-  for (const std::string_view word : os::split(text, ',')) {
-    const auto found =
-        std::ranges::find(kKeyNames, word == "symbol" ? "sym" : word, &KeyNames::name);
-    if (found == kKeyNames.end()) {
-      throw UsageError("unknown key " + os::quote(word),
-                       "the keys are comm, pid, tid, cpu, dso and sym");
-    }
+  const std::string fix = "the keys are comm, pid, tid, cpu, dso and sym";
+  for (const std::string_view word : os::split_list(text)) {
+    std::string name = os::lower_case(word);
+    if (name == "symbol") name = "sym";
+    const auto found = std::ranges::find(kKeyNames, name, &KeyNames::name);
+    if (found == kKeyNames.end()) throw UsageError("unknown key " + os::quote(word), fix);
     const auto key = static_cast<SortKey>(found - kKeyNames.begin());
     if (std::ranges::count(keys, key) == 0) keys.push_back(key);
   }
+  if (keys.empty()) throw UsageError("no key is given", fix);
   return keys;
 }
 

@@ -22,22 +22,38 @@ void Profiler::begin(const format::Metadata& metadata) {
 }
 
 void Profiler::choose_events() {
-  std::vector<std::string> known;
-  for (const format::EventDescription& event : metadata_->events) known.push_back(event.name);
-  wanted_.assign(known.size(), options_.events.empty());
-  for (const std::string& name : options_.events) {
-    // Modifiers and terms may be left out, unless another event has just that name.
-    const bool exact = std::ranges::count(known, name) != 0;
-    bool found = false;
-    for (std::size_t i = 0; i < known.size(); ++i) {
-      const bool longer = known[i].starts_with(name + ":") || known[i].starts_with(name + "/");
-      if (exact ? known[i] == name : longer) wanted_[i] = found = true;
-    }
-    if (!found) {
+  wanted_.assign(metadata_->events.size(), options_.events.empty());
+  for (const std::string& list : options_.events) {
+    // One name can have commas too, between its terms.
+    if (choose_event(os::trim(list))) continue;
+    std::vector<std::string_view> names = os::split_list(list);
+    if (names.empty()) names.emplace_back(list);
+    for (const std::string_view name : names) {
+      if (choose_event(name)) continue;
+      std::vector<std::string> known;
+      for (const format::EventDescription& event : metadata_->events) known.push_back(event.name);
       throw UsageError("the recording has no event " + os::quote(name),
                        "its events are " + os::printable(os::join(known, ", ")));
     }
   }
+}
+
+bool Profiler::choose_event(std::string_view name) {
+  const auto choose_if = [this](const auto& matches) {
+    bool found = false;
+    for (std::size_t i = 0; i < wanted_.size(); ++i) {
+      if (matches(metadata_->events[i].name)) wanted_[i] = found = true;
+    }
+    return found;
+  };
+  const std::string lower = os::lower_case(name);
+  // Case, modifiers and terms do not count, unless an event has exactly this name.
+  return choose_if([&](const std::string& known) { return known == name; }) ||
+         choose_if([&](const std::string& known) { return os::lower_case(known) == lower; }) ||
+         choose_if([&](const std::string& known) {
+           const std::string text = os::lower_case(known);
+           return text.starts_with(lower + ":") || text.starts_with(lower + "/");
+         });
 }
 
 void Profiler::on_sample(const decode::SampleView& view) {
@@ -53,7 +69,7 @@ void Profiler::on_sample(const decode::SampleView& view) {
 
   if (history_.start == 0) history_.start = stamp.time;
   const std::uint64_t time = std::max(stamp.time, history_.start) - history_.start;
-  if (stamp.time != 0) history_.span = std::max(history_.span, time + 1);
+  if (time != 0) history_.span = std::max(history_.span, time + 1);
   const std::uint32_t lane = history_.lanes.intern(
       std::array{profile_.entries()[entry].origin, static_cast<std::uint32_t>(number(cpu))});
   history_.by_entry.add(entry, time, {1, view.sample.period});

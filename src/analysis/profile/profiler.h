@@ -1,7 +1,9 @@
 #pragma once
 
-#include <optional>
+#include <string>
+#include <vector>
 
+#include "analysis/profile/gap_log.h"
 #include "analysis/profile/profile.h"
 #include "analysis/profile/time_cells.h"
 
@@ -11,24 +13,25 @@ namespace collect::analysis {
 struct History {
   /// The cells' times count from here. It is 0 if the samples have no times.
   std::uint64_t start = 0;
-  /// To just after the last sample.
+  /// To just after the last sample. It is 0 unless there are samples of two different times.
   std::uint64_t span = 0;
   /// Its series are the profile's entries.
   TimeCells by_entry;
   /// Its series are the `lanes`, each of which is an origin and a CPU.
   TimeCells by_lane;
   SequenceTable lanes;
+  GapLog gaps;
 };
 
 /// Makes a profile of the samples that it is shown.
-class Profiler final : public decode::SampleVisitor {
+class Profiler final : public decode::RecordVisitor {
  public:
   struct Options {
     symbols::SymbolOptions symbols;
     SortKeys keys;
     bool stacks = true;
     bool history = false;
-    /// The names of the events to look at; all if it is empty.
+    /// The events to look at, each a name or a comma-separated list; all if it is empty.
     std::vector<std::string> events;
   };
 
@@ -36,8 +39,8 @@ class Profiler final : public decode::SampleVisitor {
 
   void begin(const format::Metadata& metadata) override;
   void on_sample(const decode::SampleView& view) override;
-  void on_loss(std::size_t /*event*/, Cpu /*cpu*/, std::uint64_t /*samples*/) override {}
-  void pause() override {}
+  void on_gap(const decode::Gap& gap) override { history_.gaps.add(gap); }
+  void on_throttle(const decode::Throttle& throttle) override { history_.gaps.add(throttle); }
 
   [[nodiscard]] bool looks_at(std::size_t event) const { return wanted_[event]; }
   [[nodiscard]] const symbols::Symbolizer& symbolizer() const { return symbolizer_; }
@@ -46,6 +49,8 @@ class Profiler final : public decode::SampleVisitor {
 
  private:
   void choose_events();
+  /// Returns false if no event has this name.
+  bool choose_event(std::string_view name);
 
   Options options_;
   symbols::Symbolizer symbolizer_;

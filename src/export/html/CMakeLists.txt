@@ -1,5 +1,5 @@
 collect_folder(HALF reading
-  USES os symbols analysis/profile export/text
+  USES os decode symbols analysis/profile export/text
   LIBRARIES nlohmann_json::nlohmann_json)
 
 collect_embed_page(${CMAKE_CURRENT_SOURCE_DIR}/page/page.html ${CMAKE_CURRENT_BINARY_DIR}/page.inc)

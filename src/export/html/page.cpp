@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "export/html/page_figures.h"
+#include "export/html/page_timeline.h"
 #include "os/text.h"
 #include "symbols/brief_name.h"
 
@@ -137,79 +139,48 @@ std::uint64_t common_period(const PageFigures& figures, std::size_t event, analy
   return period;
 }
 
-PageJson describe_cpus(const PageFigures& figures, const analysis::History& history,
-                       const analysis::GapLog& gaps, std::size_t event, bool narrowed) {
-  std::map<Cpu, PageJson> lanes;
-  const auto lane = [&](Cpu cpu) -> PageJson& {
-    const PageJson empty = {{"cpu", number(cpu)},
-                            {"lost", 0},
-                            {"throttled", 0},
-                            {"lost_at", PageJson::array()},
-                            {"throttled_at", PageJson::array()}};
-    return lanes.try_emplace(cpu, empty).first->second;
+/// One object for each lane of the timeline.
+PageJson describe_lanes(const std::vector<Lane>& lanes) {
+  const auto pairs = [](const std::vector<analysis::GapLog::Span>& spans) {
+    PageJson list = PageJson::array();
+    for (const auto& [from, to] : spans) list.push_back({from, to});
+    return list;
   };
-  for (std::uint32_t id = 0; id < figures.rates.keys.size(); ++id) {
-    const auto series = figures.rates.series(id);
-    const Cpu cpu{static_cast<int>(series.place) - 1};
-    if (series.event == event && !lanes.contains(cpu)) lane(cpu);
-  }
-  const std::uint64_t end = history.start + history.span;
-  const auto since_start = [&](std::uint64_t time) {
-    return std::clamp(time, history.start, end) - history.start;
-  };
-  const auto add_gaps = [&](const std::string& kind, const analysis::GapLog::ByCpu& by_cpu) {
-    for (const auto& [cpu, each] : by_cpu) {
-      if (cpu == Cpu::any && each.spans.empty() && !lanes.contains(cpu)) continue;
-      lane(cpu)[kind] = each.count;
-      for (const auto& [from, to] : each.spans) {
-        // A run may end in a loss, which then lies after its last sample.
-        if (narrowed && (to < history.start || from > end)) continue;
-        lane(cpu)[kind + "_at"].push_back({since_start(from), since_start(to)});
-      }
-    }
-  };
-  add_gaps("lost", gaps.lost(event));
-  add_gaps("throttled", gaps.throttled(event));
-  if (lanes.empty()) lane(Cpu::any);
   PageJson list;
-  for (auto& [cpu, each] : lanes) list.push_back(std::move(each));
+  for (const Lane& lane : lanes) {
+    list.push_back({{"cpu", number(lane.cpu)},
+                    {"lost", lane.totals.lost},
+                    {"missed_periods", lane.totals.missed_periods},
+                    {"throttled", lane.totals.throttles},
+                    {"lost_at", pairs(lane.lost_at)},
+                    {"throttled_at", pairs(lane.throttled_at)}});
+  }
   return list;
-}
-
-bool counts_nanoseconds(const perf_event_attr& attr) {
-  return attr.type == PERF_TYPE_SOFTWARE &&
-         (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
 }  // namespace
 
 std::string make_page(const analysis::Findings& findings, PageText text) {
-  const auto& [metadata, profiler, gaps] = findings;
-  const std::vector<std::size_t> events = findings.events();
-  const analysis::Profile& profile = profiler.profile();
-  const analysis::History& history = profiler.history();
-  const PageFigures figures = page_figures(profile, history);
-  PageJson data = {{"span_ns", history.span}, {"threads", PageJson::array()}};
+  const analysis::Profile& profile = findings.profiler.profile();
+  const PageFigures figures = page_figures(profile, findings.profiler.history());
+  const std::uint64_t span = timeline_span(findings);
+  PageJson data = {{"span_ns", span},
+                   {"sampled_ns", findings.profiler.history().span},
+                   {"threads", PageJson::array()}};
   add_tree(data, profile, figures.tree);
   for (const PageFigures::Thread& thread : figures.threads) {
     data["threads"].push_back({{"name", os::printable(thread.name)},
                                {"pid", number(thread.pid)},
                                {"tid", number(thread.tid)}});
   }
-  std::uint64_t samples = 0;
-  std::uint64_t recorded = 0;
-  for (const std::size_t event : events) {
-    samples += profile.total(event).samples;
-    recorded += gaps.recorded(event);
-  }
-  for (const std::size_t event : events) {
+  for (const std::size_t event : findings.events()) {
     const std::uint64_t period = common_period(figures, event, profile.total(event));
     data["events"].push_back(
-        {{"name", os::printable(metadata.events[event].name)},
+        {{"name", os::printable(findings.metadata.events[event].name)},
          {"samples", profile.total(event).samples},
          {"period", period},
-         {"is_clock", counts_nanoseconds(metadata.events[event].attr)},
-         {"cpus", describe_cpus(figures, history, gaps, event, samples < recorded)},
+         {"is_clock", counts_nanoseconds(findings.metadata.events[event].attr)},
+         {"cpus", describe_lanes(timeline_lanes(findings, figures, event, span))},
          {"stacks", encode(figures.stacks, event, period == 0)},
          {"rates", encode(figures.rates, event, period == 0)}});
   }
@@ -217,7 +188,8 @@ std::string make_page(const analysis::Findings& findings, PageText text) {
     text.warnings.push_back(fmt::format(
         "To keep this page small, [rare calls] stands for a part of the stack in {:.2f}% of the "
         "samples. {}",
-        analysis::percent(figures.tree.samples_cut_short, samples), text.how_to_see_rare_calls));
+        analysis::percent(figures.tree.samples_cut_short, findings.samples()),
+        text.how_to_see_rare_calls));
   }
   data.update({{"title", text.title},
                {"summary", text.summary},

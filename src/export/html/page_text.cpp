@@ -30,6 +30,14 @@ std::string command_of(const Words& line) {
   return line_of(words);
 }
 
+/// Such as "12 lost, 300 missed periods".
+std::string missing_samples(const decode::Totals& totals, bool finished) {
+  std::string words = os::format_count(totals.lost) + " lost";
+  if (!finished) words = totals.lost == 0 ? "losses unknown" : "at least " + words;
+  if (totals.missed_periods == 0) return words;
+  return words + ", " + text::count_of(totals.missed_periods, "missed period");
+}
+
 }  // namespace
 
 PageText page_text(const analysis::Findings& findings, const std::string& path,
@@ -40,7 +48,8 @@ PageText page_text(const analysis::Findings& findings, const std::string& path,
   const std::string command = command_of(metadata.command_line);
   PageText page;
   page.title = os::printable(command.empty() ? file : command);
-  page.loss = text::loss_note(findings, events);
+  const decode::Totals recorded = findings.recorded();
+  page.loss = text::loss_note(recorded, findings.finished);
   const auto fact = [&](const std::string& label, const std::string& value) {
     if (!os::trim(value).empty()) page.facts.emplace_back(label, os::printable(value));
   };
@@ -53,15 +62,13 @@ PageText page_text(const analysis::Findings& findings, const std::string& path,
                                : span < 1e9 ? fmt::format("{:.3f} ms", span / 1e6)
                                             : fmt::format("{:.3f} s", span / 1e9);
   fact("Duration", duration);
-  std::uint64_t samples = 0;
   for (const std::size_t event : events) {
     const perf_event_attr& attr = metadata.events[event].attr;
     const std::uint64_t count = findings.profiler.profile().total(event).samples;
-    samples += count;
-    fact("Event", fmt::format("{} at {}{}{}: {}, {} lost", metadata.events[event].name,
+    fact("Event", fmt::format("{} at {}{}{}: {}, {}", metadata.events[event].name,
                               attr.freq ? "" : "a period of ", os::format_count(attr.sample_period),
                               attr.freq ? " Hz" : "", text::count_of(count, "sample"),
-                              os::format_count(total_of(findings.gaps.lost(event)))));
+                              missing_samples(findings.totals.of(event), findings.finished)));
   }
   fact("Host", metadata.host_name);
   fact("Kernel", metadata.kernel_release + " " + metadata.architecture);
@@ -70,9 +77,13 @@ PageText page_text(const analysis::Findings& findings, const std::string& path,
   if (metadata.memory_kib != 0) fact("Memory", os::format_bytes(metadata.memory_kib * 1024));
   fact("Recorder", metadata.writer_version);
 
-  page.summary = {text::count_of(samples, "sample")};
+  page.summary = {text::count_of(findings.samples(), "sample")};
   if (!duration.empty()) page.summary.push_back(duration);
-  if (page.loss.empty()) page.summary.emplace_back("none lost");
+  if (recorded.lost == 0)
+    page.summary.emplace_back(findings.finished ? "none lost"
+                                                : "unfinished, so losses are unknown");
+  if (recorded.missed_periods != 0)
+    page.summary.push_back(text::count_of(recorded.missed_periods, "missed period"));
   if (!filters.empty()) page.summary.push_back(os::printable("only " + os::join(filters, " ")));
   return page;
 }

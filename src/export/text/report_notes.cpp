@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/profile/tally.h"
 #include "os/text.h"
 
 namespace collect::text {
@@ -10,26 +11,27 @@ std::string count_of(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", os::format_count(count), noun, count == 1 ? "" : "s");
 }
 
-std::string loss_note(const analysis::Findings& findings, const std::vector<std::size_t>& events) {
-  std::uint64_t lost = 0;
-  std::uint64_t recorded = 0;
-  for (const std::size_t event : events) {
-    lost += total_of(findings.gaps.lost(event));
-    recorded += findings.gaps.recorded(event);
-  }
-  if (lost == 0) return {};
-  return fmt::format("{} ({:.2f}%) {} lost while recording, so the shares may be off",
-                     count_of(lost, "sample"), analysis::percent(lost, lost + recorded),
-                     lost == 1 ? "was" : "were");
+std::string loss_note(const decode::Totals& totals, bool finished) {
+  if (totals.lost == 0) return {};
+  return fmt::format("{}{} ({:.2f}%) {} lost while recording, so the shares may be off",
+                     finished ? "" : "at least ", count_of(totals.lost, "sample"),
+                     analysis::percent(totals.lost, totals.lost + totals.samples),
+                     totals.lost == 1 ? "was" : "were");
 }
 
-std::string throttle_note(const analysis::Findings& findings,
-                          const std::vector<std::size_t>& events) {
-  std::uint64_t count = 0;
-  for (const std::size_t event : events) count += total_of(findings.gaps.throttled(event));
-  if (count == 0) return {};
+std::string missed_periods_note(const decode::Totals& totals) {
+  if (totals.missed_periods == 0) return {};
+  const std::uint64_t due = totals.samples + totals.lost + totals.missed_periods;
+  return fmt::format("{} ({:.2f}%): the kernel's timer fired too late to sample {}",
+                     count_of(totals.missed_periods, "missed period"),
+                     analysis::percent(totals.missed_periods, due),
+                     totals.missed_periods == 1 ? "it" : "them");
+}
+
+std::string throttle_note(const decode::Totals& totals) {
+  if (totals.throttles == 0) return {};
   return fmt::format("sampling was throttled {} by the kernel; record at a lower rate",
-                     count_of(count, "time"));
+                     count_of(totals.throttles, "time"));
 }
 
 }  // namespace collect::text

@@ -48,7 +48,9 @@ void print_table(TextOut& out, const Findings& findings, std::size_t event, Tabl
   const format::EventDescription& described = findings.metadata.events[event];
   const analysis::Tally total = profile.total(event);
   (out.outside(described.name) << ": " << count_of(total.samples, "sample")).end_row();
-  for (const std::string& text : {loss_note(findings, {event}), throttle_note(findings, {event})}) {
+  const decode::Totals recorded = findings.totals.of(event);
+  for (const std::string& text : {loss_note(recorded, findings.finished),
+                                  missed_periods_note(recorded), throttle_note(recorded)}) {
     if (!text.empty()) (out << text).end_row();
   }
   if (total.samples == 0) return;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "export/text/report_notes.h"
 #include "os/text.h"
 
 namespace collect::text {
@@ -19,10 +20,12 @@ std::string format_rate(double rate) {
 }  // namespace
 
 std::string event_line(const HotSpots::Event& event, Clock::duration elapsed) {
-  return fmt::format("{}: {} samples in {:.1f} s, {}, {} lost", os::printable(event.name),
+  const std::uint64_t missed = event.all.missed_periods;
+  return fmt::format("{}: {} samples in {:.1f} s, {}, {} lost{}", os::printable(event.name),
                      os::format_count(event.all.samples),
                      std::chrono::duration<double>(elapsed).count(), format_rate(event.all.rate),
-                     os::format_count(event.all.lost));
+                     os::format_count(event.all.lost),
+                     missed == 0 ? "" : ", " + count_of(missed, "missed period"));
 }
 
 std::vector<std::string> cpu_lines(const HotSpots::Event& event, std::size_t width,

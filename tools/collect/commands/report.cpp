@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "commands/subcommands.h"
+#include "decode/record_decoder.h"
 #include "export/html/page.h"
 #include "export/text/folded.h"
 #include "export/text/report_notes.h"
@@ -9,6 +10,7 @@
 #include "flags/values.h"
 #include "os/output_closed.h"
 #include "os/text.h"
+#include "perfdata/recording.h"
 #include "ui/console.h"
 #include "ui/page_file.h"
 #include "ui/progress_bar.h"
@@ -30,14 +32,6 @@ struct ReportRequest {
   bool folded = false;
   std::optional<std::string> html;
 };
-
-double parse_percentage(const std::string& text) {
-  double value = -1;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, value).ptr != end || !(value >= 0 && value <= 100))
-    throw UsageError(os::quote(text) + " is not a number from 0 to 100");
-  return value;
-}
 
 void add_table_flags(Flags& flags, ReportRequest& request) {
   const auto table = [&request](const char* option) -> TableStyle& {
@@ -61,7 +55,7 @@ void add_table_flags(Flags& flags, ReportRequest& request) {
                });
   flags.option("--percent-limit", "PERCENT", "Leave out the rows below this",
                [=](const std::string& text) {
-                 table("--percent-limit").least_percent = parse_percentage(text);
+                 table("--percent-limit").least_percent = parse_percent(text);
                });
   flags.flag("--stdio", "Print the table (the default)", [=] { table("--stdio"); });
 }
@@ -124,15 +118,15 @@ int report(const Words& words) {
   if (request.html) page_file.emplace(*request.html, request.input.path);
 
   analysis::Profiler profiler(request.profile);
-  decode::SampleWalker walker(profiler, request.filters.filter(request.input));
+  decode::RecordDecoder decoder(profiler, request.filters.filter(request.input));
   perfdata::Recording recording(request.input.path, request.input.force);
-  analysis::GapLog gaps(recording, walker);
   const auto order = [&] {
     const ProgressBar progress(recording);
-    return recording.replay(gaps);
+    return recording.replay(decoder);
   }();
 
-  const Findings findings{recording.metadata(), profiler, gaps};
+  const Findings findings{recording.metadata(), profiler, decoder.totals(), recording.finished()};
+  const decode::Totals recorded = findings.recorded();
   Words warnings = recording.warnings();
   const auto warn = [&](const std::string& text) {
     if (!text.empty()) warnings.push_back(text);
@@ -142,9 +136,10 @@ int report(const Words& words) {
   };
   warn(shortcoming(request, findings));
   warn_of(order.late, "records came too late to be put in order");
-  warn_of(walker.damaged(), "samples are too short for their event, and were skipped");
+  warn_of(decoder.damaged(), "samples are too short for their event, and were skipped");
   for (const std::string& text : profiler.symbolizer().warnings()) warn(text);
-  warn(text::throttle_note(findings, findings.events()));
+  warn(text::missed_periods_note(recorded));
+  warn(text::throttle_note(recorded));
 
   text::TextOut out(STDOUT_FILENO);
   try {
@@ -164,7 +159,7 @@ int report(const Words& words) {
   } catch (const os::OutputClosed&) {
     // Whoever read the top of it still has to hear the warnings.
   }
-  warn(text::loss_note(findings, findings.events()));
+  warn(text::loss_note(recorded, findings.finished));
   Console console;
   for (const std::string& warning : warnings) console.note("warning: " + warning);
   if (request.html.value_or("-") != "-") console.note("wrote " + os::printable(*request.html));

@@ -1,12 +1,11 @@
 #include <collect/error.h>
 
-#include <algorithm>
 #include <climits>
 
 #include "commands/subcommands.h"
+#include "decode/record_decoder.h"
 #include "flags/reading_flags.h"
 #include "flags/values.h"
-#include "os/text.h"
 #include "session/session.h"
 #include "top/top_loop.h"
 #include "ui/console.h"
@@ -16,22 +15,11 @@ namespace {
 
 using Text = const std::string&;
 
-analysis::HotOrder parse_order(Text text) {
-  const auto* found =
-      std::find(analysis::kHotOrderNames.begin(), analysis::kHotOrderNames.end(), text);
-  if (found != analysis::kHotOrderNames.end())
-    return static_cast<analysis::HotOrder>(found - analysis::kHotOrderNames.begin());
-  throw UsageError(
-      "cannot sort by " + os::quote(text),
-      "choose from " +
-          os::join({analysis::kHotOrderNames.begin(), analysis::kHotOrderNames.end()}, ", "));
-}
-
 void add_view_flags(Flags& flags, TopSettings& settings) {
   flags.option("--refresh", "TIME", "Between updates, such as 200ms (default: 1s)",
                [&](Text text) { settings.refresh = parse_duration(text); });
   flags.option("-s,--sort", "KEY", "self (the default), total, samples, sym or dso",
-               [&](Text text) { settings.order = parse_order(text); });
+               [&](Text text) { settings.order = analysis::parse_hot_order(text); });
   flags.flag("--stdio", "Print plain snapshots, even on a terminal", settings.plain);
   flags.option("-E,--entries", "N", "Functions in a plain snapshot (default: 20)", [&](Text text) {
     settings.entries = static_cast<std::size_t>(parse_integer(text, 1, INT_MAX));
@@ -58,9 +46,9 @@ int top(const Words& words) {
 
   Console console(request->quiet, false);
   analysis::HotSpots spots(symbols);
-  decode::SampleWalker walker(spots, {});
+  decode::RecordDecoder decoder(spots);
   TopLoop loop(spots, settings);
-  const int status = run_session(std::move(*request), &walker,
+  const int status = run_session(std::move(*request), &decoder,
                                  {.needs_terminal = loop.has_terminal(),
                                   .starting = [&] { loop.start(); },
                                   .ended = [&](StopReason reason) { loop.session_ended(reason); }});

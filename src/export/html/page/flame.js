@@ -85,7 +85,10 @@ class FlameGraph {
     return places;
   }
 
-  /** The matches that `layOut` left out. Of those that would cover each other, the heaviest. */
+  /**
+   * The matches that `layOut` left out, and the calls that lead down to them. Of those that would
+   * cover each other, only one is kept: a match before a caller, and then the heaviest.
+   */
   layOutThinMatches(drawn, pixel) {
     if (!this.found) return [];
     const {total} = this.weights;
@@ -97,21 +100,22 @@ class FlameGraph {
       let {start} = parent;
       for (const node of this.tree.children[parent.node]) {
         if (under[node] > 0 && !isDrawn.has(node)) {
-          pending.push({node, row: parent.row + 1, start});
-          if (matches.has(node)) thin.push(pending.at(-1));
+          pending.push({node, row: parent.row + 1, start, thin: true});
+          thin.push(pending.at(-1));
         }
         start += total[node];
       }
     }
     const spots = new Map();
-    for (const place of thin.sort((a, b) => total[b.node] - total[a.node])) {
+    thin.sort((a, b) => matches.has(b.node) - matches.has(a.node) || total[b.node] - total[a.node]);
+    for (const place of thin) {
       const spot = `${place.row} ${Math.floor(place.start / pixel / MATCH_WIDTH)}`;
       if (!spots.has(spot) && spots.size < MOST_BOXES) spots.set(spot, place);
     }
     return [...spots.values()];
   }
 
-  makeBox({node, row, start, above}, pixel) {
+  makeBox({node, row, start, above, thin}, pixel) {
     const {total} = this.weights;
     const {name, brief, kind, inlined} = this.tree.frame(node);
     const room = Math.min(total[node], total[this.zoom]) / pixel / LETTER_WIDTH;
@@ -122,11 +126,12 @@ class FlameGraph {
     box.node = node;
     box.classList.toggle('inlined', Boolean(inlined));
     box.classList.toggle('above', Boolean(above));
+    box.classList.toggle('thin', Boolean(thin));
     const isMatch = Boolean(this.found?.matches.has(node));
     box.classList.toggle('match', isMatch);
     box.style.top = `${row * ROW_HEIGHT}px`;
     const left = `${100 * start / total[this.zoom]}%`;
-    box.style.left = isMatch ? `min(${left}, 100% - ${MATCH_WIDTH}px)` : left;
+    box.style.left = isMatch || thin ? `min(${left}, 100% - ${MATCH_WIDTH}px)` : left;
     if (isMatch) box.style.minWidth = `${MATCH_WIDTH}px`;
     box.style.width = `${above ? 100 : 100 * total[node] / total[this.zoom]}%`;
     let hash = 0;

@@ -11,8 +11,10 @@ const FEWEST_FOR_A_RATE = 5;
 /** Each CPU's event rate over time, on which a range can be chosen. */
 class Timeline {
   /** `onRange` is given [from, to] in nanoseconds since the first sample, or null for all. */
-  constructor({span_ns: span, threads}, onRange) {
+  constructor({span_ns: span, sampled_ns: sampled, threads}, onRange) {
     this.span = span;
+    // The bars end with the last sample. Only a loss can come after it.
+    this.sampled = sampled || span;
     this.isOneThread = threads.map(({tid}) => tid >= 0);
     this.onRange = onRange;
     this.plot = byId('plot');
@@ -43,7 +45,7 @@ class Timeline {
     return cpu < 0 ? 'any CPU' : `CPU ${cpu}`;
   }
 
-  /** Where lanes are lower than a line of text, a name stands at the first of several. */
+  /** Where lanes are lower than a line of text, several share one name. */
   drawNames() {
     const {cpus} = this.event;
     const step = 2 ** Math.max(0, Math.ceil(Math.log2(LANE_NAME_HEIGHT / this.laneHeight)));
@@ -51,24 +53,26 @@ class Timeline {
     for (let first = 0; first < cpus.length; first += step) {
       const lanes = cpus.slice(first, first + step);
       const lost = lanes.some((lane) => lane.lost || lane.lost_at.length);
-      names.push(element('div', lost ? 'lost' : '', Timeline.nameOf(lanes[0])));
+      const name = Timeline.nameOf(lanes[0]) + (lanes.length > 1 ? `–${lanes.at(-1).cpu}` : '');
+      names.push(element('div', lost ? 'lost' : '', name));
       names.at(-1).style.height = `${step * this.laneHeight}px`;
-      names.at(-1).style.lineHeight = `${step > 1 ? 12 : this.barHeight}px`;
+      names.at(-1).style.lineHeight = `${step > 1 ? step * this.laneHeight : this.barHeight}px`;
     }
     byId('lane-names').replaceChildren(...names);
+    byId('timeline-section').style.setProperty('--names-width', step > 1 ? '94px' : '64px');
   }
 
   /** Fills `bars` with each lane's rates, and `counts` with the samples behind them. */
   sumBars() {
     const {event} = this;
-    const slices = this.span / event.rates.slice_ns;
+    const slices = this.sampled / event.rates.slice_ns;
     // A bar of only a few samples would show the beat of the sampling, not the rate.
     const most = clamp(event.samples / event.cpus.length / 12, 24, this.plot.clientWidth / 3);
     const group = Math.max(1, Math.ceil(slices / most));
     this.barTime = group * event.rates.slice_ns;
     // The last bar takes in the remainder, which alone would be too short to give a rate.
     const count = Math.max(1, Math.floor(slices / group));
-    this.barEnd = (bar) => (bar === count - 1 ? this.span : (bar + 1) * this.barTime);
+    this.barEnd = (bar) => (bar === count - 1 ? this.sampled : (bar + 1) * this.barTime);
     this.bars = event.cpus.map(() => new Float64Array(count));
     this.counts = event.cpus.map(() => new Float64Array(count));
     const laneOf = new Map(event.cpus.map(({cpu}, lane) => [cpu + 1, lane]));
@@ -220,8 +224,9 @@ class Timeline {
     const inLoss = lane.lost_at.some(([from, to]) => from <= time && time <= to);
     showTip(pointer, [
       `${Timeline.nameOf(lane)} at ${formatTime(time, this.barTime)}`,
-      inLoss ? 'samples were lost here' : this.describeBar(index, bar),
+      inLoss ? 'samples were lost here' : time <= this.sampled && this.describeBar(index, bar),
       lane.lost && `${counted(lane.lost, 'sample')} lost in the whole run`,
+      lane.missed_periods && `${counted(lane.missed_periods, 'missed period')} in the whole run`,
       lane.throttled && `throttled ${counted(lane.throttled, 'time')} in the whole run`,
     ]);
   }
