@@ -318,14 +318,20 @@ def test_small_matches_are_seen_and_reached(names_page):
         assert page.can_see(page.one("#next"))
 
 
-@pytest.mark.plain_build
-def test_show_all_after_a_deep_zoom_shows_the_top(lab, page):
-    # The thin tower keeps the graph tall, so the browser has no reason to scroll back by itself.
+@pytest.fixture
+def tall_page(lab, page):
+    """A thin tower keeps the graph taller than its panel, whatever the zoom."""
     diver = reports.build(lab.dir, "diver", reports.ENTER + """
         void dive(int depth) { depth > 0 ? dive(depth - 1) : calls(10); }
         int main() { calls(990); dive(90); }""")
     lab.record("-e", EVENT, "-g", diver)
     page.open(lab)
+    return page
+
+
+@pytest.mark.plain_build
+def test_show_all_after_a_deep_zoom_shows_the_top(tall_page):
+    page = tall_page
     for zoom_out in (page.one("#reset").click,
                      lambda: page.one("#flame").send_keys(page.keys.ESCAPE)):
         deepest = page.all(".box")[-1]
@@ -349,20 +355,21 @@ def test_a_label_loses_only_whole_scopes(names_page):
 
 
 @pytest.mark.plain_build
-def test_the_current_box_is_named_inside_a_low_window(names_page):
-    page = names_page
-    page.resize(1280, 480)
+def test_the_current_box_is_named_inside_the_window(tall_page):
+    page = tall_page
+    page.resize(1280, 600)
     page.box("all").click()
-    page.mouse().send_keys(*[page.keys.DOWN] * 5).perform()
+    page.mouse().send_keys(*[page.keys.DOWN] * 4, page.keys.RIGHT, *[page.keys.DOWN] * 14).perform()
     page.screenshot("low")
     assert "% total" in page.one("#detail").text
     assert page.can_see(page.one("#detail")) and page.can_see(page.one(".current"))
 
 
 @pytest.mark.plain_build
-def test_a_narrow_window_does_not_scroll_sideways(names_page):
-    page = names_page
-    page.search("parse")
+def test_a_narrow_window_does_not_scroll_sideways(lab, page, phases):
+    lab.record("-e", EVENT, "-g", phases, "WebSocketWorker")
+    page.open(lab)
+    page.search("late")
     page.resize(360, 740)
     page.screenshot("narrow")
     assert page.driver.execute_script(
