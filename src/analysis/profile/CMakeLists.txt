@@ -1,2 +1,2 @@
 collect_folder(HALF reading
-  USES os format perfdata decode symbols)
+  USES os format decode symbols)
