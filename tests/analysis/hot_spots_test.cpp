@@ -16,7 +16,7 @@ TEST(HotSpots, MissedPeriodsAreNotCalledLost) {
   spots.on_missed_periods({.event = 0, .cpu = Cpu{0}, .count = 1000});
   spots.on_missed_periods({.event = 0, .cpu = Cpu{1}, .count = 200});
   spots.end();
-  const HotSpots::Picture last = spots.take_picture().value_or(HotSpots::Picture{});
+  const HotSpots::Snapshot last = spots.take_snapshot().value_or(HotSpots::Snapshot{});
   ASSERT_EQ(last.events.size(), 1U);
   EXPECT_EQ(text::event_line(last.events[0], std::chrono::seconds(1)),
             "cpu-clock: 0 samples in 1.0 s, 0/s, 3 lost, 1,200 missed periods");

@@ -12,8 +12,12 @@
 
 namespace collect::analysis {
 
-/// Keeps a running profile in which old samples fade, and hands pictures of it to another thread.
-/// Its memory follows the number of functions, however long it runs.
+/// The running profile behind `collect top`. A sample's weight halves every `kHalfLife`, so the
+/// shares show what is hot now. Memory follows the number of functions, however long the run is.
+///
+/// The thread that delivers the live stream calls the visitor's methods and owns all sums, so that
+/// a sample takes no lock. The thread that draws sees only snapshots: it asks for one, and the
+/// stream's thread makes it between two samples.
 class HotSpots final : public decode::RecordVisitor {
  public:
   static constexpr std::chrono::seconds kHalfLife{5};
@@ -21,27 +25,28 @@ class HotSpots final : public decode::RecordVisitor {
   struct Row {
     /// Lives as long as the `HotSpots`, and never changes.
     const symbols::Function* function;
-    /// Shares of the event's faded weight, from 0 to 1: in it, and in it or below it.
+    /// Shares of the event's faded weight, from 0 to 1: of the function's own code, and of the
+    /// function with all that it calls.
     double self;
     double total;
-    /// Taken in it since the start.
+    /// Taken in the function's own code since the start, without fading.
     std::uint64_t samples;
   };
-  struct Traffic {
+  struct Counts {
     std::uint64_t samples = 0;
     std::uint64_t lost = 0;
     std::uint64_t missed_periods = 0;
-    /// Samples a second since the picture before; in the last one, over the whole run.
+    /// Samples a second since the previous snapshot. In the last snapshot, over the whole run.
     double rate = 0;
   };
   struct Event {
     std::string name;
     bool has_stacks = false;
-    Traffic all{};
-    std::map<Cpu, Traffic> by_cpu{};
+    Counts all{};
+    std::map<Cpu, Counts> by_cpu{};
     std::vector<Row> rows{};
   };
-  struct Picture {
+  struct Snapshot {
     std::vector<Event> events;
     std::vector<std::string> warnings;
     Clock::duration elapsed{};
@@ -57,34 +62,36 @@ class HotSpots final : public decode::RecordVisitor {
   void pause() override;
   void end() override { publish(true); }
 
-  /// These are for the other thread. A picture comes at the start, at the end and on request.
-  void request_picture() { wanted_ = true; }
-  /// Polls readable while one waits.
+  // The next three are for the thread that draws.
+  /// Snapshots also come without a request, at the start and at the end.
+  void request_snapshot() { snapshot_requested_ = true; }
+  /// Polls readable while a snapshot is waiting to be taken.
   [[nodiscard]] int fd() const { return wakeup_.fd(); }
-  std::optional<Picture> take_picture();
+  std::optional<Snapshot> take_snapshot();
 
  private:
   struct Weights {
     double self = 0;
     double total = 0;
     std::uint64_t samples = 0;
-    /// Which sample last added to the total, which a recursive function gets only once.
-    std::uint64_t counted_in = 0;
+    /// The number of the last sample that added to `total`. It keeps a recursive function from
+    /// counting a sample twice. 0 if this event has never met the function.
+    std::uint64_t last_sample = 0;
   };
   struct CpuCounts {
     std::uint64_t samples = 0;
     std::uint64_t lost = 0;
     std::uint64_t missed_periods = 0;
-    std::uint64_t samples_shown = 0;
+    std::uint64_t samples_at_last_snapshot = 0;
   };
   struct EventCounts {
-    /// By function.
+    /// Indexed by `symbols::FunctionId`.
     std::vector<Weights> weights;
     std::map<Cpu, CpuCounts> cpus;
     double weight = 0;
   };
 
-  Event draw(std::size_t event, double seconds, bool last);
+  Event snapshot_and_fade(std::size_t event, double seconds, bool last);
   void publish(bool last);
 
   symbols::Symbolizer symbolizer_;
@@ -94,9 +101,9 @@ class HotSpots final : public decode::RecordVisitor {
   Clock::time_point began_;
   Clock::time_point published_;
 
-  std::atomic<bool> wanted_ = false;
+  std::atomic<bool> snapshot_requested_ = false;
   std::mutex mutex_;
-  std::optional<Picture> picture_;
+  std::optional<Snapshot> snapshot_;
   os::EventFd wakeup_;
 };
 

@@ -25,13 +25,14 @@ constexpr std::array<KeyNames, 6> kKeyNames = {{{"comm", "Command"},
 
 bool is_about_code(SortKey key) { return key == SortKey::dso || key == SortKey::sym; }
 
-/// Numbers things so that those with the same labels get the same number. Each is labelled once.
+/// Gives the same group number to the origins, or the calls, whose labels in the table are equal.
+/// Labels are costly to make, so each origin or call is labelled only once.
 class LabelGroups {
  public:
-  explicit LabelGroups(std::size_t things) : group_of_(things, UINT32_MAX) {}
+  explicit LabelGroups(std::size_t ids) : group_of_(ids, UINT32_MAX) {}
 
-  std::uint32_t of(std::uint32_t thing, auto&& labels) {
-    std::uint32_t& group = group_of_[thing];
+  std::uint32_t of(std::uint32_t id, auto&& labels) {
+    std::uint32_t& group = group_of_[id];
     if (group == UINT32_MAX) group = groups_.try_emplace(labels(), groups_.size()).first->second;
     return group;
   }
@@ -107,8 +108,6 @@ std::uint32_t Profile::comm_of(const decode::SampleView& view) {
   return sums_.last_comm;
 }
 
-void Profile::clear() { sums_ = {}; }
-
 Tally Profile::total(std::size_t event) const {
   return event < sums_.totals.size() ? sums_.totals[event] : Tally{};
 }
@@ -139,6 +138,7 @@ std::vector<Profile::Row> Profile::rows(std::size_t event, Order order,
   LabelGroups by_code(call_limit());
   SequenceTable row_ids;
   std::vector<Row> rows;
+  // For each row, the last entry that added to its total: recursion must not add an entry twice.
   std::vector<const Entry*> last_counted;
   for (const Entry& entry : sums_.entries) {
     const Origin from = origin(entry.origin);
@@ -151,6 +151,7 @@ std::vector<Profile::Row> Profile::rows(std::size_t event, Order order,
       return text;
     };
     const std::uint32_t group = by_origin.of(entry.origin, [&] { return joined(false, {}); });
+    // The row of the innermost call that is not inlined, which gets the entry as its self.
     std::optional<std::uint32_t> host;
     for (const std::uint32_t word : stack(entry.stack)) {
       const Call call{word};

@@ -11,12 +11,12 @@ namespace collect::analysis {
 enum class SortKey { comm, pid, tid, cpu, dso, sym };
 using SortKeys = std::vector<SortKey>;
 
-/// Such as "comm,sym". Throws UsageError.
+/// Parses a list such as "comm,sym". Throws UsageError.
 SortKeys parse_sort_keys(std::string_view text);
-/// Such as "Function".
+/// The title of the key's column, such as "Function".
 std::string_view heading_of(SortKey key);
 
-/// One frame of a stored stack, in one word.
+/// One frame of a stored stack, packed into 32 bits: its function's id, and whether it is inlined.
 struct Call {
   static Call of(const symbols::Frame& frame) {
     return {static_cast<std::uint32_t>(frame.function) << 1U | (frame.inlined ? 1U : 0U)};
@@ -27,11 +27,13 @@ struct Call {
   std::uint32_t word;
 };
 
-/// Adds samples up by where they come from and by their stacks. Its memory follows the number of
-/// distinct ones.
+/// Adds samples up by their origin (event, thread, CPU) and their stack. Tables, folded stacks and
+/// the page are all made from these sums. Each distinct origin and stack is stored once, so memory
+/// does not grow with the number of samples. It belongs to the thread that reads the recording.
 class Profile {
  public:
-  /// What the keys do not ask for is the same for all samples.
+  /// Where samples come from. A member that no sort key asks for is -1 (the name is "-"), so that
+  /// samples which differ only in that member share an entry.
   struct Origin {
     std::size_t event;
     std::string_view comm;
@@ -46,39 +48,39 @@ class Profile {
     Tally tally;
   };
   struct Row {
-    /// One for each key, as text from outside.
+    /// One for each key. They come from the recording, and have not been made printable.
     std::vector<std::string> labels;
     /// Inlined code counts as its host's own, so an inlined function has only a total.
     Tally self;
-    /// With all that it calls. A sample counts once, however often the row is in its stack.
+    /// The row's own code and all that it calls. A sample counts once, however often the row is in
+    /// its stack.
     Tally total;
   };
   enum class Order { self, total };
 
-  /// Without `stacks` only the sampled function is looked up, and each total is the self.
+  /// Without `stacks` only the sampled function is looked up, and `total` equals `self`.
   Profile(symbols::Symbolizer& symbolizer, SortKeys keys, bool stacks);
 
-  /// Returns the index of the sample's entry. `cpu_of` gives the CPU.
+  /// Returns the index of the sample's entry. `cpu` is what `decode::cpu_of` gives.
   std::uint32_t add(const decode::SampleView& view, Cpu cpu);
-  void clear();
 
   [[nodiscard]] Tally total(std::size_t event) const;
   /// Hottest first.
   [[nodiscard]] std::vector<Row> rows(std::size_t event, Order order) const {
     return rows(event, order, keys_);
   }
-  /// By some of its keys only.
+  /// The same, grouped by a subset of the profile's keys.
   [[nodiscard]] std::vector<Row> rows(std::size_t event, Order order, const SortKeys& keys) const;
 
   [[nodiscard]] const std::vector<Entry>& entries() const { return sums_.entries; }
   [[nodiscard]] std::size_t origin_count() const { return sums_.origins.size(); }
   [[nodiscard]] Origin origin(std::uint32_t id) const;
-  /// The words of its `Call`s, outermost first.
+  /// The words of the stack's `Call`s, outermost first.
   [[nodiscard]] SequenceTable::Sequence stack(std::uint32_t id) const { return sums_.stacks[id]; }
   [[nodiscard]] const symbols::Function& function(Call call) const {
     return symbolizer_.function(call.function());
   }
-  /// All calls' words are below this.
+  /// Every `Call::word` is below this.
   [[nodiscard]] std::size_t call_limit() const { return 2 * symbolizer_.function_count(); }
 
  private:
@@ -88,7 +90,7 @@ class Profile {
     std::uint32_t last_comm = 0;
     SequenceTable origins;
     SequenceTable stacks;
-    /// An origin and a stack for each of the entries.
+    /// Finds the index in `entries` of an origin and a stack.
     SequenceTable pairs;
     std::vector<Entry> entries;
     std::vector<Tally> totals;
@@ -100,9 +102,11 @@ class Profile {
 
   symbols::Symbolizer& symbolizer_;
   SortKeys keys_;
+  /// `keys_` as a bit for each `SortKey`.
   unsigned kept_ = 0;
   bool with_stacks_;
   Sums sums_;
+  /// The current sample's stack. It is a member so that a sample allocates nothing.
   std::vector<std::uint32_t> calls_;
 };
 

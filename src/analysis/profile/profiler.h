@@ -11,9 +11,9 @@ namespace collect::analysis {
 
 /// When a profile's samples were taken, and on which CPUs.
 struct History {
-  /// The cells' times count from here. It is 0 if the samples have no times.
+  /// The time of the first sample, from which the cells' times count; 0 if samples have no times.
   std::uint64_t start = 0;
-  /// To just after the last sample. It is 0 unless there are samples of two different times.
+  /// Nanoseconds to just after the last sample; 0 unless samples have two different times.
   std::uint64_t span = 0;
   /// Its series are the profile's entries.
   TimeCells by_entry;
@@ -23,13 +23,15 @@ struct History {
   GapLog gaps;
 };
 
-/// Makes a profile of the samples that it is shown.
+/// The visitor behind `collect report`: it adds the chosen events' samples to a `Profile` and, for
+/// a page, to a `History`. It runs on the thread that reads the recording.
 class Profiler final : public decode::RecordVisitor {
  public:
   struct Options {
     symbols::SymbolOptions symbols;
     SortKeys keys;
     bool stacks = true;
+    /// Also fills the `History`, which only a page needs.
     bool history = false;
     /// The events to look at, each a name or a comma-separated list; all if it is empty.
     std::vector<std::string> events;

@@ -6,7 +6,8 @@
 namespace collect::analysis {
 
 std::uint32_t SequenceTable::intern(Sequence words) {
-  // Samples come in runs from one thread. A call to memcmp would cost more than this loop.
+  // Samples come in runs from one thread, so the previous sequence is tried before the hash table.
+  // The predicate keeps the comparison inline: for a few words, memcmp would cost more.
   const auto equals = [&](std::uint32_t id) {
     return std::ranges::equal((*this)[id], words, [](auto a, auto b) { return a == b; });
   };

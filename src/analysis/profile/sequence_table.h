@@ -6,7 +6,8 @@
 
 namespace collect::analysis {
 
-/// Numbers the distinct sequences of words from 0, in the order they are first seen.
+/// Interns sequences of 32-bit words, such as stacks: each distinct sequence is stored once, and
+/// gets the next number from 0. All share one array, so a sequence costs no allocation of its own.
 class SequenceTable {
  public:
   using Sequence = std::span<const std::uint32_t>;
@@ -30,7 +31,7 @@ class SequenceTable {
 
   std::vector<std::uint32_t> words_;
   std::vector<std::size_t> starts_{0};
-  /// Open addressing, and at most half full.
+  /// A hash table with open addressing, which is kept at most half full.
   std::vector<Slot> slots_ = std::vector<Slot>(64);
   std::uint32_t last_ = kFree;
 };

@@ -4,9 +4,11 @@
 
 namespace collect::analysis {
 
+/// A number of samples, and their weight.
 struct Tally {
   std::uint64_t samples = 0;
-  /// The sum of the samples' periods: the events that they stand for. Shares are of this.
+  /// The sum of the samples' periods, which is how many events they stand for. As in perf, shares
+  /// are computed from this and not from `samples`.
   std::uint64_t period = 0;
 
   Tally& operator+=(const Tally& other) {

@@ -24,7 +24,8 @@ void TimeCells::add(std::uint32_t series, std::uint64_t time, const Tally& tally
 void TimeCells::put(const Cell& cell) {
   if (cell.series >= newest_.size()) newest_.resize(cell.series + 1, SIZE_MAX);
   std::size_t& newest = newest_[cell.series];
-  // A late sample joins the newest cell, since a cell for each would have no bound.
+  // A sample that is out of order joins its series' newest cell. Giving each such sample a cell of
+  // its own would put no bound on their number.
   if (newest != SIZE_MAX && cells_[newest].slice >= cell.slice) {
     cells_[newest].tally += cell.tally;
   } else {

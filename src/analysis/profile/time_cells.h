@@ -7,8 +7,9 @@
 
 namespace collect::analysis {
 
-/// Tallies for each of many series and each slice of time. Slices double in length as time goes
-/// on, so that the cells' number follows that of the series, however many samples there are.
+/// A sparse table of tallies, with a row for each series (such as a stack) and a column for each
+/// slice of time. When there are too many slices or cells, neighbouring slices are merged. So
+/// memory follows the number of series, however many samples there are and however long the run.
 class TimeCells {
  public:
   struct Cell {
@@ -20,8 +21,8 @@ class TimeCells {
   /// Series are numbered from 0. `time` is in nanoseconds from the start, and mostly ascends.
   void add(std::uint32_t series, std::uint64_t time, const Tally& tally);
 
-  /// A copy in which each series has become `groups[series]`, sorted by that and then by time. Its
-  /// slices are longer if that brings it nearer to `most_cells`.
+  /// A copy in which each series is merged into the series `groups[series]`. The copy's cells are
+  /// sorted by series and then by time. Its slices are made longer if it exceeds `most_cells`.
   [[nodiscard]] TimeCells regrouped(std::span<const std::uint32_t> groups,
                                     std::size_t most_cells) const;
 
@@ -34,9 +35,10 @@ class TimeCells {
   void double_slices();
 
   std::vector<Cell> cells_;
-  /// By series, the index of its newest cell.
+  /// For each series, the index of its newest cell, or SIZE_MAX.
   std::vector<std::size_t> newest_;
   std::uint64_t last_time_ = 0;
+  /// A slice lasts 2^shift_ nanoseconds.
   unsigned shift_ = 10;
 };
 

@@ -21,7 +21,7 @@ constexpr char kPageSource[] =
     ;
 constexpr std::string_view kDataTag = R"(<script id="data" type="application/json">)";
 
-/// It decides a box's colour.
+/// The CSS class that gives the function's boxes their colour.
 std::string_view kind_of(const symbols::Function& function) {
   if (!function.resolved) return "unknown";
   if (function.in_kernel) return "kernel";
@@ -102,8 +102,9 @@ void add_tree(PageJson& data, const analysis::Profile& profile, const analysis::
   }
 }
 
-/// For each series: its thread, its place, the number of its cells, and then for each of those the
-/// step to its slice, its samples and, unless every sample has the same, their period.
+/// Flattens one event's cells into the list of numbers that `forEachCell` in page/model.js reads.
+/// Each series is its thread, its place and the number of its cells. Each cell is then its slice
+/// (as the distance from the previous cell's), its samples and, if `with_periods`, its period.
 PageJson encode(const PageFigures::Table& table, std::size_t event, bool with_periods) {
   std::vector<std::uint64_t> numbers;
   const analysis::TimeCells::Cell* previous = nullptr;
@@ -125,7 +126,7 @@ PageJson encode(const PageFigures::Table& table, std::size_t event, bool with_pe
   return {{"slice_ns", table.cells.slice_ns()}, {"cells", numbers}};
 }
 
-/// 0 unless all cells agree on one.
+/// The period that all of the event's samples have, so that cells need not store it; or else 0.
 std::uint64_t common_period(const PageFigures& figures, std::size_t event, analysis::Tally total) {
   if (total.period == 0) return 1;
   const std::uint64_t period = total.period / total.samples;
@@ -202,7 +203,8 @@ std::string make_page(const analysis::Findings& findings, PageText text) {
   const std::string_view source(kPageSource, sizeof kPageSource - 1);
   const std::size_t cut = source.find(kDataTag) + kDataTag.size();
   std::string page(source.substr(0, cut));
-  // Only a '<' can end a script element, and in JSON one can stand only in a string.
+  // A name such as "</script>" must not end the element. JSON has '<' only inside strings, where it
+  // can be escaped.
   for (const char letter : data.dump(-1, ' ', true, PageJson::error_handler_t::replace)) {
     if (letter == '<') {
       page += "\\u003c";

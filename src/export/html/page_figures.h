@@ -7,13 +7,14 @@ namespace collect::html {
 
 /// A profile and its history, made small enough for a browser. Every sample is still counted.
 struct PageFigures {
-  /// Without a tid it stands for the less busy threads of a process, and without a pid for those
-  /// of all other processes.
+  /// An entry of the page's thread menu. If `tid` is -1 it stands for all the threads of its
+  /// process that are not listed, and if `pid` is -1 too, for all processes that are not listed.
   struct Thread {
     std::string name;
     Pid pid;
     Tid tid;
   };
+  /// Samples over time. Each series is one event, one entry of `threads`, and one "place".
   struct Table {
     struct Series {
       std::uint32_t event;
@@ -30,9 +31,9 @@ struct PageFigures {
 
   analysis::CallTree tree;
   std::vector<Thread> threads{};
-  /// Its places are the tree's nodes.
+  /// For the flame graph. A place is a value of `CallTree::end_of_entry`.
   Table stacks{};
-  /// Its places are CPUs plus 1.
+  /// For the timeline. A place is a CPU's number plus 1, so that `Cpu::any` is 0.
   Table rates{};
 };
 

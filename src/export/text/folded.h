@@ -5,8 +5,9 @@
 
 namespace collect::text {
 
-/// One line for each stack, in the order of their text: the thread's name, the frames from the
-/// outermost, and the number of samples. If several events have samples, its event comes first.
+/// Prints stacks in the format of flamegraph.pl, sorted by their text. A line has the thread's
+/// name, the frames from the outermost on, and the number of samples. If several events have
+/// samples, each line begins with its event's name.
 void print_folded(TextOut& out, const analysis::Profile& profile, const format::Metadata& metadata);
 
 }  // namespace collect::text

@@ -32,7 +32,7 @@ std::vector<std::string> cpu_lines(const HotSpots::Event& event, std::size_t wid
                                    std::size_t most) {
   constexpr std::size_t kCellWidth = 38;
   const std::size_t columns = std::max<std::size_t>(width / kCellWidth, 1);
-  std::vector<std::pair<Cpu, HotSpots::Traffic>> cpus(event.by_cpu.begin(), event.by_cpu.end());
+  std::vector<std::pair<Cpu, HotSpots::Counts>> cpus(event.by_cpu.begin(), event.by_cpu.end());
   if (most == 0) return {};
   const bool crowded = (cpus.size() + columns - 1) / columns > most;
   if (crowded) {
@@ -49,10 +49,10 @@ std::vector<std::string> cpu_lines(const HotSpots::Event& event, std::size_t wid
     lines.back().resize(std::max(lines.back().size() + 1, column * kCellWidth + 1), ' ');
     lines.back() += cell;
   };
-  for (const auto& [cpu, traffic] : cpus) {
+  for (const auto& [cpu, counts] : cpus) {
     add(fmt::format("CPU {:<3} {:>11}, {} lost",
-                    cpu == Cpu::any ? "any" : std::to_string(number(cpu)),
-                    format_rate(traffic.rate), os::format_count(traffic.lost)));
+                    cpu == Cpu::any ? "any" : std::to_string(number(cpu)), format_rate(counts.rate),
+                    os::format_count(counts.lost)));
   }
   if (crowded) add(fmt::format("and {} more CPUs", event.by_cpu.size() - cpus.size()));
   return lines;

@@ -27,7 +27,7 @@ struct ReportRequest {
   FilterFlags filters;
   analysis::Profiler::Options profile;
   TableStyle table;
-  /// The last option given that only the table has.
+  /// The last option given that applies only to the table, for the error if another view is chosen.
   std::string table_option;
   bool folded = false;
   std::optional<std::string> html;
@@ -60,7 +60,7 @@ void add_table_flags(Flags& flags, ReportRequest& request) {
   flags.flag("--stdio", "Print the table (the default)", [=] { table("--stdio"); });
 }
 
-/// False once it has printed the help.
+/// Returns false if it has printed the help instead.
 bool parse_report(const Words& words, ReportRequest& request) {
   constexpr std::size_t kRowsOnATerminal = 30;
   if (::isatty(STDOUT_FILENO) != 0) {
@@ -98,8 +98,8 @@ bool parse_report(const Words& words, ReportRequest& request) {
   return true;
 }
 
-/// What the samples lack for the view that was asked for.
-std::string shortcoming(const ReportRequest& request, const Findings& findings) {
+/// A warning if the samples lack something that the chosen view needs; else empty.
+std::string missing_data_warning(const ReportRequest& request, const Findings& findings) {
   if (findings.samples() == 0) {
     const bool narrowed = !request.filters.given().empty() || !request.profile.events.empty();
     return narrowed ? "no sample passes the filters" : "the recording has no samples";
@@ -134,7 +134,7 @@ int report(const Words& words) {
   const auto warn_of = [&](std::uint64_t count, std::string_view what) {
     if (count != 0) warn(fmt::format("{} {}", format_count(count), what));
   };
-  warn(shortcoming(request, findings));
+  warn(missing_data_warning(request, findings));
   warn_of(order.late, "records came too late to be put in order");
   warn_of(decoder.damaged(), "samples are too short for their event, and were skipped");
   for (const std::string& text : profiler.symbolizer().warnings()) warn(text);
@@ -157,7 +157,7 @@ int report(const Words& words) {
     }
     if (!page_file) out.flush();
   } catch (const os::OutputClosed&) {
-    // Whoever read the top of it still has to hear the warnings.
+    // A reader such as `head` has left. The warnings on standard error are still due.
   }
   warn(text::loss_note(recorded, findings.finished));
   Console console;

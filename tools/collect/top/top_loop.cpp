@@ -11,9 +11,9 @@ namespace {
 
 using Role = os::PollSet::Role;
 
-constexpr std::chrono::milliseconds kPatience{250};
+constexpr std::chrono::milliseconds kStopCheckInterval{250};
 
-bool stop_signal_waits() {
+bool stop_signal_is_pending() {
   sigset_t waiting;
   ::sigpending(&waiting);
   return sigismember(&waiting, SIGINT) || sigismember(&waiting, SIGTERM) ||
@@ -27,8 +27,8 @@ sigset_t set_of(std::initializer_list<int> numbers) {
   return signals;
 }
 
-/// Empty if the view is not to stay.
-std::string conclusion_for(StopReason reason) {
+/// What the last view says about the end of the run. Empty if the view closes instead.
+std::string end_message_for(StopReason reason) {
   switch (reason) {
     case StopReason::targets_exited: return "Every target has exited";
     case StopReason::command_exited: return "The command has exited";
@@ -42,18 +42,18 @@ std::string conclusion_for(StopReason reason) {
 
 TopLoop::TopLoop(analysis::HotSpots& spots, const TopSettings& settings)
     : spots_(spots), settings_(settings), view_(settings.order) {
-  if (!settings.plain && BorrowedTerminal::available()) terminal_.emplace();
+  if (!settings.plain && RedirectedTerminal::available()) terminal_.emplace();
 }
 
 TopLoop::~TopLoop() {
   reason_ = StopReason::error;
-  end_bell_.signal();
+  session_end_.signal();
   close();
 }
 
 void TopLoop::start() {
   poll_.add(spots_.fd(), Role::foreign);
-  poll_.add(end_bell_.fd(), Role::foreign);
+  poll_.add(session_end_.fd(), Role::foreign);
   if (terminal_) {
     poll_.add(terminal_->text_fd(), Role::foreign);
     poll_.add(terminal_signals_.emplace(set_of({SIGWINCH, SIGTSTP})).fd(), Role::foreign);
@@ -63,8 +63,8 @@ void TopLoop::start() {
 
 void TopLoop::session_ended(StopReason reason) {
   reason_ = reason;
-  end_bell_.signal();
-  if (conclusion_for(reason).empty()) close();
+  session_end_.signal();
+  if (end_message_for(reason).empty()) close();
 }
 
 void TopLoop::close() {
@@ -80,12 +80,13 @@ void TopLoop::finish() {
 void TopLoop::run() {
   ::pthread_setname_np(::pthread_self(), "collect/view");
   os::leave_realtime();
-  // Even after a failure it goes on until the session ends, or the command's output would block.
+  // Even after a failure the loop runs until the session ends. It drains the pipe that holds the
+  // command's output, and the command would block if that pipe filled up.
   while (!ended_ || !quitting_) {
     try {
       bool changed = false;
       const auto ready = poll_.wait(Clock::duration::max() / 2);
-      // Handling one may add to the set.
+      // A copy, because a handler may add to the poll set, which owns `ready`.
       for (const auto& each : std::vector(ready.begin(), ready.end())) changed |= handle(each);
       if (changed && screen_) {
         screen_->draw(view_.lines(screen_->width(), screen_->height(), terminal_->last_line()));
@@ -99,15 +100,15 @@ void TopLoop::run() {
 
 bool TopLoop::handle(const os::PollSet::Ready& ready) {
   if (ready.fd == spots_.fd()) {
-    on_picture();
-  } else if (ready.fd == end_bell_.fd()) {
+    on_snapshot();
+  } else if (ready.fd == session_end_.fd()) {
     on_end();
   } else if (timer_ && ready.fd == timer_->fd()) {
-    if (timer_->clear()) spots_.request_picture();
-    asked_ = true;
+    if (timer_->clear()) spots_.request_snapshot();
+    timer_fired_ = true;
     return false;
   } else if (terminal_ && ready.fd == terminal_->text_fd()) {
-    terminal_->gather();
+    terminal_->read_text();
     return false;
   } else if (terminal_ && ready.fd == terminal_->input()) {
     if (ready.hung_up) quit();
@@ -121,12 +122,13 @@ bool TopLoop::handle(const os::PollSet::Ready& ready) {
   return true;
 }
 
-void TopLoop::on_picture() {
-  auto picture = spots_.take_picture();
-  if (!picture) return;
-  warnings_ = picture->warnings;
+void TopLoop::on_snapshot() {
+  auto snapshot = spots_.take_snapshot();
+  if (!snapshot) return;
+  warnings_ = snapshot->warnings;
   if (quitting_) return;
-  // Only now, so that a mistake in the options is told without a flash of the screen.
+  // The screen is opened only with the first snapshot, when the events are known to work. An error
+  // in the options is then printed without the screen flashing first.
   if (!timer_) {
     timer_.emplace().set(settings_.refresh, settings_.refresh);
     poll_.add(timer_->fd(), Role::foreign);
@@ -136,9 +138,9 @@ void TopLoop::on_picture() {
     }
   }
   if (terminal_) {
-    view_.show(std::move(*picture));
-  } else if (asked_ || picture->last) {
-    print(*picture);
+    view_.show(std::move(*snapshot));
+  } else if (timer_fired_ || snapshot->last) {
+    print(*snapshot);
   }
 }
 
@@ -152,20 +154,20 @@ void TopLoop::on_signals(const SignalQueue& queue) {
 }
 
 void TopLoop::on_end() {
-  end_bell_.clear();
+  session_end_.clear();
   const bool first = !std::exchange(ended_, true);
-  on_picture();
+  on_snapshot();
   if (timer_) poll_.remove(timer_->fd(), Role::foreign);
-  const std::string conclusion = conclusion_for(reason_);
-  if (!screen_ || conclusion.empty()) return quit();
-  view_.conclude(conclusion);
+  const std::string end_message = end_message_for(reason_);
+  if (!screen_ || end_message.empty()) return quit();
+  view_.set_end_message(end_message);
   if (first) poll_.add(stop_signals_.emplace(recording_signals()).fd(), Role::foreign);
 }
 
-void TopLoop::print(const analysis::HotSpots::Picture& picture) {
+void TopLoop::print(const analysis::HotSpots::Snapshot& snapshot) {
   std::string text;
-  for (const analysis::HotSpots::Event& event : picture.events) {
-    text += text::event_line(event, picture.elapsed) + '\n';
+  for (const analysis::HotSpots::Event& event : snapshot.events) {
+    text += text::event_line(event, snapshot.elapsed) + '\n';
     for (const std::string& line : text::cpu_lines(event, 80, SIZE_MAX)) text += line + '\n';
     const analysis::HotRows rows =
         analysis::choose_rows(event, settings_.order, "", settings_.entries);
@@ -173,9 +175,9 @@ void TopLoop::print(const analysis::HotSpots::Picture& picture) {
     text += '\n';
   }
   for (std::size_t at = 0; at < text.size(); at += PIPE_BUF) {
-    // In pieces that cannot block, so that a reader who has stalled does not hold up a stop.
-    for (pollfd room{STDOUT_FILENO, POLLOUT, 0}; !os::poll({&room, 1}, kPatience);) {
-      if (reason_ == StopReason::signal || stop_signal_waits()) return quit();
+    // PIPE_BUF bytes after POLLOUT cannot block, so a stalled reader does not hold up a stop.
+    for (pollfd room{STDOUT_FILENO, POLLOUT, 0}; !os::poll({&room, 1}, kStopCheckInterval);) {
+      if (reason_ == StopReason::signal || stop_signal_is_pending()) return quit();
     }
     errno = os::write_all(STDOUT_FILENO, format::bytes_of(text.substr(at, PIPE_BUF)));
     if (errno == EPIPE) return quit();

@@ -12,7 +12,7 @@
 #include "os/files.h"
 #include "os/text.h"
 
-// Last, and without the macros that have the names of ordinary functions.
+// curses.h comes last and without its macros, which would take over names such as `erase`.
 #define NCURSES_NOMACROS
 #include <curses.h>
 #include <termcap.h>
@@ -35,20 +35,20 @@ FILE* stream_for(int fd, const char* mode) {
 }
 
 /// What a signal handler needs to restore the terminal, since it cannot call ncurses.
-struct Rescue {
+struct SavedTerminal {
   int fd;
   termios modes;
   std::array<char, 256> codes;
   std::size_t size;
 };
 
-Rescue& rescue() {
-  static Rescue state;
+SavedTerminal& saved_terminal() {
+  static SavedTerminal state;
   return state;
 }
 
-void rescue_and_die(int number) {
-  const Rescue& state = rescue();
+void restore_terminal_and_die(int number) {
+  const SavedTerminal& state = saved_terminal();
   [[maybe_unused]] const ssize_t written = ::write(state.fd, state.codes.data(), state.size);
   ::tcsetattr(state.fd, TCSANOW, &state.modes);
   ::raise(number);
@@ -56,13 +56,13 @@ void rescue_and_die(int number) {
 
 }  // namespace
 
-bool BorrowedTerminal::available() {
+bool RedirectedTerminal::available() {
   const char* kind = ::secure_getenv("TERM");
   return ::isatty(STDIN_FILENO) != 0 && ::isatty(STDOUT_FILENO) != 0 && kind != nullptr &&
          ::tgetent(nullptr, kind) == 1 && ::tigetstr("cup") != nullptr;
 }
 
-BorrowedTerminal::BorrowedTerminal()
+RedirectedTerminal::RedirectedTerminal()
     : input_(copy_of(STDIN_FILENO)), output_(copy_of(STDOUT_FILENO)), text_pipe_(os::make_pipe()) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.
   std::setlocale(LC_CTYPE, "");
@@ -73,37 +73,38 @@ BorrowedTerminal::BorrowedTerminal()
   if (errors_) ::dup2(text_pipe_.write.get(), STDERR_FILENO);
 }
 
-BorrowedTerminal::~BorrowedTerminal() {
+RedirectedTerminal::~RedirectedTerminal() {
   ::dup2(input(), STDIN_FILENO);
   ::dup2(output(), STDOUT_FILENO);
   if (errors_) ::dup2(errors_.get(), STDERR_FILENO);
-  gather();
-  if (cut_) os::write_all(output(), format::bytes_of("collect: earlier output was dropped\n"));
+  read_text();
+  if (text_was_cut_)
+    os::write_all(output(), format::bytes_of("collect: earlier output was dropped\n"));
   os::write_all(output(), format::bytes_of(text_));
 }
 
-void BorrowedTerminal::gather() {
+void RedirectedTerminal::read_text() {
   std::array<char, kKeptTextBytes> chunk;
   const ssize_t got = ::read(text_fd(), chunk.data(), chunk.size());
   if (got > 0) text_.append(chunk.data(), static_cast<std::size_t>(got));
   if (text_.size() <= kKeptTextBytes) return;
   text_.erase(0, text_.size() - kKeptTextBytes);
-  cut_ = true;
+  text_was_cut_ = true;
 }
 
-std::string BorrowedTerminal::last_line() const {
+std::string RedirectedTerminal::last_line() const {
   const std::string_view text = os::trim(text_);
   return os::printable(text.substr(text.find_last_of("\r\n") + 1).substr(0, 1024));
 }
 
-Screen::Screen(const BorrowedTerminal& terminal)
+Screen::Screen(const RedirectedTerminal& terminal)
     : input_(stream_for(terminal.input(), "r"), std::fclose),
       output_(stream_for(terminal.output(), "w"), std::fclose) {
-  rescue().fd = terminal.output();
-  ::tcgetattr(terminal.output(), &rescue().modes);
+  saved_terminal().fd = terminal.output();
+  ::tcgetattr(terminal.output(), &saved_terminal().modes);
   screen_ = ::newterm(nullptr, output_.get(), input_.get());
   if (screen_ == nullptr) throw Error("cannot draw on this terminal", "use --stdio");
-  guard_against_signals();
+  restore_on_fatal_signals();
   ::cbreak();
   ::noecho();
   ::curs_set(0);
@@ -119,14 +120,14 @@ Screen::~Screen() {
   ::delscreen(screen_);
 }
 
-void Screen::guard_against_signals() {
+void Screen::restore_on_fatal_signals() {
   std::string codes;
   for (const char* name : {"sgr0", "rmkx", "cnorm", "rmcup"}) {
     if (const char* code = ::tigetstr(name)) codes += code;
   }
-  rescue().size = codes.copy(rescue().codes.data(), rescue().codes.size());
+  saved_terminal().size = codes.copy(saved_terminal().codes.data(), saved_terminal().codes.size());
   struct sigaction action {};
-  action.sa_handler = rescue_and_die;
+  action.sa_handler = restore_terminal_and_die;
   action.sa_flags = static_cast<int>(SA_RESETHAND);
   for (const int number : {SIGQUIT, SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGUSR1, SIGALRM}) {
     struct sigaction old {};

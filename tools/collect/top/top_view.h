@@ -5,17 +5,18 @@
 
 namespace collect::tool {
 
-/// What the user has chosen to see, and the lines that show it.
+/// What the user has chosen to see (event, order, filter, scroll position), and the lines that show
+/// it. It never touches the terminal. `collect/view` owns it.
 class TopView {
  public:
-  using Picture = analysis::HotSpots::Picture;
+  using Snapshot = analysis::HotSpots::Snapshot;
 
   explicit TopView(analysis::HotOrder order) : order_(order) {}
 
-  /// While paused, it is kept for later.
-  void show(Picture picture);
-  /// Says from now on why no more will come.
-  void conclude(std::string why) { conclusion_ = std::move(why); }
+  /// While the view is paused, the snapshot is kept until it resumes.
+  void show(Snapshot snapshot);
+  /// Adds a line that says why no more snapshots will come.
+  void set_end_message(std::string why) { end_message_ = std::move(why); }
   /// Returns false if the key asks to quit.
   bool press(int key);
 
@@ -28,16 +29,16 @@ class TopView {
   void next_order();
   [[nodiscard]] std::vector<Screen::Line> footer(const std::string& message) const;
 
-  Picture picture_;
-  std::optional<Picture> withheld_;
+  Snapshot snapshot_;
+  std::optional<Snapshot> next_snapshot_;
   analysis::HotOrder order_;
   std::size_t event_ = 0;
   std::size_t first_row_ = 0;
-  std::size_t page_ = 1;
+  std::size_t rows_per_page_ = 1;
   std::string filter_;
   bool typing_ = false;
   bool paused_ = false;
-  std::string conclusion_;
+  std::string end_message_;
 };
 
 }  // namespace collect::tool
