@@ -93,6 +93,9 @@ class Page:
         self.one("#search").send_keys(self.keys.CONTROL, "a", self.keys.NULL, *keys)
         return self.one("#matches").text
 
+    def pick(self, name):
+        self.all("#hottest td button")[self.texts("#hottest td button").index(name)].click()
+
     def totals(self):
         """Of the hottest functions, by name."""
         cells = self.texts("#hottest td")
@@ -286,9 +289,25 @@ def names_page(lab, page, names):
 @pytest.mark.plain_build
 def test_a_function_that_is_clicked_is_the_only_match(names_page):
     page = names_page
-    page.all("#hottest td button")[page.texts("#hottest td button").index("parse")].click()
+    page.pick("parse")
     assert page.one("#matches").text == "29.99% match" and page.texts(".match") == ["parse"]
     assert page.search("parse") == "79.98% match"
+
+
+@pytest.mark.plain_build
+def test_a_total_that_is_only_a_lower_bound_says_so(lab, names_page):
+    """It takes millions of calls to fill a page that far, so this one is told that `parse` was
+    left out of the hidden calls. hidden_calls_test.cpp tests what is left out."""
+    page, path = names_page, lab.dir / "report.html"
+    frame = page.driver.execute_script(
+        "return JSON.parse(byId('data').textContent).frames.findIndex(([name]) => name == 'parse')")
+    path.write_text(path.read_text().replace('_frames":null', f'_frames":[{frame}]'))
+    page.driver.refresh()
+    assert [text for text in page.texts("#hottest td.share") if "≥" in text] == ["≥29.99%"]
+    assert page.search("parse_header") == "at least 49.99% match"
+    for name, share in ("parse", "at least 29.99%"), ("parse_header", "49.99%"):
+        page.pick(name)
+        assert page.one("#matches").text == f"{share} match"
 
 
 @pytest.mark.plain_build
