@@ -230,13 +230,31 @@ def recorded(programs):
 
 
 @pytest.mark.plain_build
-def test_a_page_that_does_not_fit_leaves_the_earlier_one(lab, recorded):
+@pytest.mark.parametrize("setup", ["trap '' XFSZ", "true"])
+def test_a_page_that_does_not_fit_leaves_the_earlier_one(lab, recorded, setup):
     lab.data.write_bytes(recorded)
     (lab.dir / "page.html").write_text("an earlier page")
-    script = f"trap '' XFSZ; ulimit -f 4; exec {lab.collect} report perf.data --html page.html"
+    script = f"{setup}; ulimit -f 4; exec {lab.collect} report perf.data --html page.html"
     assert "File too large" in lab.run("sh", "-c", script, status=125)[1]
     assert sorted(os.listdir(lab.dir)) == ["page.html", "perf.data"]
     assert (lab.dir / "page.html").read_text() == "an earlier page"
+
+
+@pytest.mark.parametrize("user", ["root", "nobody"])
+def test_a_page_is_written_through_a_link_even_a_dangling_one(lab, recorded, user):
+    if user == "nobody":
+        lab.drop_root()
+    lab.data.write_bytes(recorded)
+    link, page = lab.dir / "link.html", lab.dir / "page.html"
+    lab.run("ln", "-s", page.name, link)
+    report(lab, "--html", link, umask=0o022)
+    assert link.is_symlink() and page.stat().st_mode & 0o777 == 0o644
+    page.write_text("an earlier page")
+    page.chmod(0o600)
+    report(lab, "--html", link)
+    assert link.is_symlink() and page.stat().st_mode & 0o777 == 0o600
+    # Only root may open the tests' pipe by its name.
+    assert page.read_text() == report(lab, "--html", "/dev/stdout" if user == "root" else "-")[0]
 
 
 def endless_stream(lab):

@@ -1,24 +1,26 @@
 #pragma once
 
-#include <filesystem>
+#include <optional>
 #include <string>
+#include <string_view>
+
+#include "perfdata/destination.h"
 
 namespace collect::tool {
 
-/// Where `--html` writes. A file is replaced all at once or not at all, and never a recording.
+/// Where `--html` writes: standard output for "-", and otherwise a `perfdata::Destination`, which
+/// replaces a file all at once or not at all. This class refuses to replace a recording.
 class PageFile {
  public:
-  /// "-" is standard output. Throws now for what can be foreseen, before any work is done.
-  PageFile(std::string path, const std::string& input);
+  /// `input` is the recording that will be read. Throws now, before the work of reading it, for
+  /// every failure that can be foreseen.
+  PageFile(const std::string& path, const std::string& input);
 
-  void write(std::string_view page) const;
+  void write(std::string_view page);
 
  private:
-  [[noreturn]] void fail() const;
-
-  std::string path_;
-  /// With links followed; empty for a pipe or a device.
-  std::filesystem::path file_;
+  /// Empty for standard output.
+  std::optional<perfdata::Destination> file_;
 };
 
 }  // namespace collect::tool
