@@ -24,7 +24,8 @@ SWITCHES = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "
 # one of those is 70 calls deep.
 NAMES = reports.ENTER + r"""
 namespace app { struct Row {}; }
-template <class T> struct a_vector_with_a_name_that_is_far_too_long_for_the_box_that_it_is_drawn_in {
+template <class T>
+struct a_vector_with_a_name_that_is_far_too_long_for_the_box_that_it_is_drawn_in {
   template <class U> static void emplace_back() { calls(2000); }
 };
 void parse() { calls(3000); }

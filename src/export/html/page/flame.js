@@ -62,6 +62,13 @@ class FlameGraph {
     }
   }
 
+  /** Not with scrollIntoView, which would also change where the Tab key goes next. */
+  scrollWindowToZoom() {
+    const top = this.places.get(this.zoom)?.box.getBoundingClientRect().top;
+    const covered = parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop);
+    if (top < covered) window.scrollBy(0, top - covered);
+  }
+
   /** The outermost node to zoom to, at which `node` is wide enough to read. */
   zoomThatShows(node) {
     const {total} = this.weights;

@@ -14,10 +14,10 @@ class Page {
     this.choice = this.choiceBeforeLeaving() ?? {event: 0, ...EVERYTHING};
     this.threadMenu = new ThreadMenu(data.threads);
     this.timeline = new Timeline(data, (range) => this.choose({range}));
-    this.flame = new FlameGraph(this.tree, (zoom) => this.choose({zoom}));
+    this.flame = new FlameGraph(this.tree, (zoom) => this.chooseZoom({zoom}));
     this.hottest = new Hottest((picked) => {
-      this.choose({search: this.tree.frames[picked].name, picked, zoom: 0});
       byId('flame').scrollIntoView({block: 'nearest'});
+      this.chooseZoom({search: this.tree.frames[picked].name, picked, zoom: 0});
     });
     this.showFacts();
     this.connectControls();
@@ -73,10 +73,7 @@ class Page {
     };
     byId('previous').onclick = () => this.stepToMatch(-1);
     byId('next').onclick = () => this.stepToMatch(1);
-    byId('reset').onclick = () => {
-      this.choose(EVERYTHING);
-      this.flame.scrollToZoom();
-    };
+    byId('reset').onclick = () => this.chooseZoom(EVERYTHING);
     document.onkeydown = (key) => {
       if (key.key !== '/' || key.target === byId('search')) return;
       key.preventDefault();
@@ -93,6 +90,13 @@ class Page {
     const before = this.choice;
     this.choice = {...before, ...changes};
     this.draw((what) => String(before[what]) !== String(this.choice[what]));
+  }
+
+  /** For a choice that sets the zoom. The window, too, may have been scrolled away from its box. */
+  chooseZoom(changes) {
+    this.choose(changes);
+    this.flame.scrollToZoom();
+    this.flame.scrollWindowToZoom();
   }
 
   /** Goes to the next match, or with -1 to the one before, zoomed in far enough to be read. */
