@@ -62,10 +62,11 @@ constexpr std::array kBranchBits = {
 
 using Table = std::span<const char* const>;
 
-/// Takes one of the table's spellings, and the dash after it, off the front of `text`.
+/// Takes one of the table's spellings, and the dash after it, off the front of lower-case `text`.
 std::optional<std::uint64_t> take_part(std::string_view& text, Table table) {
   for (std::size_t index = 0; index < table.size(); ++index) {
-    for (const std::string_view spelling : os::split(table[index], '|')) {
+    const std::string spellings = os::lower_case(table[index]);
+    for (const std::string_view spelling : os::split(spellings, '|')) {
       if (!text.starts_with(spelling)) continue;
       const std::string_view rest = text.substr(spelling.size());
       if (!rest.empty() && (rest[0] != '-' || rest.size() == 1)) continue;
@@ -76,7 +77,9 @@ std::optional<std::uint64_t> take_part(std::string_view& text, Table table) {
   return std::nullopt;
 }
 
-std::optional<std::uint64_t> cache_config(std::string_view name) {
+std::optional<std::uint64_t> cache_config(std::string_view typed) {
+  const std::string lower = os::lower_case(typed);
+  std::string_view name = lower;
   const auto cache = take_part(name, kCaches);
   if (!cache) return std::nullopt;
   auto operation = take_part(name, kCacheOperations);
@@ -115,7 +118,9 @@ std::vector<GenericEvent> generic_events() {
   return events;
 }
 
-std::optional<GenericEvent> find_generic_event(std::string_view name) {
+std::optional<GenericEvent> find_generic_event(std::string_view typed) {
+  const std::string lower = os::lower_case(typed);
+  const std::string_view name = lower;
   std::vector<GenericEvent> counters;
   add_counters(counters, PERF_TYPE_HARDWARE, kHardware);
   add_counters(counters, PERF_TYPE_SOFTWARE, kSoftware);
@@ -130,6 +135,40 @@ std::optional<GenericEvent> find_generic_event(std::string_view name) {
       os::parse_integer<std::uint64_t>(name.substr(name.starts_with("r0x") ? 3 : 1), 16);
   if (!code) return std::nullopt;
   return GenericEvent{std::string(name), "", PERF_TYPE_RAW, *code};
+}
+
+std::optional<std::string> arm_alias_of(const GenericEvent& event) {
+  // The architectural events that the kernel's Arm driver takes for the generic ones.
+  constexpr auto kAliases = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"cycles", "cpu_cycles"},
+      {"instructions", "inst_retired"},
+      {"cache-references", "l1d_cache"},
+      {"cache-misses", "l1d_cache_refill"},
+      {"branches", "br_retired"},
+      {"branch-misses", "br_mis_pred"},
+      {"bus-cycles", "bus_cycles"},
+      {"stalled-cycles-frontend", "stall_frontend"},
+      {"stalled-cycles-backend", "stall_backend"},
+      {"L1-dcache-loads", "l1d_cache"},
+      {"L1-dcache-load-misses", "l1d_cache_refill"},
+      {"L1-icache-loads", "l1i_cache"},
+      {"L1-icache-load-misses", "l1i_cache_refill"},
+      {"dTLB-loads", "l1d_tlb"},
+      {"dTLB-load-misses", "l1d_tlb_refill"},
+      {"iTLB-loads", "l1i_tlb"},
+      {"iTLB-load-misses", "l1i_tlb_refill"},
+      {"LLC-loads", "ll_cache_rd"},
+      {"LLC-load-misses", "ll_cache_miss_rd"},
+      {"branch-loads", "br_pred"},
+      {"branch-load-misses", "br_mis_pred"},
+  });
+  for (const auto& [generic, alias] : kAliases) {
+    const auto known = find_generic_event(generic);
+    if (known && known->type == event.type && known->config == event.config) {
+      return std::string(alias);
+    }
+  }
+  return std::nullopt;
 }
 
 std::string name_of(const perf_event_attr& attr,
@@ -155,7 +194,10 @@ std::string name_of(const perf_event_attr& attr,
 
 std::uint64_t parse_branch_filter(std::string_view list) {
   std::uint64_t bits = 0;
-  for (const std::string_view name : os::split(list, ',')) {
+  const std::string lower = os::lower_case(list);
+  auto names = os::split_list(lower);
+  if (names.empty()) names.emplace_back();
+  for (const std::string_view name : names) {
     const auto* found = std::find(kBranchBits.begin(), kBranchBits.end(), name);
     if (found == kBranchBits.end()) {
       throw UsageError("unknown branch filter " + os::quote(name),

@@ -15,6 +15,7 @@ namespace {
 using Kind = EventSyntax::Kind;
 
 constexpr std::string_view kModifiers = "ukhIGHpPSDWe";
+constexpr std::string_view kAfterSymbol = ":/,{} \t\r\n";
 constexpr std::size_t kLongestEvent = 4096;
 
 bool is_word_letter(char c) {
@@ -22,13 +23,16 @@ bool is_word_letter(char c) {
          std::string_view("_-.*?[]!").find(c) != std::string_view::npos;
 }
 
+/// A recursive-descent parser for one `-e` text. Each method consumes the part that it is named
+/// for.
 class Parser {
  public:
   explicit Parser(std::string_view text) : text_(text) {}
 
   std::vector<ItemSyntax> list() {
+    accept_commas();
     std::vector<ItemSyntax> items{item()};
-    while (accept(',')) items.push_back(item());
+    while (accept_commas() && at_ != text_.size()) items.push_back(item());
     if (at_ != text_.size()) fail("expected ',' or the end");
     return items;
   }
@@ -59,7 +63,14 @@ class Parser {
   }
 
   void skip_spaces() {
-    take_while([](char c) { return c == ' ' || c == '\t' || c == '\n'; });
+    take_while([](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
+  }
+
+  /// Takes a list's separator as people type it: with spaces around it, or doubled.
+  bool accept_commas() {
+    bool found = false;
+    for (skip_spaces(); accept(','); skip_spaces()) found = true;
+    return found;
   }
 
   [[nodiscard]] std::string required(std::string taken, std::string_view what) const {
@@ -81,7 +92,7 @@ class Parser {
     }
     item.events.push_back(event());
     if (item.is_group) {
-      while (accept(',')) item.events.push_back(event());
+      while (accept_commas() && peek() != '}') item.events.push_back(event());
       if (!accept('}')) fail("expected ',' or '}'");
       if (accept(':')) item.modifiers = modifiers();
       skip_spaces();
@@ -144,27 +155,29 @@ class Parser {
       event.scope = required(take_until(":"), "a path");
       if (!accept(':')) fail("expected ':' and a symbol after the path");
     }
-    event.name = required(take_until(":/,{} "), "a symbol");
+    event.name = required(take_until(kAfterSymbol), "a symbol");
     while (peek() == ':' && peek(1) == ':') {
       at_ += 2;
-      event.name += "::" + take_until(":/,{} ");
+      event.name += "::" + take_until(kAfterSymbol);
     }
   }
 
   std::vector<Term> terms() {
     std::vector<Term> terms;
-    while (!accept('/')) {
-      if (!terms.empty() && !accept(',')) fail("expected ',' or the closing '/'");
+    for (bool separated = true;; separated = accept_commas()) {
       skip_spaces();
+      if (accept('/')) return terms;
+      if (!separated) fail("expected ',' or the closing '/'");
       const std::size_t offset = at_;
       terms.push_back({word("a term or the closing '/'"), std::nullopt, offset});
+      skip_spaces();
       if (accept('=')) terms.back().value = value();
     }
-    return terms;
   }
 
   std::string value() {
-    if (!accept('\'')) return required(take_until(",/{}"), "a value");
+    skip_spaces();
+    if (!accept('\'')) return required(std::string(os::trim(take_until(",/{}"))), "a value");
     std::string quoted = required(take_until("'"), "a value");
     if (!accept('\'')) fail("expected the closing quote");
     return quoted;

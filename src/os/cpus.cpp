@@ -26,13 +26,14 @@ CpuSet read_cpu_list(const std::string& name) {
 
 std::optional<CpuSet> parse_cpu_list(std::string_view text) {
   CpuSet cpus;
-  for (const std::string_view range : split(text, ',')) {
+  for (const std::string_view range : split_list(text)) {
     const auto ends = split(range, '-');
     const auto first = parse_integer<int>(trim(ends.front()));
     const auto last = parse_integer<int>(trim(ends.back()));
     if (ends.size() > 2 || !first || !last || *first > *last || *last >= kMaxCpus) return {};
     for (int cpu = *first; cpu <= *last; ++cpu) cpus.insert(Cpu{cpu});
   }
+  if (cpus.empty()) return std::nullopt;
   return cpus;
 }
 

@@ -11,7 +11,7 @@ namespace collect::os {
 
 using CpuSet = std::set<Cpu>;
 
-/// The kernel's list form, such as "0-3,8". Nothing if it is malformed.
+/// The kernel's list form, such as "0-3,8". Nothing if it is malformed or names no CPU.
 std::optional<CpuSet> parse_cpu_list(std::string_view text);
 std::string format_cpu_list(const CpuSet& cpus);
 
@@ -19,11 +19,11 @@ CpuSet intersect(const CpuSet& a, const CpuSet& b);
 CpuSet subtract(const CpuSet& from, const CpuSet& taken);
 
 CpuSet online_cpus();
-/// Those that exist now, online or not.
+/// The CPUs that exist now, online or not.
 CpuSet present_cpus();
-/// Those that can ever exist before the next boot.
+/// The CPUs that can ever exist before the next boot.
 CpuSet possible_cpus();
-/// Those that `isolcpus` or `nohz_full` set aside.
+/// The CPUs that `isolcpus` or `nohz_full` set aside.
 CpuSet isolated_cpus();
 
 /// Thread 0 is the caller.
