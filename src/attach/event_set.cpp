@@ -14,12 +14,12 @@ using event::Event;
 
 namespace {
 
-event::Events usual_events(event::Lookup& lookup) {
+event::Events default_events(event::Lookup& lookup) {
   event::Events events = lookup.resolve({{"cycles"}});
   for (Event& event : events) {
     event.overrides.most_precise = true;
 #if defined(__x86_64__) || defined(__i386__)
-    // AMD's precise sampling cannot tell guests apart, and would be refused.
+    // perf's default event includes guests on AMD, whose precise sampling cannot leave them out.
     if (__builtin_cpu_is("amd")) event.attr.exclude_guest = 0;
 #endif
   }
@@ -35,8 +35,7 @@ EventSet::EventSet(const Options& options, event::Events resolved, os::Notes& no
   const Target& target = options.target;
   const bool cpu_wide = !tasks::names_tasks(target);
   if (events_.empty()) resolve(options);
-  process_event_ = events_.size();
-  if (cpu_wide) keep_from_feeding_on_ourselves(options.output.flight_recorder);
+  if (cpu_wide) exclude_own_system_calls(options.output.flight_recorder);
   if (options.output.rotation) add_snapshot_triggers(*options.output.rotation);
   // A thread's triggers on one CPU must be ordered with its samples on another, which the kernel's
   // own clock does not promise.
@@ -52,15 +51,19 @@ EventSet::EventSet(const Options& options, event::Events resolved, os::Notes& no
                     .paused = options.start_paused || options.delay.count() > 0,
                     .overwrite = options.output.flight_recorder},
                    support);
-  // A CPU's counts are not any thread's, so the readers must sum them.
+  // Without `inherit`, the readers sum the counts of all kernel events behind a stable id. With it
+  // they would keep the counts apart by thread, and a whole CPU's counts belong to no thread.
   for (Event& event : events_) {
     if (cpu_wide && event.use != Event::Use::recording) event.attr.inherit = 0;
   }
   held_tracepoints_ = event::negotiate(events_, tasks::cpus_of(target), support, notes);
+  const auto tracks = [](const Event& event) { return event.role == Event::Role::process_records; };
+  process_event_ = static_cast<std::size_t>(std::find_if(events_.begin(), events_.end(), tracks) -
+                                            events_.begin());
 }
 
 void EventSet::resolve(const Options& options) {
-  events_ = options.events.empty() ? usual_events(lookup_) : lookup_.resolve(options.events);
+  events_ = options.events.empty() ? default_events(lookup_) : lookup_.resolve(options.events);
   event::assign_cgroups(events_, options.target.cgroups);
   event::wire_toggles(events_);
   if (options.output.flight_recorder && event::has_toggles(events_)) {
@@ -71,8 +74,10 @@ void EventSet::resolve(const Options& options) {
 }
 
 void EventSet::add_snapshot_triggers(const Rotation& rotation) {
-  for (const std::string& text : rotation.trigger_events) {
-    for (Event& event : lookup_.resolve({{text}})) {
+  std::vector<EventRequest> requests = rotation.trigger_requests;
+  for (const std::string& text : rotation.trigger_events) requests.push_back({text});
+  for (const EventRequest& request : requests) {
+    for (Event& event : lookup_.resolve({request})) {
       if (!event.overrides.on.empty() || !event.overrides.off.empty()) {
         throw UsageError("an event of `Rotation::trigger_events` cannot toggle",
                          "give it to `Options::events` too");
@@ -83,14 +88,15 @@ void EventSet::add_snapshot_triggers(const Rotation& rotation) {
   }
 }
 
-void EventSet::keep_from_feeding_on_ourselves(bool overwrite) {
-  // Only these: our context switches and interrupts are part of what the machine did.
+void EventSet::exclude_own_system_calls(bool overwrite) {
+  // Recording the collector's system calls would make it issue more of them, without end. Its
+  // context switches and interrupts are part of what the machine did, and stay in.
   for (Event& event : events_) {
     const std::string system = event.tracepoint ? event.tracepoint->system : "";
     if (system != "raw_syscalls" && system != "syscalls" && system != "io_uring") continue;
     event.exclude_collector = true;
     if (!overwrite) continue;
-    // Dropping them on the way out is too late here: they would have pushed others out of the ring.
+    // In a ring that overwrites, our samples would push others out before a reader could drop them.
     event.filter =
         (event.filter.empty() ? "" : "(" + event.filter + ") && ") + R"(!(comm ~ "collect/*"))";
   }
@@ -117,7 +123,17 @@ void EventSet::describe(format::Metadata& metadata, bool per_thread) {
       metadata.tracing = lookup_.tracefs().tracing_data(events_);
   }
   // Viewers look at the first event to learn whether there are context switch records.
-  if (events_[process_event_].attr.context_switch) metadata.events[0].attr.context_switch = 1;
+  const auto any_event = [&](auto&& has) {
+    return std::any_of(events_.begin(), events_.end(), has);
+  };
+  if (any_event([](const Event& event) { return event.attr.context_switch != 0; })) {
+    metadata.events[0].attr.context_switch = 1;
+  }
+  // `perf sched timehist` shows call chains only if every event has them. A dummy has no samples.
+  if (any_event(
+          [](const Event& event) { return event.attr.sample_type & PERF_SAMPLE_CALLCHAIN; })) {
+    metadata.events[process_event_].attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  }
 }
 
 }  // namespace collect::attach

@@ -10,13 +10,15 @@
 
 namespace collect::attach {
 
-/// A run's events, tried against the kernel, with all that must last as long as they are open.
+/// A run's events: resolved, configured, and tried against the kernel. It also owns what must last
+/// as long as they are open: the probes, and one descriptor for each tracepoint. The control thread
+/// builds it; the events do not change afterwards, so any thread may read them.
 class EventSet {
  public:
   /// `resolved` stands in for the options' events, unless it is empty.
   EventSet(const Options& options, event::Events resolved, os::Notes& notes);
 
-  /// Those that are recorded, then the one for process records, then the snapshot triggers.
+  /// The recorded events, then the dummy for process records, then the snapshot triggers.
   [[nodiscard]] const event::Events& events() const { return events_; }
   [[nodiscard]] std::size_t process_event() const { return process_event_; }
   [[nodiscard]] format::StableIds ids() const { return {events_.size(), possible_cpus_}; }
@@ -30,7 +32,7 @@ class EventSet {
  private:
   void resolve(const Options& options);
   void add_snapshot_triggers(const Rotation& rotation);
-  void keep_from_feeding_on_ourselves(bool overwrite);
+  void exclude_own_system_calls(bool overwrite);
 
   event::Lookup lookup_;
   event::Events events_;

@@ -35,7 +35,7 @@ ReaderPool::ReaderPool(Pipeline& pipeline, os::CpuSet cpus, int compression_leve
 }
 
 ReaderPool::~ReaderPool() {
-  // A reader has to run in order to end, and its CPU may have been taken since the last look.
+  // A reader must run in order to end. An empty job moves any reader that is being starved.
   on_each([](Reader&) {});
 }
 
@@ -70,8 +70,9 @@ void ReaderPool::watch() {
   }
 }
 
-/// The reader does it itself. Put on a CPU that a real-time task holds, at a moment when it has
-/// the lock of the heap or the address space, it would block the thread that is to rescue it.
+/// The reader sets its own affinity, between two passes. If the control thread moved it to a CPU
+/// that a real-time task holds, the reader might be stranded there with the heap's lock or
+/// mmap_lock, and the control thread would block on that lock before it could rescue the reader.
 void ReaderPool::pin(Reader& reader) const {
   reader.post([this, home = reader.home()] {
     if (!os::set_affinity({home})) os::set_affinity(cpus_);
@@ -81,14 +82,15 @@ void ReaderPool::pin(Reader& reader) const {
 void ReaderPool::move_if_starved(Member& member) {
   const Reader& reader = *member.reader;
   if (cpus_.size() < 2) return;
-  // One that was moved is home again if it had yet to carry out a `pin`.
+  // A reader that was moved needs no second move, unless a queued `pin` has taken it home again.
   if (member.moved && os::affinity(reader.tid()) != os::CpuSet{reader.home()}) return;
   const auto activity =
       os::procfs_matches_namespace() ? os::thread_activity(reader.tid()) : std::nullopt;
   const bool wants_cpu = !activity || activity->state == 'R';
   const auto runtime = wants_cpu ? os::own_thread_runtime_ns(reader.tid()) : std::nullopt;
   if (std::exchange(member.starved_at_ns, runtime) != runtime || !runtime) return;
-  // At ordinary priority it is merely one of a crowd, and would be no better off elsewhere.
+  // A reader of ordinary priority may just be waiting behind many other threads. It keeps its own
+  // CPU among those that it may use, and there is nothing to report.
   const bool crowded = ::sched_getscheduler(number(reader.tid())) == SCHED_OTHER;
   member.moved =
       os::set_affinity(crowded ? cpus_ : os::subtract(cpus_, {reader.home()}), reader.tid());

@@ -9,11 +9,13 @@
 
 namespace collect::capture {
 
-/// The CPUs that the collector's threads may use: those asked for, or else the caller's own without
-/// the isolated ones. Moves the calling thread there.
+/// Returns the CPUs that the collector's threads may use, and confines the calling thread to them.
+/// They are `wanted`, or if that is empty, the caller's own CPUs without the isolated ones.
 os::CpuSet claim_cpus(const os::CpuSet& wanted, os::Notes& notes);
 
-/// A run's readers, one pinned to each of `cpus`. Only the control thread uses this.
+/// A run's readers, one pinned to each of `cpus`, so that a ring is drained where its records are
+/// still in the cache. The pool also rescues a reader that a real-time task keeps off its CPU. Only
+/// the control thread uses it.
 class ReaderPool {
  public:
   ReaderPool(Pipeline& pipeline, os::CpuSet cpus, int compression_level, os::Notes& notes);
@@ -21,7 +23,7 @@ class ReaderPool {
   ReaderPool& operator=(const ReaderPool&) = delete;
   ~ReaderPool();
 
-  /// The reader of the ring's own CPU if there is one, or else always the same other one.
+  /// The reader on the ring's own CPU. If that CPU has none, another, and the same at every call.
   Reader& reader_for(const event::Place& place);
 
   /// Runs `job` on every reader's thread and waits for all. Rethrows the first failure.
@@ -35,7 +37,8 @@ class ReaderPool {
   struct Member {
     std::unique_ptr<Reader> reader;
     std::uint64_t passes = 0;
-    /// Its CPU time when it was last found waiting to run.
+    /// The reader's CPU time when it was last found runnable. If that has not grown by the next
+    /// check, the reader is being starved.
     std::optional<std::uint64_t> starved_at_ns{};
     bool moved = false;
   };

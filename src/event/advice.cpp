@@ -53,4 +53,6 @@ std::string sample_rate(std::uint64_t wanted_hz) {
   return fmt::format("`sudo sysctl kernel.perf_event_max_sample_rate={}`", wanted_hz);
 }
 
+std::string nmi_watchdog() { return "`sudo sysctl kernel.nmi_watchdog=0`"; }
+
 }  // namespace collect::event::advice

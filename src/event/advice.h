@@ -20,5 +20,6 @@ std::string blocked_system_call();
 std::string kernel_addresses();
 std::string procfs();
 std::string sample_rate(std::uint64_t wanted_hz);
+std::string nmi_watchdog();
 
 }  // namespace collect::event::advice

@@ -44,7 +44,7 @@ void set_rate(Event& event, const Sampling& sampling) {
   if (wanted && (!trigger || attr.sample_period == 1)) attr.sample_type |= PERF_SAMPLE_PERIOD;
 }
 
-void set_call_graph(Event& event, const CallGraph& wanted) {
+void set_call_graph(Event& event, const CallGraph& wanted, const KernelSupport& support) {
   perf_event_attr& attr = event.attr;
   const bool implied = event.overrides.max_frames && wanted.mode == Mode::none;
   const Mode mode =
@@ -52,7 +52,11 @@ void set_call_graph(Event& event, const CallGraph& wanted) {
   if (mode == Mode::none) return;
   attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
   attr.sample_max_stack = event.overrides.max_frames.value_or(wanted.max_frames);
-  if (mode == Mode::dwarf) {
+  if (mode == Mode::frame_pointer && support.link_register != 0) {
+    // A leaf function makes no frame, so its caller is missing from the kernel's chain.
+    attr.sample_type |= PERF_SAMPLE_REGS_USER;
+    attr.sample_regs_user = support.link_register;
+  } else if (mode == Mode::dwarf) {
     if (kUnwindRegisters == 0) {
       throw UsageError("DWARF call graphs are not supported on this architecture",
                        "use `CallGraph::Mode::frame_pointer`");
@@ -67,8 +71,8 @@ void set_call_graph(Event& event, const CallGraph& wanted) {
       throw UsageError("LBR call graphs and branch sampling need the same hardware", "choose one");
     }
     attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
-                              PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS |
-                              PERF_SAMPLE_BRANCH_HW_INDEX;
+                              PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS;
+    if (support.branch_index) attr.branch_sample_type |= PERF_SAMPLE_BRANCH_HW_INDEX;
   }
 }
 
@@ -78,7 +82,7 @@ void set_modes(perf_event_attr& attr, bool user_only, bool kernel_only) {
   attr.exclude_user = kernel_only;
 }
 
-void set_contents(Event& event, const Sampling& sampling) {
+void set_contents(Event& event, const Sampling& sampling, const KernelSupport& support) {
   perf_event_attr& attr = event.attr;
   if (event.use == Event::Use::group_count) attr.sample_period = 0;
   if (event.use == Event::Use::group_count || event.use == Event::Use::group_reads) {
@@ -87,7 +91,7 @@ void set_contents(Event& event, const Sampling& sampling) {
   }
   if (event.use != Event::Use::recording) return;
   attr.branch_sample_type = event.overrides.branch_filter.value_or(sampling.branch_filter);
-  set_call_graph(event, sampling.call_graph);
+  set_call_graph(event, sampling.call_graph, support);
   if (attr.branch_sample_type != 0) attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
   if (event.tracepoint || sampling.with_raw) attr.sample_type |= PERF_SAMPLE_RAW;
   if (sampling.with_data_address) attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
@@ -95,14 +99,24 @@ void set_contents(Event& event, const Sampling& sampling) {
   set_modes(attr, sampling.user_only, sampling.kernel_only);
 }
 
-/// With `:S`, the leader's samples carry the whole group's counts, and the members take none.
+/// With `:S`, one event takes the samples, and each of them carries the whole group's counts.
 void set_group_reads(std::span<Event> group) {
   if (!group[0].overrides.reads_counts) return;
+  // That is the leader, unless the leader is `slots`, which may not sample beside topdown metrics.
+  const auto is = [](Hardware::Topdown kind) {
+    return [kind](const Event& event) { return topdown_of(event) == kind; };
+  };
+  auto sampler = std::find_if(group.begin(), group.end(), is(Hardware::Topdown::none));
+  if (sampler == group.end() ||
+      std::none_of(group.begin(), group.end(), is(Hardware::Topdown::metric))) {
+    sampler = group.begin();
+  }
+  const std::uint64_t sample_type = PERF_SAMPLE_READ | sampler->attr.sample_type;
   for (Event& event : group) {
-    event.attr.sample_type = PERF_SAMPLE_READ | group[0].attr.sample_type;
+    event.attr.sample_type = sample_type;
     if (group.size() > 1) event.attr.read_format |= PERF_FORMAT_GROUP;
     event.attr.inherit = 0;
-    if (event.is_member) event.attr.sample_period = event.attr.freq = 0;
+    if (&event != &*sampler) event.attr.sample_period = event.attr.freq = 0;
   }
 }
 
@@ -112,22 +126,22 @@ Event process_event(const Events& events, const Sampling& sampling, const Kernel
   attr.sample_period = 1;
   attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
   attr.build_id = support.build_ids;
-  attr.ksymbol = sampling.bpf_symbols;
+  attr.ksymbol = sampling.bpf_symbols && support.kernel_symbols;
   attr.namespaces = sampling.namespaces;
   attr.context_switch = sampling.context_switches;
   attr.mmap_data = std::any_of(events.begin(), events.end(), [](const Event& other) {
     return (other.attr.sample_type & PERF_SAMPLE_ADDR) != 0;
   });
-  // A CPU that goes offline stops this clock, which is the only sign that it gives.
+  // The enabled time stops when the event's CPU goes offline. The kernel gives no other sign.
   attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
   return event;
 }
 
-void set_attachment(Event& event, const AttachMode& attachment, bool waits) {
+void set_attachment(Event& event, const AttachMode& attachment, bool stays_off_at_exec) {
   perf_event_attr& attr = event.attr;
   attr.size = sizeof attr;
   attr.disabled = !event.is_member;
-  attr.enable_on_exec = attachment.awaits_exec && !waits;
+  attr.enable_on_exec = attachment.awaits_exec && !stays_off_at_exec;
   attr.inherit = attachment.inherit && event.overrides.inherit.value_or(true);
 }
 
@@ -144,7 +158,9 @@ perf_event_attr dummy_attr() {
 
 void configure(Events& events, const Sampling& sampling, const AttachMode& attachment,
                const KernelSupport& support) {
-  bool with_cpu = attachment.cpu_wide || sampling.with_cpu || sampling.with_raw;
+  // samply cannot read a context switch record that lacks its CPU.
+  bool with_cpu =
+      attachment.cpu_wide || sampling.with_cpu || sampling.with_raw || sampling.context_switches;
   std::size_t recorded = 0;
   for (Event& event : events) {
     if (event.role == Event::Role::snapshot_trigger) {
@@ -154,15 +170,24 @@ void configure(Events& events, const Sampling& sampling, const AttachMode& attac
     }
     ++recorded;
     set_rate(event, sampling);
-    set_contents(event, sampling);
+    set_contents(event, sampling, support);
     event.attr.write_backward = attachment.overwrite;
     with_cpu = with_cpu || event.tracepoint;
   }
   Event tracking = process_event(events, sampling, support);
   if (attachment.overwrite && tracking.attr.context_switch) {
-    // Switches belong with the samples that a dump keeps.
+    // Switches belong with the samples that a dump keeps, so an event of that ring must carry them.
     tracking.attr.context_switch = 0;
-    events[0].attr.context_switch = 1;
+    const auto end = events.begin() + static_cast<std::ptrdiff_t>(recorded);
+    auto carrier = std::find_if(events.begin(), end, [](const Event& e) { return !e.cpus; });
+    if (carrier == end) {
+      // Each event is limited to one kind of core, or to one CPU of each package.
+      carrier = events.insert(end, Event{"switches", dummy_attr()});
+      carrier->attr.sample_period = 1;
+      carrier->attr.write_backward = 1;
+      ++recorded;
+    }
+    carrier->attr.context_switch = 1;
   }
   events.insert(events.begin() + static_cast<std::ptrdiff_t>(recorded), std::move(tracking));
 
@@ -185,7 +210,7 @@ void configure_counting(Events& events, bool user_only, bool kernel_only,
                         const AttachMode& attachment) {
   for (Event& event : events) {
     perf_event_attr& attr = event.attr;
-    // Members wait for the exec too, since one leads if those before it cannot be had.
+    // Members get enable_on_exec too: one becomes the leader if those before it are unsupported.
     set_attachment(event, attachment, attachment.paused);
     set_modes(attr, user_only, kernel_only);
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;

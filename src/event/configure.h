@@ -7,6 +7,14 @@
 // From options to perf_event_attr, without asking the kernel anything.
 namespace collect::event {
 
+/// The PERF_REG_* bit of the register that holds a leaf function's return address, where perf's
+/// readers look for one.
+#if defined(__aarch64__)
+inline constexpr std::uint64_t kLinkRegister = 1ULL << 30;
+#else
+inline constexpr std::uint64_t kLinkRegister = 0;
+#endif
+
 /// What differs between the kernels and users that collect runs under.
 struct KernelSupport {
   /// PERF_FORMAT_LOST, from 6.0.
@@ -17,6 +25,11 @@ struct KernelSupport {
   bool kernel_samples = true;
   /// PERF_SAMPLE_READ on inherited events, from 6.12.
   bool inherited_reads = true;
+  /// PERF_RECORD_KSYMBOL, from 5.1.
+  bool kernel_symbols = true;
+  /// PERF_SAMPLE_BRANCH_HW_INDEX, from 5.7.
+  bool branch_index = true;
+  std::uint64_t link_register = kLinkRegister;
 };
 
 /// How a run's events are attached.
@@ -32,8 +45,8 @@ struct AttachMode {
 
 inline constexpr std::uint64_t kDefaultFrequencyHz = 4000;
 
-/// Completes each event's attr, and inserts the event for process records after the last one that
-/// is recorded. Snapshot triggers must come last.
+/// Completes each event's attr, and inserts the dummy event for process records after the last
+/// event that is recorded. Snapshot triggers must come last.
 void configure(Events& events, const Sampling& sampling, const AttachMode& attachment,
                const KernelSupport& support);
 

@@ -3,21 +3,25 @@
 #include <collect/error.h>
 #include <fmt/core.h>
 
+#include "event/groups.h"
 #include "os/cgroup.h"
 
 namespace collect::event {
 
 Events Lookup::resolve(const std::vector<EventRequest>& requests) {
-  Resolver resolver(list_pmus(sysfs_root()), tracefs_,
+  const std::vector<Pmu> pmus = list_pmus(sysfs_root());
+  Resolver resolver(pmus, tracefs_,
                     [this](const EventSyntax& probe) { return probes_.add(probe); });
   Events events;
   for (const EventRequest& request : requests) {
     for (Event& event : resolver.resolve(request)) events.push_back(std::move(event));
   }
-  return events;
+  return lead_topdown_with_slots(std::move(events), pmus);
 }
 
-void assign_cgroups(Events& events, const std::vector<std::string>& names) {
+void assign_cgroups(Events& events, std::vector<std::string> names) {
+  // An empty name means no cgroup for its event. Past the last event it is just a trailing comma.
+  while (names.size() > events.size() && names.back().empty()) names.pop_back();
   if (names.size() > events.size()) {
     throw UsageError(fmt::format("`Target::cgroups` names {} cgroups for {} events", names.size(),
                                  events.size()),

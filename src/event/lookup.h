@@ -5,8 +5,9 @@
 
 namespace collect::event {
 
-/// Resolves event text on this machine, and owns the probes that that registers. So it must outlast
-/// the events' descriptors.
+/// Resolves event text against this machine's sysfs and tracefs, on the thread that sets up a run.
+/// It owns the probes that resolving registers. The kernel removes no probe that is in use, so
+/// close the events' descriptors before destroying it.
 class Lookup {
  public:
   /// Throws UsageError.
@@ -18,7 +19,7 @@ class Lookup {
   Probes probes_{tracefs_};
 };
 
-/// A cgroup for each event in turn, or one for all.
-void assign_cgroups(Events& events, const std::vector<std::string>& names);
+/// Gives the nth event the nth cgroup. A single name applies to all events.
+void assign_cgroups(Events& events, std::vector<std::string> names);
 
 }  // namespace collect::event

@@ -12,15 +12,17 @@ namespace collect::event {
 /// Throws if this user cannot open any event.
 KernelSupport detect_kernel_support();
 
-/// Tries each event on this thread, or with `cpus` on one of those, and settles for less where perf
-/// would, with a note. Throws for an event that cannot be had.
+/// Tries each event on this thread, or on one of `cpus`. Where the kernel refuses, it falls back as
+/// perf would, and adds a note; `notes` must outlast the events. Throws for an event that cannot be
+/// opened in any form. The list may get shorter, when one cpu-clock replaces several events.
 ///
-/// Returns a descriptor for each tracepoint. Closing a tracepoint's last one blocks for tens of
-/// milliseconds, so keep these until the output is finished.
+/// Returns a descriptor for each tracepoint. Closing a tracepoint's last descriptor blocks for tens
+/// of milliseconds, so keep these until the output is finished.
 std::vector<os::Fd> negotiate(Events& events, const std::optional<os::CpuSet>& cpus,
                               const KernelSupport& support, os::Notes& notes);
 
-/// The same for counting, where an event that the machine lacks is only marked as unsupported.
+/// The same for counting. The list keeps its length, and an event that the machine lacks is only
+/// marked as unsupported.
 std::vector<os::Fd> negotiate_counting(Events& events, const std::optional<os::CpuSet>& cpus,
                                        const KernelSupport& support, os::Notes& notes);
 

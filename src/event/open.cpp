@@ -12,6 +12,7 @@
 #include "format/record.h"
 #include "os/files.h"
 #include "os/limits.h"
+#include "os/notes.h"
 #include "os/text.h"
 
 namespace collect::event {
@@ -35,6 +36,10 @@ Explanation explain_denial(const Event& event, Place place) {
   }
   if (!place.thread && level > 0) return needs(0, "recording whole CPUs");
   if (!event.attr.exclude_kernel && level > 1) return needs(1, "sampling the kernel");
+  if ((event.attr.branch_sample_type & (PERF_SAMPLE_BRANCH_KERNEL | PERF_SAMPLE_BRANCH_HV)) != 0 &&
+      level > 1) {
+    return needs(1, "recording the kernel's branches");
+  }
   if (event.attr.namespaces && !privileged)
     return {"`Sampling::namespaces` needs CAP_PERFMON", "run as root"};
   if (place.thread && !open_attr(dummy_attr(), {place.thread})) {
@@ -45,14 +50,57 @@ Explanation explain_denial(const Event& event, Place place) {
   return {"the kernel or a security module does not permit it"};
 }
 
+/// Whether the event opens outside its group, once `change` has been made to its attr. The kernel
+/// answers EINVAL to almost everything, so only such an experiment finds the cause.
+bool opens_alone(const Event& event, Place place, auto&& change) {
+  perf_event_attr attr = event.attr;
+  attr.disabled = 1;
+  attr.enable_on_exec = attr.inherit = 0;
+  change(attr);
+  return static_cast<bool>(open_attr(attr, place));
+}
+
+Explanation explain_precision(const Event& event, Place place) {
+  const auto in_all_modes = [](perf_event_attr& attr) {
+    attr.exclude_user = attr.exclude_kernel = attr.exclude_hv = 0;
+    attr.exclude_guest = attr.exclude_host = attr.exclude_idle = 0;
+  };
+  if (opens_alone(event, place, in_all_modes)) {
+    return {"its precise sampling cannot leave out user mode, the kernel or guests",
+            "leave out :p, or else the other modifiers"};
+  }
+  if (errno == EACCES) {
+    return {"it cannot be that precise in user mode alone",
+            "use fewer :p, or :P; or to include the kernel, " + advice::paranoid(1)};
+  }
+  return {"it cannot be that precise", "use fewer :p, or :P"};
+}
+
 Explanation explain_refusal(const Event& event, Place place, int error) {
   const perf_event_attr& attr = event.attr;
+  if (topdown_of(event) != Hardware::Topdown::none && attr.sample_period != 0 && event.is_member) {
+    return {"topdown metrics can be counted, but not sampled",
+            "count them, or read them with another event's samples: {slots,cycles," +
+                os::printable(event.name) + "}:S"};
+  }
+  if (event.hardware && !event.hardware->is_core && place.thread) {
+    return {"its PMU does not follow tasks", "use `Target::cpus`"};
+  }
+  if (event.is_member && opens_alone(event, place, [](perf_event_attr&) {})) {
+    if (event.use != Event::Use::recording) {
+      return {"it cannot be counted together with the other toggled events",
+              "toggle fewer at once"};
+    }
+    return {"it does not fit in its group", attr.sample_type & PERF_SAMPLE_READ
+                                                ? "split the group"
+                                                : "split the group, or add :W to it"};
+  }
   if (attr.branch_sample_type != 0) {
     return {"it cannot record branches on this machine",
             "`Sampling::branch_filter` and `CallGraph::Mode::lbr` need a hardware event and a CPU "
             "with branch records"};
   }
-  if (attr.precise_ip != 0) return {"it cannot be that precise", "use fewer :p, or :P"};
+  if (attr.precise_ip != 0) return explain_precision(event, place);
   if (attr.type == PERF_TYPE_BREAKPOINT) {
     return {"the CPU cannot watch that",
             "align the address to a length of 1, 2, 4 or 8, and try rw"};
@@ -63,9 +111,10 @@ Explanation explain_refusal(const Event& event, Place place, int error) {
   if (event.use != Event::Use::recording && event.is_member) {
     return {"it cannot be counted together with the other toggled events", "toggle fewer at once"};
   }
-  if (event.is_member) return {"it does not fit in its group", "split the group, or add :W to it"};
-  if (event.cpus && place.thread)
-    return {"its PMU does not follow tasks", "record with `Target::cpus`"};
+  if (topdown_of(event) == Hardware::Topdown::metric) {
+    return {"it needs a group that `slots` leads without sampling",
+            "count it in a group of its own"};
+  }
   return {fmt::format("its PMU refuses to sample it this way ({})", os::error_text(error)),
           "check its terms and modifiers; some events can only be counted"};
 }
@@ -105,8 +154,27 @@ os::Fd open_attr(const perf_event_attr& attr, Place place, int group_fd, int cgr
 }
 
 os::Fd open_event(const Event& event, Place place, int group_fd) {
-  os::Fd fd = open_attr(event.attr, place, group_fd, event.cgroup ? event.cgroup->get() : -1,
-                        event.open_flags);
+  perf_event_attr attr = event.attr;
+  const auto open = [&] {
+    return open_attr(attr, place, group_fd, event.cgroup ? event.cgroup->get() : -1,
+                     event.open_flags);
+  };
+  os::Fd fd = open();
+  // The kernel lowers its limit at any time, when it finds that sampling interrupts take too long.
+  while (!fd && errno == EINVAL && attr.freq) {
+    const std::uint64_t limit = os::max_sample_rate_hz();
+    if (attr.sample_freq <= limit) {
+      errno = EINVAL;
+      break;
+    }
+    attr.sample_freq = limit;
+    fd = open();
+    if (!fd || event.notes == nullptr) continue;
+    event.notes->add(fmt::format(
+        "the kernel has lowered its limit to {} Hz, so threads and CPUs that are added from now on "
+        "are sampled at that rate instead of {}",
+        limit, event.attr.sample_freq));
+  }
   if (fd && !event.filter.empty() &&
       ::ioctl(fd.get(), PERF_EVENT_IOC_SET_FILTER, event.filter.c_str()) != 0) {
     throw UsageError(

@@ -21,13 +21,15 @@ inline constexpr Tid kOwnThread{0};
 os::Fd open_attr(const perf_event_attr& attr, Place place, int group_fd = -1, int cgroup_fd = -1,
                  unsigned long flags = PERF_FLAG_FD_CLOEXEC);
 
-/// The same, with the event's cgroup and filter. Throws UsageError if the filter is refused.
+/// The same, with the event's cgroup and filter, and at a lower frequency if the kernel's limit has
+/// fallen below the event's. Throws UsageError if the filter is refused.
 os::Fd open_event(const Event& event, Place place, int group_fd = -1);
 
 /// Says why the kernel answered `error` to opening this event, and what would help.
 Error explain_open_failure(const Event& event, Place place, int error);
 
-/// A group cannot be joined while the kernel has lent its context to a child, which soon ends.
+/// At a context switch the kernel may swap a parent's events with their copies in its child. Until
+/// they are swapped back, adding a member to a group fails with EINVAL, and is worth repeating.
 inline constexpr int kGroupTries = 20;
 
 /// Returns `error` if the place has gone, or is private and `may_skip`; or if it is EINVAL and the

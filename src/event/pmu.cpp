@@ -26,6 +26,8 @@ bool Pmu::is_core_type() const {
   return !os::read_value(directory_ + "/cpus").value_or("").empty();
 }
 
+bool Pmu::is_uncore() const { return os::read_value(directory_ + "/cpumask").has_value(); }
+
 std::vector<std::string> Pmu::aliases() const {
   auto names = os::list_directory(directory_ + "/events");
   std::erase_if(names, [](const std::string& name) {

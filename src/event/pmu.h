@@ -23,6 +23,9 @@ class Pmu {
   /// Whether it serves the generic hardware events of one kind of core.
   [[nodiscard]] bool is_core_type() const;
 
+  /// Whether it counts for a whole package or memory controller, on one CPU of each.
+  [[nodiscard]] bool is_uncore() const;
+
   [[nodiscard]] std::vector<std::string> aliases() const;
   /// The terms that an alias stands for. A value of "?" is for the user to give.
   [[nodiscard]] std::optional<std::vector<Term>> alias(const std::string& name) const;
@@ -31,7 +34,8 @@ class Pmu {
   [[nodiscard]] std::pair<std::string, double> unit_of(const std::string& alias) const;
 
   [[nodiscard]] std::vector<std::string> fields() const;
-  /// Spreads `value` over the field's bits. False if there is no such field; throws if it is full.
+  /// Spreads `value` over the field's bits. False if there is no such field; throws UsageError if
+  /// the value does not fit.
   bool set_field(perf_event_attr& attr, const std::string& field, std::uint64_t value) const;
 
  private:

@@ -126,7 +126,8 @@ Tracepoint Probes::add(const EventSyntax& probe) {
   Registered entry{user ? kUserProbes : kKernelProbes,
                    {system_, tracepoint_name(probe.name, registered_.size())}};
   if (::faccessat(tracefs_.root(), entry.list, F_OK, 0) != 0) {
-    throw Error(fmt::format("this kernel has no {}probes", user ? 'u' : 'k'),
+    throw Error(ErrorKind::unsupported,
+                fmt::format("this kernel has no {}probes", user ? 'u' : 'k'),
                 advice::probes(user ? 'U' : 'K'));
   }
   errno = command(entry.list, fmt::format("{}:{}/{} {}", returns ? 'r' : 'p', system_,

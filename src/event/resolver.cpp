@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "event/groups.h"
 #include "event/names.h"
 #include "event/terms.h"
 #include "os/text.h"
@@ -22,14 +23,25 @@ Event make_event(std::string name, std::uint32_t type, std::uint64_t config) {
   return event;
 }
 
+/// A generic event as the alias for it in an Arm PMU's sysfs directory; nothing on other PMUs.
+std::optional<Encoding> native_encoding(const GenericEvent& generic, const Pmu& pmu) {
+  const auto name = arm_alias_of(generic);
+  const auto terms = name ? pmu.alias(*name) : std::nullopt;
+  if (!terms) return std::nullopt;
+  perf_event_attr attr{};
+  for (const Term& term : *terms) pmu.set_field(attr, term.name, term_number(term));
+  return Encoding{pmu.type(), attr.config};
+}
+
 /// Moves a generic hardware event to one kind of core.
-void place_on_core_type(Event& event, const Pmu& pmu) {
+void place_on_core_type(Event& event, const GenericEvent& generic, const Pmu& pmu) {
   if (event.attr.type == PERF_TYPE_RAW) {
     event.attr.type = pmu.type();
   } else {
-    event.attr.config |= std::uint64_t{pmu.type()} << 32;
+    event.attr.config |= std::uint64_t{pmu.type()} << kPmuTypeShift;
   }
   event.cpus = pmu.cpus();
+  event.hardware = Hardware{.pmu = pmu.type(), .native = native_encoding(generic, pmu)};
 }
 
 /// `uncore_imc_0` also answers to `uncore_imc` and `imc`.
@@ -95,35 +107,13 @@ Events Resolver::resolve_item(const ItemSyntax& item) {
     for (Event& event : expand(syntax)) {
       event.is_member = item.is_group && !events.empty();
       event.group_name = item.name;
-      // As in perf, a guest is left out until the event has modifiers of its own.
+      // As in perf, an event without modifiers leaves out the time that the CPU spends in guests.
       event.attr.exclude_guest = syntax.modifiers.empty();
       apply_modifiers(event, syntax.modifiers + item.modifiers);
       events.push_back(std::move(event));
     }
   }
-  return item.is_group ? split_by_core_type(std::move(events)) : events;
-}
-
-/// A group cannot span kinds of core, so each kind gets a group with its share of the members.
-Events Resolver::split_by_core_type(Events group) const {
-  const auto core_type_of = [&](const Event& event) {
-    return std::find_if(core_types_.begin(), core_types_.end(),
-                        [&](const Pmu& pmu) { return pmu.cpus() == event.cpus; });
-  };
-  Events groups;
-  for (auto type = core_types_.begin(); type != core_types_.end(); ++type) {
-    const auto own = [&](const Event& event) { return core_type_of(event) == type; };
-    if (std::none_of(group.begin(), group.end(), own)) continue;
-    const std::size_t leader = groups.size();
-    for (const Event& event : group) {
-      if (!own(event) && core_type_of(event) != core_types_.end()) continue;
-      groups.push_back(event);
-      groups.back().is_member = groups.size() > leader + 1;
-      groups.back().cpus = type->cpus();
-      groups.back().attr.pinned = group[0].attr.pinned && !groups.back().is_member;
-    }
-  }
-  return groups.empty() ? group : groups;
+  return item.is_group ? split_by_pmu(std::move(events)) : events;
 }
 
 Events Resolver::expand(const EventSyntax& syntax) {
@@ -149,9 +139,16 @@ Events Resolver::named(const EventSyntax& syntax) {
   if (const auto generic = find_generic_event(syntax.name)) {
     Event event = make_event(syntax.text, generic->type, generic->config);
     apply_terms(event, syntax);
-    if (generic->type == PERF_TYPE_SOFTWARE || core_types_.empty()) return {event};
+    if (generic->type == PERF_TYPE_SOFTWARE) return {event};
+    event.typed_name = syntax.text;
+    event.hardware = Hardware{};
+    if (core_types_.empty()) {
+      classify_topdown(event, pmus_);
+      return {event};
+    }
     for (const Pmu& pmu : core_types_) {
-      place_on_core_type(events.emplace_back(event), pmu);
+      place_on_core_type(events.emplace_back(event), *generic, pmu);
+      classify_topdown(events.back(), pmus_);
       if (event.overrides.named) continue;
       events.back().name = fmt::format("{}/{}/{}", pmu.name(), syntax.name, syntax.modifiers);
     }
@@ -185,7 +182,13 @@ Events Resolver::named(const EventSyntax& syntax) {
 Event Resolver::on_pmu(const Pmu& pmu, const EventSyntax& syntax, const std::vector<Term>& terms) {
   Event event = make_event(syntax.text, pmu.type(), 0);
   event.cpus = pmu.cpus();
+  if (pmu.is_core_type() || pmu.type() == PERF_TYPE_RAW) {
+    event.hardware = Hardware{.pmu = core_types_.empty() ? 0 : pmu.type()};
+  } else if (pmu.is_uncore()) {
+    event.hardware = Hardware{.pmu = pmu.type(), .is_core = false};
+  }
   for (const Term& term : terms) at(term.offset, [&] { apply_pmu_term(event, pmu, term, syntax); });
+  classify_topdown(event, pmus_);
   if (event.attr.type == PERF_TYPE_TRACEPOINT) {
     throw_at(text_, syntax.offset, "a tracepoint cannot be given by number", "write SYSTEM:NAME");
   }
@@ -219,7 +222,7 @@ void Resolver::apply_pmu_term(Event& event, const Pmu& pmu, const Term& term,
              (pmu.is_core_type() || pmu.type() == PERF_TYPE_RAW)) {
     event.attr.type = generic->type;
     event.attr.config = generic->config;
-    if (!core_types_.empty()) place_on_core_type(event, pmu);
+    if (!core_types_.empty()) place_on_core_type(event, *generic, pmu);
   } else {
     for (auto names : {pmu.aliases(), common_term_names()}) {
       known.insert(known.end(), names.begin(), names.end());

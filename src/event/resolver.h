@@ -10,7 +10,8 @@
 
 namespace collect::event {
 
-/// Turns event text into events, by looking names up in sysfs and tracefs. It opens no event.
+/// Turns event text into events, by looking names up in sysfs and tracefs. It opens no event, and
+/// is given its PMUs and tracefs, so that tests can describe any machine. One thread uses it.
 class Resolver {
  public:
   using AddProbe = std::function<Tracepoint(const EventSyntax&)>;
@@ -28,7 +29,6 @@ class Resolver {
   Event on_pmu(const Pmu& pmu, const EventSyntax& syntax, const std::vector<Term>& terms);
   void apply_pmu_term(Event& event, const Pmu& pmu, const Term& term, const EventSyntax& syntax);
   void apply_terms(Event& event, const EventSyntax& syntax);
-  [[nodiscard]] Events split_by_core_type(Events group) const;
   [[noreturn]] void unknown_event(const EventSyntax& syntax);
   /// Runs `step`, and makes a UsageError from it point at `offset`.
   void at(std::size_t offset, const std::function<void()>& step) const;

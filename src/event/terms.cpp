@@ -121,7 +121,8 @@ void apply_modifiers(Event& event, std::string_view letters) {
     attr.exclude_kernel = !has('k');
     attr.exclude_hv = !has('h');
   }
-  if (has('G') || has('H')) {
+  event.overrides.chose_guest_mode = has('G') || has('H');
+  if (event.overrides.chose_guest_mode) {
     attr.exclude_guest = !has('G');
     attr.exclude_host = !has('H');
   } else if (has('u') || has('p')) {
@@ -138,12 +139,13 @@ void apply_modifiers(Event& event, std::string_view letters) {
   event.overrides.weak_group = has('W');
 }
 
-CallGraph::Mode parse_call_graph_mode(std::string_view text) {
+CallGraph::Mode parse_call_graph_mode(std::string_view typed) {
+  const std::string text = os::lower_case(os::trim(typed));
   if (text == "fp") return CallGraph::Mode::frame_pointer;
   if (text == "dwarf") return CallGraph::Mode::dwarf;
   if (text == "lbr") return CallGraph::Mode::lbr;
   if (text == "no") return CallGraph::Mode::none;
-  throw UsageError("unknown call graph mode " + os::quote(text), "use fp, dwarf or lbr");
+  throw UsageError("unknown call graph mode " + os::quote(typed), "use fp, dwarf or lbr");
 }
 
 std::uint32_t checked_stack_bytes(std::uint64_t bytes) {

@@ -18,7 +18,7 @@ std::uint64_t term_number(const Term& term);
 void apply_modifiers(Event& event, std::string_view letters);
 
 /// "fp", "dwarf", "lbr" or "no". Throws UsageError.
-CallGraph::Mode parse_call_graph_mode(std::string_view text);
+CallGraph::Mode parse_call_graph_mode(std::string_view typed);
 /// Rounds up to whole words, as the kernel wants. Throws UsageError.
 std::uint32_t checked_stack_bytes(std::uint64_t bytes);
 

@@ -50,7 +50,8 @@ int Tracefs::root() {
   }
   root_ = mount_privately();
   if (!root_) {
-    throw Error(mounted ? "tracepoints need tracefs, which this user may not read"
+    throw Error(mounted ? ErrorKind::permission : ErrorKind::not_found,
+                mounted ? "tracepoints need tracefs, which this user may not read"
                         : "tracepoints need tracefs, which is not mounted",
                 advice::tracefs(mounted));
   }

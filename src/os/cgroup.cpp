@@ -50,7 +50,9 @@ Membership own_cgroup(std::string_view controller) {
 
 Fd open_perf_cgroup(const std::string& name) {
   const auto root = mount_point("perf_event");
-  if (!root) throw Error("no cgroup file system is mounted", "mount cgroup2 on /sys/fs/cgroup");
+  if (!root)
+    throw Error(ErrorKind::not_found, "no cgroup file system is mounted",
+                "mount cgroup2 on /sys/fs/cgroup");
   Fd fd = Fd::open(*root + "/" + name, O_RDONLY | O_DIRECTORY);
   if (!fd) throw_errno("cannot open cgroup " + quote(name), "name a directory under " + *root);
   return fd;
@@ -59,7 +61,7 @@ Fd open_perf_cgroup(const std::string& name) {
 bool in_root_cpu_cgroup() {
   const Membership own = own_cgroup("cpu");
   if (!own.unified) return own.path == "/";
-  // Every cgroup with the controller on has this file, but for the real root.
+  // Every cgroup with the controller on has this file, except the real root.
   const std::string top = own.path.substr(0, own.path.find('/', 1));
   const std::string root = mount_point("cpu").value_or("/sys/fs/cgroup");
   return !read_value(root + "/cpu.weight") && !read_value(root + top + "/cpu.weight");

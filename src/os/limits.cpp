@@ -39,6 +39,8 @@ std::uint64_t max_sample_rate_hz() {
       read_integer("/proc/sys/kernel/perf_event_max_sample_rate").value_or(100'000));
 }
 
+bool nmi_watchdog_is_on() { return read_integer("/proc/sys/kernel/nmi_watchdog").value_or(0) != 0; }
+
 bool has_capability(int capability) {
   const auto uid_map = read_value("/proc/self/uid_map");
   if (uid_map && !uid_map->ends_with(" 4294967295")) return false;
@@ -74,7 +76,8 @@ void reserve_descriptors(std::uint64_t count) {
 
 std::uint64_t usable_memory_bytes() {
   const std::uint64_t machine = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES)) * page_size();
-  return std::min(machine, cgroup_memory_limit().value_or(machine));
+  return std::min<std::uint64_t>({machine, cgroup_memory_limit().value_or(machine),
+                                  limit_on(RLIMIT_AS).rlim_cur, limit_on(RLIMIT_DATA).rlim_cur});
 }
 
 }  // namespace collect::os

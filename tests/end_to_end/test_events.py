@@ -5,7 +5,7 @@ import signal
 import pytest
 
 import viewers
-from harness import EVENT, wait_for
+from harness import CPUS, EVENT, wait_for
 
 SWITCH = "sched:sched_switch"
 CASES = [
@@ -44,7 +44,7 @@ def comparable(events, case):
         if case == f"-e {SWITCH} -c 10":
             fields -= {"PERIOD"}
         attr = {key: value for key, value in attr.items() if key not in PROCESS_BITS}
-        if case == f"-e {{cs,{SWITCH}}}:S":
+        if case in (f"-e {{cs,{SWITCH}}}:S", "--switch-events"):
             fields |= {"CPU"}
         # perf respells the names of breakpoints and of its default event.
         respelt = name.startswith("mem:") or "-e" not in case.split()
@@ -99,6 +99,26 @@ def test_switches_and_namespaces_are_recorded(lab):
     recorder.finish()
     records = viewers.record_counts(lab.data)
     assert records["NAMESPACES"] == 5 and records["SWITCH"] >= 8
+
+
+def test_switch_records_name_their_cpu(lab):
+    lab.record("--switch-events", "taskset", "-c", CPUS[-1], "sleep", 0.05)
+    rows = viewers.script(lab.data, "comm,cpu", "--show-switch-events")
+    switches = [row.split()[:2] for row in rows if "SWITCH" in row and "sleep" in row]
+    assert switches and all(words == ["sleep", f"[{CPUS[-1]:03}]"] for words in switches)
+
+
+def test_perf_sched_timehist_shows_the_stacks(lab):
+    lab.record("-g", "-e", SWITCH, "sh", "-c", "sleep 0.01; sleep 0.01")
+    assert " <- " in viewers.perf("sched", "timehist", path=lab.data)
+
+
+def test_an_event_list_is_read_as_people_type_it(lab):
+    summary = lab.record("-e", " Page-Faults , {cs , minor-faults/ period = 5 , /,} ,\r\n",
+                         "-C", f"{CPUS[0]},", "true")
+    assert len(summary["events"]) == 3
+    assert [(attr["config"], attr["sample_period"]) for _, attr in viewers.attrs(lab.data)[:3]] \
+        == [("0x2", "4000"), ("0x3", "4000"), ("0x5", "5")]
 
 
 def probes(lab):

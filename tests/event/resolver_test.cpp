@@ -48,6 +48,40 @@ TEST_F(ResolverTest, GroupsAreSplitByKindOfCore) {
             "cpu_atom/cycles/@4-7 +cs@4-7 +cpu_atom/branches/@4-7");
 }
 
+TEST_F(ResolverTest, GroupsAreSplitByUncorePmu) {
+  EXPECT_EQ(outline("{imc/stalls/,imc/event=1/}"),
+            "uncore_imc_0/stalls/@0 +uncore_imc_0/event=1/@0 "
+            "uncore_imc_1/stalls/@0 +uncore_imc_1/event=1/@0");
+  EXPECT_EQ(outline("{cs,imc/stalls/}"), "uncore_imc_0/stalls/@0 uncore_imc_1/stalls/@0 cs");
+  EXPECT_EQ(outline("{cpu-clock,imc/stalls/}:S"),
+            "cpu-clock@0 +uncore_imc_0/stalls/@0 cpu-clock@0 +uncore_imc_1/stalls/@0");
+  EXPECT_EQ(outline("{cpu_core/cycles/,uncore_imc_0/stalls/,cs}"),
+            "cpu_core/cycles/@0-3 +cs@0-3 uncore_imc_0/stalls/@0");
+}
+
+TEST_F(ResolverTest, ListsMayHaveSpacesAndSpareCommas) {
+  EXPECT_EQ(outline(" cs ,, {faults ,\tdummy,}:u,\r\n"), "cs faults +dummy");
+  EXPECT_EQ(resolve("cs/ period = 7 , name = two words ,/").at(0).name, "two words");
+  EXPECT_EQ(resolve("l1-DCACHE-Load-Misses").at(0).attr.config,
+            resolve("L1-dcache-load-misses").at(0).attr.config);
+  EXPECT_EQ(parse_branch_filter("Any_Call, u,"), parse_branch_filter("any_call,u"));
+  EXPECT_THROW(parse_branch_filter(","), UsageError);
+  EXPECT_EQ(os::parse_cpu_list(" 0, 2 - 3,"), (os::CpuSet{Cpu{0}, Cpu{2}, Cpu{3}}));
+  EXPECT_FALSE(os::parse_cpu_list(","));
+}
+
+TEST_F(ResolverTest, FramePointerCallGraphsRecordTheLinkRegisterWhereThereIsOne) {
+  Sampling sampling;
+  sampling.call_graph.mode = CallGraph::Mode::frame_pointer;
+  for (const std::uint64_t link_register : {0ULL, 1ULL << 30}) {
+    Events events = resolve("cpu-clock,cs/call-graph=no/");
+    configure(events, sampling, {}, {.link_register = link_register});
+    EXPECT_EQ(events[0].attr.sample_regs_user, link_register);
+    EXPECT_EQ((events[0].attr.sample_type & PERF_SAMPLE_REGS_USER) != 0, link_register != 0);
+    EXPECT_EQ(events[1].attr.sample_regs_user, 0U);
+  }
+}
+
 TEST_F(ResolverTest, TermsFillTheirBits) {
   const auto attr = resolve("cpu_core/event=0x3c4,umask=2,edge,ldlat=30/").at(0).attr;
   EXPECT_EQ(attr.config, 0x3'0004'02c4U);
@@ -69,7 +103,8 @@ TEST_F(ResolverTest, Wildcards) {
 }
 
 TEST_F(ResolverTest, ErrorsNameTheirColumn) {
-  EXPECT_EQ(error_of("cs,,cs"), "expected an event at column 4");
+  EXPECT_EQ(error_of("cs,:u"), "expected an event at column 4");
+  EXPECT_EQ(error_of(" ,"), "expected an event at column 3");
   EXPECT_EQ(error_of("cs/period=1"), "expected ',' or the closing '/' at column 12");
   EXPECT_EQ(error_of("cs/period=1/uz"), "unknown modifier 'z' at column 14");
   EXPECT_EQ(error_of("cs:pppp"), "one 'p' too many at column 7");
