@@ -23,8 +23,13 @@ endforeach()
 
 if(NOT COLLECT_SANITIZE)
   add_library(faults MODULE support/faults.cpp)
-  set_target_properties(faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-  target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
+  add_library(fake_pmu MODULE support/fake_pmu/machine.cpp support/fake_pmu/rules.cpp
+    support/fake_pmu/preload.cpp)
+  foreach(preloaded faults fake_pmu)
+    set_target_properties(${preloaded} PROPERTIES
+      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+    target_link_libraries(${preloaded} PRIVATE ${CMAKE_DL_LIBS})
+  endforeach()
 
   add_executable(collect-stress-nofp ${PROJECT_SOURCE_DIR}/tools/stress/workloads.cpp)
   target_compile_options(collect-stress-nofp PRIVATE -O2 -fomit-frame-pointer)

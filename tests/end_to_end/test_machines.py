@@ -16,14 +16,6 @@ import viewers
 from harness import CPUS, EVENT, children, scale, state, threads, wait_for
 
 
-@pytest.fixture
-def user(lab):
-    if Path("/proc/sys/kernel/perf_event_paranoid").read_text().strip() != "2":
-        pytest.skip("needs kernel.perf_event_paranoid = 2")
-    lab.drop_root()
-    return lab
-
-
 class Terminal:
     """An interactive shell."""
 
