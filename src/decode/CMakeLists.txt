@@ -1,3 +1,2 @@
 collect_folder(HALF common
-  USES os format tasks stream
-  LIBRARIES PkgConfig::libtraceevent)
+  USES os format tasks stream)

@@ -1,19 +1,17 @@
 #pragma once
 
-#include <memory>
+#include <map>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "decode/tracepoint_format.h"
 #include "format/metadata.h"
-
-struct tep_handle;
-struct tep_event;
-struct trace_seq;
 
 namespace collect::decode {
 
-/// Decodes tracepoints' payloads with libtraceevent.
+/// Decodes tracepoints' payloads into typed values, by the formats that a recording carries.
 class Payloads {
  public:
   using Value = std::variant<std::int64_t, std::uint64_t, std::string, std::vector<std::int64_t>,
@@ -24,23 +22,14 @@ class Payloads {
   };
 
   explicit Payloads(const format::TracingData& tracing);
-  Payloads(const Payloads&) = delete;
-  Payloads& operator=(const Payloads&) = delete;
-  ~Payloads();
 
-  /// As the tracepoint's own format prints it. Valid until the next call.
-  std::string_view text(std::uint64_t tracepoint_id, format::Bytes raw);
-  /// Without the fields that all tracepoints have. Empty if it cannot be decoded.
-  std::vector<Field> fields(std::uint64_t tracepoint_id, format::Bytes raw) const;
+  /// Null if the recording has no such format, or a damaged one.
+  [[nodiscard]] const TracepointFormat* format_of(std::uint64_t tracepoint_id) const;
+  /// Without the fields that all tracepoints have. Empty if the payload cannot be decoded.
+  [[nodiscard]] std::vector<Field> fields(std::uint64_t tracepoint_id, format::Bytes raw) const;
 
  private:
-  /// Null unless the tracepoint is known and all its fields lie within `raw`.
-  [[nodiscard]] tep_event* checked(std::uint64_t tracepoint_id, format::Bytes raw) const;
-
-  std::unique_ptr<tep_handle, void (*)(tep_handle*)> tep_;
-  std::unique_ptr<trace_seq> line_;
-  /// The library takes strings to end in a NUL, so it gets a copy with zeros after it.
-  format::Buffer padded_;
+  std::map<std::uint64_t, TracepointFormat> formats_;
 };
 
 }  // namespace collect::decode

@@ -26,18 +26,22 @@ std::size_t index_of(std::string_view name, std::span<const char* const> names,
 
 }  // namespace
 
-void Style::choose_fields(std::string_view text) {
+void Style::choose_fields(std::string_view typed) {
+  const std::string lower = os::lower_case(typed);
+  std::string_view text = lower;
   std::span<Choice> chosen = choices_;
   if (const std::size_t colon = text.find(':'); colon != std::string_view::npos) {
-    chosen = chosen.subspan(index_of(text.substr(0, colon), kKindNames, "kind of event"), 1);
+    chosen =
+        chosen.subspan(index_of(os::trim(text.substr(0, colon)), kKindNames, "kind of event"), 1);
     text.remove_prefix(colon + 1);
   }
-  Choice given{.replaces = text.empty()};
+  const auto names = os::split_list(text);
+  Choice given{.replaces = names.empty()};
   bool relative = false;
-  for (std::string_view name : os::split(text, ',')) {
-    if (text.empty()) break;
+  for (const std::string_view name : names) {
     const bool has_sign = name.starts_with('+') || name.starts_with('-');
-    const unsigned bit = 1U << index_of(name.substr(has_sign ? 1 : 0), kFieldNames, "field");
+    const unsigned bit =
+        1U << index_of(os::trim(name.substr(has_sign ? 1 : 0)), kFieldNames, "field");
     (name.starts_with('-') ? given.removed : given.added) |= bit;
     (has_sign ? relative : given.replaces) = true;
   }
@@ -76,7 +80,8 @@ unsigned Style::fields_for(const format::EventDescription& event) const {
   if (const unsigned missing = choice.added & lacking; missing != 0 && !never_samples) {
     throw UsageError(fmt::format("samples of {} have no field '{}'", os::quote(event.name),
                                  kFieldNames.at(static_cast<std::size_t>(__builtin_ctz(missing)))),
-                     "leave it out of -F, or record with --sample-cpu for cpu and -d for addr");
+                     "leave that field out, or record with `Sampling::with_cpu` for cpu and "
+                     "`Sampling::with_data_address` for addr");
   }
   const unsigned wanted = ((choice.replaces ? 0 : usual) | choice.added) & ~choice.removed;
   return wanted & ~lacking & (tracepoint ? ~0U : ~kTrace);

@@ -29,7 +29,7 @@ enum Field : unsigned {
 class Style {
  public:
   /// Applies one `-F`: "[KIND:]a,b" to choose fields, or "+a,-b" to change the usual ones.
-  void choose_fields(std::string_view text);
+  void choose_fields(std::string_view typed);
   /// Throws UsageError if a field was asked for that the event's samples lack.
   [[nodiscard]] unsigned fields_for(const format::EventDescription& event) const;
   [[nodiscard]] bool asks_for(unsigned field) const;

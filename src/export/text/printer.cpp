@@ -6,6 +6,7 @@ void Printer::begin(const format::Metadata& metadata) {
   metadata_ = &metadata;
   symbolizer_.begin(metadata);
   fields_.clear();
+  payload_printers_.resize(metadata.events.size());
   for (const format::EventDescription& event : metadata.events) {
     fields_.push_back(style_.fields_for(event));
     longest_name_ =
@@ -79,9 +80,7 @@ void Printer::print_text(const decode::SampleView& view, unsigned fields, bool c
   print_origin(fields & kComm ? view.thread_name() : "", sample.stamp, fields, chain ? 0 : 16);
   if (fields & kPeriod) out_.number(sample.period, 10) << ' ';
   if (fields & kEvent) out_.outside(event.name, longest_name_) << ": ";
-  if (decode::Payloads* decoder = fields & kTrace ? payloads() : nullptr) {
-    out_.outside(decoder->text(event.attr.config, sample.raw));
-  }
+  if (fields & kTrace) print_payload(view.event, sample.raw);
   if (fields & kAddr) out_.hex(sample.address, 16);
   if (chain) {
     out_ << '\n';
@@ -95,6 +94,17 @@ void Printer::print_text(const decode::SampleView& view, unsigned fields, bool c
     (out_ << ' ').hex(sample.ip, 16);
     if (fields & (kSym | kDso)) print_place(symbolizer_.leaf(view), fields);
   }
+}
+
+void Printer::print_payload(std::size_t event, format::Bytes payload) {
+  if (payload.empty() || !metadata_->tracing) return;
+  std::unique_ptr<PayloadPrinter>& printer = payload_printers_[event];
+  if (!printer) {
+    if (const auto* layout = payloads()->format_of(metadata_->events[event].attr.config)) {
+      printer = std::make_unique<PayloadPrinter>(*layout, *metadata_->tracing, payload_scratch_);
+    }
+  }
+  if (!printer || !printer->print(payload, out_)) out_ << "[the payload does not match its format]";
 }
 
 void Printer::print_place(const symbols::Frame& frame, unsigned fields) {

@@ -5,12 +5,14 @@
 #include "decode/payloads.h"
 #include "decode/record_visitor.h"
 #include "export/text/fields.h"
+#include "export/text/payload_printer.h"
 #include "export/text/text_out.h"
 #include "symbols/symbolizer.h"
 
 namespace collect::text {
 
-/// Prints each sample as a row in perf script's layout, or as a line of JSON.
+/// Prints each sample as a row in perf script's layout, or as a line of JSON. It runs on the
+/// decoder's thread, and writes when its buffer is full or the stream pauses.
 class Printer : public decode::RecordVisitor {
  public:
   Printer(int fd, const Style& style) : out_(fd), style_(style), symbolizer_(style.symbols) {}
@@ -33,6 +35,7 @@ class Printer : public decode::RecordVisitor {
 
  private:
   void print_text(const decode::SampleView& view, unsigned fields, bool chain);
+  void print_payload(std::size_t event, format::Bytes payload);
   /// What follows a frame's address.
   void print_place(const symbols::Frame& frame, unsigned fields);
   void print_json(const decode::SampleView& view, unsigned fields, bool chain);
@@ -50,6 +53,9 @@ class Printer : public decode::RecordVisitor {
   std::vector<unsigned> fields_;
   int longest_name_ = 0;
   std::optional<decode::Payloads> payloads_;
+  /// By event. Each is made for the first payload that it is to print.
+  std::vector<std::unique_ptr<PayloadPrinter>> payload_printers_;
+  format::Buffer payload_scratch_;
 };
 
 }  // namespace collect::text
