@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <unordered_map>
 
 #include "decode/record_visitor.h"
@@ -16,19 +17,21 @@ namespace collect::decode {
 /// and is put at the gap's beginning by `LossPlacement` where that is still possible.
 class GapFinder {
  public:
-  /// What is remembered of one CPU.
+  /// What a CPU was doing as of one of its records.
+  struct Activity {
+    std::uint64_t time = 0;
+    /// A moving average of the time between records, times `kAveraged`.
+    std::uint64_t interval_sum = 0;
+    Tid thread{-1};
+    /// When a record of another thread was last followed by one of `thread`; 0 if none was.
+    std::uint64_t thread_change_time = 0;
+    /// When `thread` was next seen on another CPU, or exited; 0 if it has not been.
+    std::uint64_t thread_left_time = 0;
+  };
   struct CpuState {
     Cpu cpu = Cpu::any;
-    /// The times of its last two records.
-    std::uint64_t last_time = 0;
-    std::uint64_t time_before_last = 0;
-    /// A moving average of the time between its records, times `kAveraged`.
-    std::uint64_t interval_sum = 0;
-    /// The thread of its last record, and when that thread was next seen elsewhere, or exited.
-    Tid thread{-1};
-    std::uint64_t thread_left_time = 0;
-    /// The same time for the thread of the record before the last.
-    std::uint64_t thread_before_left_time = 0;
+    Activity last{};
+    Activity before_last{};
     /// Counted by LOST_SAMPLES records for the gap that is open; 0 if none is.
     std::uint64_t open_count = 0;
     /// When its latest gap began.
@@ -50,34 +53,39 @@ class GapFinder {
     now_ = std::max(now_, time);
     state.closed_count = state.open_count;
     if (state.open_count != 0) {
-      close(state, time, true);
-    } else if (state.last_time != 0 && time > state.last_time) {
-      add_interval(state, time - state.last_time);
+      close(state, thread, time);
     }
-    state.thread_before_left_time = state.thread_left_time;
-    if (thread != state.thread || state.thread_left_time != 0) on_new_thread(state, thread, time);
-    state.time_before_last = state.last_time;
-    state.last_time = std::max(state.last_time, time);
+    state.before_last = state.last;
+    if (thread != state.last.thread || state.last.thread_left_time != 0) {
+      on_new_thread(state, thread, time);
+    }
+    if (state.last.time != 0 && time > state.last.time && state.closed_count == 0) {
+      add_interval(state.last, time - state.last.time);
+    }
+    state.last.time = std::max(state.last.time, time);
   }
   void on_exit(Tid thread, std::uint64_t time);
   /// PERF_RECORD_LOST.
-  void on_lost(CpuState& state, std::uint64_t records, std::uint64_t time);
+  void on_lost(CpuState& state, std::uint64_t records, Tid thread, std::uint64_t time);
   /// PERF_RECORD_LOST_SAMPLES. Returns when the loss began, or 0 if that is not known.
   std::uint64_t on_lost_samples(CpuState& state, std::uint64_t samples);
   /// Closes the gaps that no record followed.
   void end();
 
  private:
-  static constexpr std::uint64_t kAveraged = 256;
+  static constexpr std::uint64_t kAveraged = 32;
 
-  static void add_interval(CpuState& state, std::uint64_t interval) {
-    std::uint64_t& sum = state.interval_sum;
-    sum = sum == 0 ? interval * kAveraged : sum - sum / kAveraged + interval;
+  static void add_interval(Activity& activity, std::uint64_t interval) {
+    std::uint64_t& sum = activity.interval_sum;
+    // A pause counts as at most eight usual intervals: it says little about the rate in a burst.
+    const std::uint64_t counted = std::min(interval, sum / (kAveraged / 8) + 1);
+    sum = sum == 0 ? interval * kAveraged : sum - sum / kAveraged + counted;
   }
   void on_new_thread(CpuState& state, Tid thread, std::uint64_t time);
-  void close(CpuState& state, std::uint64_t time, bool ended);
-  /// Fills in `likely_end`, and tells the visitor.
-  void report(Gap gap, std::uint64_t interval_sum, std::uint64_t thread_left_time);
+  /// `next_thread` wrote the record that ends the gap; nothing if no record does.
+  void close(CpuState& state, std::optional<Tid> next_thread, std::uint64_t time);
+  /// Fills in `likely_end` from what the CPU did before the gap, and tells the visitor.
+  void report(Gap gap, const Activity& before, std::optional<Tid> next_thread);
 
   RecordVisitor& visitor_;
   std::map<Cpu, CpuState> cpus_;

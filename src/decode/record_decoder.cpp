@@ -48,13 +48,14 @@ void RecordDecoder::take(format::Bytes record) {
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE: return take_switch(record, event, stamp);
     case PERF_RECORD_LOST_SAMPLES: return take_lost_samples(record, event, stamp);
+    case DeferredStacks::kRecordType: return deferred_stacks_.complete(stamp.tid, record);
     case PERF_RECORD_LOST: {
       format::Decoder body = body_of(record);
       body.u64();  // The id.
       const std::uint64_t records = body.u64();
       const Counters& counters = counters_of(event, stamp);
       counters.totals->lost_by_ring += records;
-      return gaps_.on_lost(*counters.cpu, records, stamp.time);
+      return gaps_.on_lost(*counters.cpu, records, stamp.tid, stamp.time);
     }
     case PERF_RECORD_THROTTLE:
     case PERF_RECORD_UNTHROTTLE: {
@@ -68,6 +69,7 @@ void RecordDecoder::take(format::Bytes record) {
 }
 
 void RecordDecoder::end() {
+  deferred_stacks_.release_all();
   gaps_.end();
   visitor_.end();
 }
@@ -117,6 +119,7 @@ void RecordDecoder::show_sample(std::size_t event, const format::Sample& sample)
         name.starts_with("io_uring:"))
       return;
   }
+  if (DeferredStacks::is_deferred(sample)) return deferred_stacks_.hold(event, sample);
   visitor_.on_sample({event, sample, tasks_});
 }
 
@@ -160,9 +163,12 @@ void RecordDecoder::take_process_record(format::Bytes record, const format::Stam
     body.bytes(16);
     time = body.u64();
   }
-  if (const auto* exit = std::get_if<format::Exit>(&*process)) gaps_.on_exit(exit->tid, time);
+  if (const auto* exit = std::get_if<format::Exit>(&*process)) {
+    gaps_.on_exit(exit->tid, time);
+    deferred_stacks_.release(exit->tid);
+  }
   visitor_.on_process_record(*process, time);
-  tasks_.apply(std::move(*process), time);
+  exited_tasks_.apply(std::move(*process), time);
 }
 
 }  // namespace collect::decode

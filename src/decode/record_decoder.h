@@ -3,6 +3,8 @@
 #include <array>
 #include <unordered_map>
 
+#include "decode/deferred_stacks.h"
+#include "decode/exited_tasks.h"
 #include "decode/gap_finder.h"
 #include "decode/record_totals.h"
 #include "decode/record_visitor.h"
@@ -55,6 +57,10 @@ class RecordDecoder final : public stream::Consumer {
   const format::Metadata* metadata_ = nullptr;
   const format::Schema* schema_ = nullptr;
   tasks::TaskTable tasks_{false};
+  ExitedTasks exited_tasks_{tasks_};
+  DeferredStacks deferred_stacks_{[this](std::size_t event, const format::Sample& sample) {
+    visitor_.on_sample({event, sample, tasks_});
+  }};
   RecordTotals totals_;
   GapFinder gaps_;
   /// A direct-mapped cache, which spares each sample three lookups in trees.

@@ -1,9 +1,11 @@
 #include <collect/collector.h>
 #include <gtest/gtest.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <csignal>
 #include <fstream>
 #include <thread>
@@ -148,6 +150,46 @@ TEST_F(CollectorTest, HandlersGetTypedRecordsInOrderOnTheCallersThread) {
   collector.stop();
   EXPECT_EQ(collector.wait().total.samples.recorded, 40'000U);
   EXPECT_EQ(samples_in(options.output.path), 40'000U);
+}
+
+/// Not in a library, so that the frame is this function's.
+[[gnu::noinline]] void touch_page() {
+  void* page = ::mmap(nullptr, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  *static_cast<volatile char*>(page) = 1;
+  ::munmap(page, 1);
+}
+
+TEST_F(CollectorTest, RecordsHaveSwitchesAndNamedStacks) {
+  Options options = own_calls("file");
+  options.events = {{"page-faults/period=1/u"}, {"sched:sched_switch"}};
+  options.sampling.call_graph.mode = CallGraph::Mode::frame_pointer;
+  options.sampling.context_switches = true;
+  Collector collector(options);
+  collector.start();
+  touch_page();
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  collector.stop();
+  collector.wait();
+
+  int touches = 0;
+  int sleeps = 0;
+  int switches_in_kernel = 0;
+  const auto on_sample = [&](const Sample& sample) {
+    const std::vector<StackFrame> stack = sample.stack();
+    EXPECT_EQ(std::ranges::count_if(stack, &StackFrame::in_kernel), sample.kernel_frames);
+    EXPECT_EQ(sample.kernel_frames != 0, sample.event == 1);
+    EXPECT_LT(sample.kernel_frames, sample.callchain.size());
+    if (stack.front().function.ends_with("::touch_page")) ++touches;
+    if (stack.front().file == "[kernel.kallsyms]") ++switches_in_kernel;
+  };
+  const auto on_switch = [&](const ContextSwitch& change) {
+    EXPECT_EQ(change.tid, Tid{::gettid()});
+    if (change.out && !change.preempted) ++sleeps;
+  };
+  read_recording(options.output.path, {.on_sample = on_sample, .on_switch = on_switch});
+  EXPECT_GE(touches, 1);
+  EXPECT_GE(sleeps, 1);
+  EXPECT_GE(switches_in_kernel, 1);
 }
 
 TEST_F(CollectorTest, ACallerThatDoesNotDispatchLosesCountedSamplesAndNeverHangs) {
