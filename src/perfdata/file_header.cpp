@@ -50,6 +50,7 @@ os::Fd copy_to_temporary_file(int fd, Buffer start, const std::string& name) {
   return copy;
 }
 
+/// Reads the sections of a file whose header may give any offset and size.
 class SeekableFile {
  public:
   SeekableFile(int fd, const std::string& name)
@@ -60,9 +61,27 @@ class SeekableFile {
   }
   void seek(std::uint64_t offset) const { ::lseek(fd_, static_cast<off_t>(offset), SEEK_SET); }
 
+  /// Notes that the section is part of this recording. False if it is not all in the file.
+  bool claim(Section section) {
+    if (holds(section)) claimed_end_ = std::max(claimed_end_, section.offset + section.size);
+    return holds(section);
+  }
+
+  /// The offset of a magic number shortly after the last section, as `cat a b` leaves it.
+  [[nodiscard]] std::optional<std::uint64_t> find_next_recording() const {
+    constexpr std::size_t kMostPadding = 65536;
+    seek(claimed_end_);
+    const Buffer rest =
+        read_bytes(fd_, std::min<std::uint64_t>(size_ - claimed_end_, kMostPadding), name_);
+    for (std::size_t at = 0; at + 8 <= rest.size(); ++at) {
+      if (format::load<std::uint64_t>(&rest[at]) == format::kMagic) return claimed_end_ + at;
+    }
+    return std::nullopt;
+  }
+
   /// Nothing if it is not all there, or if the descriptions together would pass their limit.
   std::optional<Buffer> read(Section section) {
-    if (!holds(section) || section.size > budget_) return std::nullopt;
+    if (!claim(section) || section.size > budget_) return std::nullopt;
     budget_ -= section.size;
     seek(section.offset);
     return read_bytes(fd_, section.size, name_);
@@ -70,7 +89,8 @@ class SeekableFile {
 
   Buffer require(Section section, std::string_view what) {
     if (auto bytes = read(section)) return *bytes;
-    throw Error(fmt::format("{}: {} ({} bytes at offset {}) cannot be in a file of {} bytes", name_,
+    throw Error(ErrorKind::damaged,
+                fmt::format("{}: {} ({} bytes at offset {}) cannot be in a file of {} bytes", name_,
                             what, section.size, section.offset, size_),
                 "the file is damaged or cut short; copy it again");
   }
@@ -79,6 +99,7 @@ class SeekableFile {
   int fd_;
   const std::string& name_;
   std::uint64_t size_;
+  std::uint64_t claimed_end_ = 0;
   /// Sections do not overlap in a sound file, so no more than its size is ever needed.
   std::uint64_t budget_ = std::min<std::uint64_t>(size_, format::kMaxMetadataBytes);
 };
@@ -96,7 +117,7 @@ void read_events(SeekableFile& file, Section attrs, std::uint64_t entry_bytes,
   }
 }
 
-/// Returns the offset of the first one that is missing or damaged.
+/// Returns the offset of the first feature section that is missing or damaged.
 std::optional<std::uint64_t> read_features(SeekableFile& file, std::uint64_t table,
                                            const std::array<std::uint64_t, 4>& present,
                                            format::Metadata& metadata) {
@@ -107,7 +128,7 @@ std::optional<std::uint64_t> read_features(SeekableFile& file, std::uint64_t tab
     if (!entry) return bad.value_or(table);
     table += sizeof(Section);
     const auto section = format::Decoder(*entry).take<Section>();
-    bool sound = file.holds(section);
+    bool sound = file.claim(section);
     if (sound && format::is_known_feature(feature)) {
       const auto body = file.read(section);
       sound =
@@ -123,18 +144,22 @@ std::uint64_t check_magic(const Buffer& start, const std::string& name) {
   format::Decoder in(start);
   const std::uint64_t magic = in.u64();
   const std::uint64_t size = in.u64();
-  if (start.empty()) throw Error(name + " is empty", "give a file that a recorder has written");
+  if (start.empty())
+    throw Error(ErrorKind::damaged, name + " is empty", "give a file that a recorder has written");
   if (magic == __builtin_bswap64(format::kMagic)) {
     throw Error(
+        ErrorKind::unsupported,
         name + ": the magic at offset 0 is in the other byte order, which collect cannot read",
         "read it with perf, or on a machine like the one that recorded it");
   }
   if (magic != format::kMagic) {
-    throw Error(name + " is not a perf.data file: it has no PERFILE2 magic at offset 0",
+    throw Error(ErrorKind::damaged,
+                name + " is not a perf.data file: it has no PERFILE2 magic at offset 0",
                 "give a file from `collect record` or `perf record`");
   }
   if (size != format::kStreamHeaderBytes && size != format::kFileHeaderBytes) {
-    throw Error(fmt::format("{}: the header has the impossible size {} at offset 8", name, size));
+    throw Error(ErrorKind::damaged,
+                fmt::format("{}: the header has the impossible size {} at offset 8", name, size));
   }
   return size;
 }
@@ -159,14 +184,17 @@ FileHeader read_file_header(os::Fd& fd, const std::string& name, format::Metadat
   const auto features = in.take<std::array<std::uint64_t, 4>>();
   if (entry_bytes < PERF_ATTR_SIZE_VER0 + sizeof(Section) || entry_bytes > attrs.size) {
     throw Error(
+        ErrorKind::damaged,
         fmt::format("{}: an event has the impossible size {} at offset 16", name, entry_bytes));
   }
   if (!file.holds({data.offset, 0}) || data.offset < format::kFileHeaderBytes ||
       data.size > INT64_MAX) {
-    throw Error(fmt::format("{}: the data has an impossible start or size at offset 40", name));
+    throw Error(ErrorKind::damaged,
+                fmt::format("{}: the data has an impossible start or size at offset 40", name));
   }
 
-  // Ours keep their events at the end, but still begin with the stream that they were written as.
+  // collect's files keep their events at the end. If that end is cut off, the preamble of the
+  // stream that the file was written as still describes them.
   if (!file.holds(attrs) && attrs.offset >= data.offset + data.size) {
     if (const auto preamble =
             file.read({format::kFileHeaderBytes, data.offset - format::kFileHeaderBytes});
@@ -185,7 +213,8 @@ FileHeader read_file_header(os::Fd& fd, const std::string& name, format::Metadat
   } else {
     header.data.end = data.offset + data.size;
     const auto bad = read_features(file, *header.data.end, features, metadata);
-    header.finished = !bad && file.holds(data);
+    header.finished = !bad && file.claim(data);
+    if (header.finished) header.data.next_recording = file.find_next_recording();
     if (bad) {
       header.warnings.push_back(
           fmt::format("{}: its description is cut short or damaged at offset {}", name, *bad));

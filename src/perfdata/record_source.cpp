@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <zstd.h>
 
+#include "format/container.h"
 #include "format/decoder.h"
 #include "format/record.h"
 
@@ -48,6 +49,7 @@ RecordSource::RecordSource(stream::BlockPool& pool, std::string name, os::Fd fd,
     : name_(std::move(name)),
       fd_(std::move(fd)),
       end_(extent.end),
+      next_recording_(extent.next_recording),
       size_(extent.end.value_or(size_of_file(fd_))),
       read_offset_(extent.start),
       offset_(extent.start),
@@ -81,9 +83,11 @@ Bytes RecordSource::next_in_file() {
     if (zstd_ && !unpacked_.peek(1).empty())
       return stop("its compressed data ends inside a record");
     ended_ = true;
+    if (next_recording_) refuse_second_recording(*next_recording_);
     return {};
   }
   if (bytes.size() < kHeaderBytes) return stop("it is cut short");
+  if (format::load<std::uint64_t>(bytes.data()) == format::kMagic) refuse_second_recording(offset_);
   const std::size_t size = format::header_of(bytes).size;
   if (size < kHeaderBytes) {
     // A writer that died leaves space that it never filled, or the start of its feature table.
@@ -114,7 +118,7 @@ Bytes RecordSource::next_unpacked() {
 }
 
 void RecordSource::take_payload(std::uint64_t size, format::Buffer* into) {
-  if (unpacking_) fail("a record that cannot be compressed is");
+  if (unpacking_) fail("a compressed record holds one whose data follows it");
   while (size > 0) {
     const Bytes bytes = file_.peek(1);
     if (bytes.empty()) {
@@ -158,8 +162,15 @@ Bytes RecordSource::stop(const std::string& why) {
   return {};
 }
 
+void RecordSource::refuse_second_recording(std::uint64_t offset) const {
+  throw Error(ErrorKind::unsupported,
+              fmt::format("{} holds a second recording at offset {}", name_, offset),
+              "recordings cannot be joined with cat; read one at a time");
+}
+
 void RecordSource::fail(const std::string& problem) const {
-  throw Error(fmt::format("{}: {} at offset {}", name_, problem, record_offset_),
+  throw Error(ErrorKind::damaged,
+              fmt::format("{}: {} at offset {}", name_, problem, record_offset_),
               "the file is damaged; `collect repair` saves what comes before that");
 }
 

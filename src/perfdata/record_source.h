@@ -11,7 +11,8 @@ struct ZSTD_DCtx_s;
 
 namespace collect::perfdata {
 
-/// A window onto bytes that come piece by piece, kept in blocks that records can stay in.
+/// Buffers an input in the pool's blocks. A record is always whole within one block, so that the
+/// ordered stream can pin the block and need not copy the record.
 class Window {
  public:
   /// Puts more bytes in the span, and returns how many; 0 if there are none for now.
@@ -38,20 +39,23 @@ class Window {
   std::byte* end_ = nullptr;
 };
 
-/// The records of one file or pipe, in the order they lie in, with compressed ones unpacked.
+/// Gives the records of one file or pipe in the order in which they were written, and decompresses
+/// the compressed ones.
 class RecordSource {
  public:
   struct Extent {
-    /// Where `fd` stands now.
+    /// The offset at which `fd` is now.
     std::uint64_t start = 0;
     /// Unknown for a stream or an unfinished file.
     std::optional<std::uint64_t> end;
+    /// Where another recording starts, if a finished file has one after it.
+    std::optional<std::uint64_t> next_recording{};
   };
 
   RecordSource(stream::BlockPool& pool, std::string name, os::Fd fd, Extent extent);
 
-  /// Empty at the end. Valid until the next call, or while `storage` is pinned. Throws at a record
-  /// that cannot be.
+  /// Empty at the end. Valid until the next call, or while `storage` is pinned. Throws Error at
+  /// damage, and at the start of a second recording.
   format::Bytes next();
   [[nodiscard]] stream::Storage& storage() const {
     return (unpacking_ ? unpacked_ : file_).storage();
@@ -77,11 +81,14 @@ class RecordSource {
   format::Bytes next_unpacked();
   std::size_t read(std::span<std::byte> into);
   std::size_t unpack(std::span<std::byte> into);
+  /// Ends the records with a warning.
   format::Bytes stop(const std::string& why);
+  [[noreturn]] void refuse_second_recording(std::uint64_t offset) const;
 
   std::string name_;
   os::Fd fd_;
   std::optional<std::uint64_t> end_;
+  std::optional<std::uint64_t> next_recording_;
   std::uint64_t size_;
   std::uint64_t read_offset_;
   std::uint64_t offset_;

@@ -32,8 +32,8 @@ os::Fd open_input(const std::string& path, bool any_owner, bool* is_directory = 
     throw UsageError("a recording cannot be typed",
                      "name one with `read_recording(path)`, or pipe it in");
   if (!any_owner && path != "-" && status.st_uid != 0 && status.st_uid != ::geteuid()) {
-    throw Error(os::quote(path) + " belongs to neither this user nor root",
-                "add --force to read it anyway");
+    throw Error(ErrorKind::permission, os::quote(path) + " belongs to neither this user nor root",
+                "add `Recording(any_owner)` to read it anyway");
   }
   if (is_directory != nullptr) *is_directory = S_ISDIR(status.st_mode);
   return fd;
@@ -49,7 +49,8 @@ Recording::Recording(const std::string& path, bool any_owner)
   header_ = read_file_header(fd, name_, metadata_);
   parts_.push_back({std::make_unique<RecordSource>(pool_, name_, std::move(fd), header_.data)});
   if (metadata_.in_directory && !is_directory) {
-    throw Error(name_ + " is only the header of a `perf record --threads` directory",
+    throw Error(ErrorKind::damaged,
+                name_ + " is only the header of a `perf record --threads` directory",
                 "give `read_recording(path)` the directory");
   }
   for (int number = 0; is_directory; ++number) {
@@ -133,7 +134,7 @@ void Recording::walk(auto&& visit) {
       if (format::header_of(record).type < format::kHeaderAttr) {
         std::size_t event = schema_.event_of(record);
         if (event == format::Schema::kUnknown) {
-          ++strays_;
+          ++undeclared_records_;
           continue;
         }
         time = schema_.time_of(record, event);
@@ -142,7 +143,8 @@ void Recording::walk(auto&& visit) {
       visit(record, time, *part.source);
     }
   }
-  if (metadata_.events.empty()) throw Error(name_ + " ends before it has described any event");
+  if (metadata_.events.empty())
+    throw Error(ErrorKind::damaged, name_ + " ends before it has described any event");
   name_events();
 }
 
@@ -157,7 +159,7 @@ void Recording::for_each_record(const std::function<void(format::Bytes)>& visit)
 
 stream::OrderedStream::Statistics Recording::replay(stream::Consumer& consumer,
                                                     std::size_t cap_bytes) {
-  const auto introduce = [&] {
+  const auto announce_metadata = [&] {
     if (!std::exchange(metadata_changed_, false)) return;
     name_events();
     consumer.begin(metadata_, schema_);
@@ -167,7 +169,7 @@ stream::OrderedStream::Statistics Recording::replay(stream::Consumer& consumer,
       pool_,
       [&](format::Bytes record) {
         consuming = true;
-        introduce();
+        announce_metadata();
         consumer.take(record);
         consuming = false;
       },
@@ -176,7 +178,7 @@ stream::OrderedStream::Statistics Recording::replay(stream::Consumer& consumer,
   if (is_stream()) parts_[0].source->before_read = [&] { consumer.pause(); };
   const auto finish = [&] {
     stream.flush();
-    introduce();
+    announce_metadata();
     consumer.end();
   };
   try {
@@ -217,8 +219,9 @@ std::vector<std::string> Recording::warnings() const {
   }
   if (all.empty() && !finished())
     all.push_back(name_ + " is unfinished: its recorder was killed, or is still running");
-  if (strays_ != 0)
-    all.push_back(fmt::format("{}: {} records of undeclared events were skipped", name_, strays_));
+  if (undeclared_records_ != 0)
+    all.push_back(fmt::format("{}: {} records of undeclared events were skipped", name_,
+                              undeclared_records_));
   return all;
 }
 

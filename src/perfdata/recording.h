@@ -9,7 +9,7 @@
 namespace collect::perfdata {
 
 /// A perf.data from any recorder: a file, a stream, or the directory of `perf record --threads`.
-/// It is read once, by either of the two ways.
+/// Call `for_each_record` or `replay`, once, since a pipe cannot be read twice.
 class Recording {
  public:
   /// In bytes. The size is 0 for a pipe.
@@ -21,20 +21,20 @@ class Recording {
   /// "-" is standard input. Unless `any_owner`, it must belong to this user or root, as in perf.
   Recording(const std::string& path, bool any_owner);
 
-  /// Gives `visit` each record as it lies, but for those that go into the metadata.
+  /// Gives `visit` each record in file order, except for those that go into the metadata.
   void for_each_record(const std::function<void(format::Bytes)>& visit);
   /// Gives `consumer` the kernel's records in time order. At damage it gives all that came before,
   /// and then throws.
   stream::OrderedStream::Statistics replay(
       stream::Consumer& consumer, std::size_t cap_bytes = stream::OrderedStream::kDefaultCapBytes);
 
-  /// A stream's is complete only once it has been read.
+  /// A stream's metadata is complete only once the stream has been read.
   [[nodiscard]] const format::Metadata& metadata() const { return metadata_; }
   [[nodiscard]] bool is_stream() const { return header_.is_stream; }
   /// It runs ahead of what `replay` has given, and tells when a record without a time was written.
   [[nodiscard]] std::uint64_t newest_time_read() const;
 
-  /// These are for after the reading.
+  /// Call these after the records have been read.
   [[nodiscard]] bool finished() const;
   [[nodiscard]] bool was_compressed() const;
   [[nodiscard]] std::vector<std::string> warnings() const;
@@ -43,6 +43,7 @@ class Recording {
   std::function<void(Progress)> on_progress;
 
  private:
+  /// One file. A directory has one for each of perf's threads.
   struct Part {
     std::unique_ptr<RecordSource> source;
     std::uint64_t newest_time = 0;
@@ -53,7 +54,8 @@ class Recording {
   format::Bytes next(Part& part);
   void name_events();
   [[nodiscard]] Progress progress() const;
-  /// Gives each record and its time to `visit`, taking from the parts so that they keep in step.
+  /// Gives each record and its time to `visit`. It always reads the part that is furthest behind in
+  /// time, so that few records wait to be sorted.
   void walk(auto&& visit);
 
   std::string name_;
@@ -64,7 +66,7 @@ class Recording {
   std::vector<Part> parts_;
   bool metadata_changed_ = true;
   std::uint64_t metadata_bytes_ = 0;
-  std::uint64_t strays_ = 0;
+  std::uint64_t undeclared_records_ = 0;
   unsigned trailing_rounds_ = 0;
 };
 

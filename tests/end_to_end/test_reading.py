@@ -116,6 +116,46 @@ def test_standard_input(lab, flags):
     assert (len(out.splitlines()), warnings) == (9000, "")
 
 
+@pytest.mark.parametrize("flags", ["", "-o - >perf.data"])
+def test_joined_recordings_are_refused(lab, flags):
+    lab.run("sh", "-c", f"{lab.collect} record -q -e {EVENT} {flags} {lab.stress} syscalls -n 9")
+    for command in ("report", "script"):
+        error = lab.run("sh", "-c", f"cat perf.data perf.data | {lab.collect} {command} -i -",
+                        status=125)[1]
+        assert f"a second recording at offset {lab.data.stat().st_size}" in error
+
+
+def test_fields_as_people_type_them(lab):
+    lab.record("-e", EVENT, lab.stress, "syscalls", "-n", 9)
+    for typed, clean in [("comm, tid", "comm,tid"), (" Trace : COMM,tid,\r\n", "trace:comm,tid"),
+                         ("+pid, - time", "+pid,-time")]:
+        assert script(lab, "-F", typed) == script(lab, "-F", clean) != script(lab)
+
+
+def test_a_task_keeps_its_name_up_to_its_last_switch(lab):
+    own = lab.own_stress()
+    recorder = lab.start("-a", "-e", "sched:sched_switch", "--filter", f'prev_comm=="{own.name}"')
+    # It is not reaped before the end, since the kernel gives a reaped task no number.
+    target = lab.spawn(own, "syscalls", "-n", 1)
+    wait_for(lambda: "prev_state=Z" in lab.run(lab.collect, "script", "perf.data")[0], "its switch")
+    recorder.interrupt()
+    words = ["-F", "comm,tid,trace", f"--tid={target.pid}"]
+    [last] = [row for row in script(lab, *words).splitlines() if "prev_state=Z" in row]
+    assert last.split()[0] == own.name
+
+
+@pytest.mark.parametrize("sound, damaged, shown", [
+    (b"comm[16]", b"comm[16_", "[the payload does not match its format]"),
+    (b"flags(REC->prev_state", b"flags(REC->prev_rtate", "[FAILED TO PARSE] prev_comm=sleep"),
+    (b"REC->prev_pid", b"REC->pr%v_pid", "[FAILED TO PARSE] prev_comm=sleep"),
+])
+def test_a_flipped_bit_in_a_tracepoints_format(lab, sound, damaged, shown):
+    lab.record("-e", "sched:sched_switch", "sleep", 0.01)
+    lab.data.write_bytes(lab.data.read_bytes().replace(sound, damaged))
+    assert shown in script(lab)
+    assert json.loads(script(lab, "--json").splitlines()[-1])["comm"] == "sleep"
+
+
 def public_recordings():
     folder = os.environ.get("COLLECT_TEST_RECORDINGS")
     if not folder:
