@@ -1,10 +1,12 @@
 #include "symbols/archive.h"
 
 #include <collect/error.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "decode/record_decoder.h"
 #include "os/files.h"
@@ -33,15 +35,29 @@ class StackWalker final : public decode::RecordVisitor {
   Symbolizer& symbolizer_;
 };
 
-/// A folder that starts empty and gets only folders and plain files, so no path leads out of it.
+/// The archive's folder. It starts empty and gets only folders and plain files, so no path leads
+/// out of it. Unless `keep` is called, all is removed again, since half an archive would be in the
+/// way of the next attempt.
 class Folder {
  public:
   Folder(std::string root, Archived& result) : root_(std::move(root)), result_(result) {
     // It may get the kernel's addresses, and files that only this user can read.
-    if (::mkdir(root_.c_str(), 0700) != 0 && errno != EEXIST) {
-      os::throw_errno("cannot create " + os::quote(root_), "give -o another name");
+    created_ = ::mkdir(root_.c_str(), 0700) == 0;
+    if (!created_ && errno != EEXIST) {
+      os::throw_errno("cannot create " + os::quote(root_), "give `archive(folder)` another name");
     }
   }
+
+  Folder(const Folder&) = delete;
+  Folder& operator=(const Folder&) = delete;
+  ~Folder() {
+    if (kept_) return;
+    std::error_code ignored;
+    for (const std::string& name : top_names_) fs::remove_all(root_ + "/" + name, ignored);
+    if (created_) ::rmdir(root_.c_str());
+  }
+
+  void keep() { kept_ = true; }
 
   /// False if the path cannot be used.
   bool copy(int source, const std::string& path) {
@@ -71,9 +87,14 @@ class Folder {
  private:
   static constexpr std::size_t kChunkBytes = 1 << 20;
 
-  [[nodiscard]] bool prepare(const std::string& path) const {
+  [[nodiscard]] bool prepare(const std::string& path) {
     const auto parts = os::split(path, '/');
     if (!path.starts_with('/') || std::count(parts.begin(), parts.end(), "..") != 0) return false;
+    const auto top = std::find_if(parts.begin(), parts.end(), [](std::string_view part) {
+      return !part.empty() && part != ".";
+    });
+    if (top == parts.end()) return false;
+    top_names_.emplace(*top);
     std::error_code ignored;
     fs::create_directories(fs::path(root_ + path).parent_path(), ignored);
     return true;
@@ -91,6 +112,13 @@ class Folder {
   }
 
   void append(const os::Fd& file, format::Bytes bytes) {
+    // A write beyond the limit would raise SIGXFSZ, and leave no chance to clean up.
+    rlimit limit{};
+    ::getrlimit(RLIMIT_FSIZE, &limit);
+    if (static_cast<rlim_t>(::lseek(file.get(), 0, SEEK_CUR)) + bytes.size() > limit.rlim_cur) {
+      errno = EFBIG;
+      os::throw_errno("cannot write to " + os::quote(root_), "raise `ulimit -f`");
+    }
     errno = os::write_all(file.get(), bytes);
     if (errno != 0) os::throw_errno("cannot write to " + os::quote(root_));
     result_.bytes += bytes.size();
@@ -98,13 +126,18 @@ class Folder {
 
   std::string root_;
   Archived& result_;
+  bool created_ = false;
+  bool kept_ = false;
+  /// What has been made directly in the folder.
+  std::set<std::string> top_names_;
 };
 
 void refuse_used_folder(const std::string& folder) {
   std::error_code error;
   if (!fs::exists(fs::symlink_status(folder, error))) return;
   if (fs::is_directory(folder, error) && fs::is_empty(folder, error)) return;
-  throw UsageError(os::quote(folder) + " is in the way", "give -o a new or empty folder");
+  throw UsageError(os::quote(folder) + " is in the way",
+                   "give `archive(folder)` a new or empty folder");
 }
 
 /// Returns whether the binary itself could be kept.
@@ -170,6 +203,7 @@ Archived archive(perfdata::Recording& recording, SymbolOptions options, const st
                                 ", which has neither a build id nor a plain path of its own");
     }
   }
+  out.keep();
   return result;
 }
 

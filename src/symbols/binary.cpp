@@ -3,10 +3,14 @@
 #include <dwarf.h>
 
 #include <cstdlib>
+#include <new>
 #include <utility>
 
 namespace collect::symbols {
 namespace {
+
+/// libdw's own handler would end the process.
+__attribute__((noreturn)) void throw_out_of_memory() { throw std::bad_alloc(); }
 
 UnwindRule::Expression copy_of(const Dwarf_Op* operations, std::size_t count) {
   UnwindRule::Expression expression;
@@ -67,8 +71,10 @@ Dwarf* Binary::dwarf() {
   if (std::exchange(dwarf_opened_, true)) return dwarf_.get();
   const os::ElfFile& source = files_.debug ? *files_.debug : files_.code;
   dwarf_.reset(::dwarf_begin_elf(source.handle(), DWARF_C_READ, nullptr));
+  if (dwarf_) ::dwarf_new_oom_handler(dwarf_.get(), throw_out_of_memory);
   if (dwarf_ && files_.shared_debug) {
     shared_dwarf_.reset(::dwarf_begin_elf(files_.shared_debug->handle(), DWARF_C_READ, nullptr));
+    if (shared_dwarf_) ::dwarf_new_oom_handler(shared_dwarf_.get(), throw_out_of_memory);
     if (shared_dwarf_) ::dwarf_setalt(dwarf_.get(), shared_dwarf_.get());
   }
   return dwarf_.get();

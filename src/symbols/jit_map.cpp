@@ -18,7 +18,7 @@ os::Fd open_regular(const std::string& path) {
   return os::Fd::open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
 }
 
-/// The number that a process knows itself by.
+/// The pid of a process in its own pid namespace, which is the one in its map's name.
 Pid innermost_pid(Pid pid) {
   const std::string status =
       os::read_file(fmt::format("/proc/{}/status", number(pid))).value_or("");
@@ -31,7 +31,8 @@ Pid innermost_pid(Pid pid) {
 
 std::optional<std::uint64_t> take_hex(std::string_view& line) {
   const std::string_view word = os::take_word(line);
-  return os::parse_integer<std::uint64_t>(word.substr(word.starts_with("0x") ? 2 : 0), 16);
+  return os::parse_integer<std::uint64_t>(
+      word.substr(word.starts_with("0x") || word.starts_with("0X") ? 2 : 0), 16);
 }
 
 }  // namespace
@@ -59,12 +60,15 @@ bool JitMap::read_more() {
     partial_line_ = std::string(lines.back().substr(0, chunk.size()));
     grew = true;
   }
-  // The last line may have no end. If more of it comes, the whole one replaces this.
+  // The last line may lack its newline. If more of it comes, the whole line replaces this entry.
   if (grew) add(partial_line_);
   return grew;
 }
 
 void JitMap::add(std::string_view line) {
+  // Some runtimes start each text file, and so each part that they append, with a byte-order mark.
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
   const auto start = take_hex(line);
   const auto size = take_hex(line);
   if (!start || !size || *start + *size <= *start || os::trim(line).empty()) return;

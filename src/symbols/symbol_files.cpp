@@ -15,7 +15,8 @@
 namespace collect::symbols {
 namespace {
 
-constexpr std::string_view kUseAnArchive = "give --symfs a folder from `collect archive`";
+constexpr std::string_view kUseAnArchive =
+    "give `SymbolSources::symfs` a folder from `collect archive`";
 
 /// A recording holds 20 bytes of an id at most, and an old one fills up a shorter id with zeros.
 bool same_id(std::string recorded, std::string found) {
@@ -56,8 +57,9 @@ SymbolFiles::SymbolFiles(SymbolOptions options) : options_(std::move(options)) {
   }
   if (!options_.kallsyms.empty() &&
       (::stat(options_.kallsyms.c_str(), &status) != 0 || !S_ISREG(status.st_mode))) {
-    throw UsageError(os::quote(options_.kallsyms) + " is not a file",
-                     "give --kallsyms a copy of the recorded machine's /proc/kallsyms");
+    throw UsageError(
+        os::quote(options_.kallsyms) + " is not a file",
+        "give `SymbolSources::kallsyms` a copy of the recorded machine's /proc/kallsyms");
   }
 }
 
@@ -139,8 +141,9 @@ std::optional<os::ElfFile> SymbolFiles::find_file(const format::Mmap& map, const
   if (!os::ElfFile::open(symfs + map.path) && !os::ElfFile::open(map.path)) {
     warn(fmt::format("no symbols for {}, which is missing or unreadable; {}", name, kUseAnArchive));
   } else if (id.empty()) {
-    warn(fmt::format("no symbols for {}, which may have been replaced; --symfs / reads it anyway",
-                     name));
+    warn(fmt::format(
+        "no symbols for {}, which may have been replaced; `SymbolSources::symfs` / reads it anyway",
+        name));
   } else {
     warn(fmt::format("no symbols for {}, whose build id has changed since the recording; {}", name,
                      kUseAnArchive));
@@ -201,7 +204,9 @@ void SymbolFiles::load_kernel(const std::string& id) {
   kernel_.symbols.emplace(std::move(text).value_or(""),
                           os::read_file(kernel_.root + "/proc/modules").value_or(""));
   if (kernel_.symbols->empty()) {
-    warn("no symbols for the kernel, which hides its addresses; run as root, or give --kallsyms");
+    warn(
+        "no symbols for the kernel, which hides its addresses; run as root, or give "
+        "`SymbolSources::kallsyms`");
   }
 }
 

@@ -1,12 +1,17 @@
 #include "symbols/symbolizer.h"
 
+#include <algorithm>
+#include <optional>
+#include <utility>
+
 #include "format/user_state.h"
 #include "symbols/places.h"
 #include "symbols/unwinder.h"
 
 namespace collect::symbols {
 
-/// Turns one sample after another into frames.
+/// Turns one sample after another into frames. It is apart from `Symbolizer` only to keep libelf
+/// and libdw out of that header.
 class Symbolizer::Walk {
  public:
   explicit Walk(SymbolOptions options) : files_(std::move(options)), places_(files_) {}
@@ -29,7 +34,7 @@ class Symbolizer::Walk {
     if (attr.sample_type & PERF_SAMPLE_CALLCHAIN) {
       enter(view);
       const bool by_branches = (attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0;
-      add_chain(view, by_branches);
+      add_chain(view, attr, by_branches);
       if (by_branches || (attr.sample_type & PERF_SAMPLE_STACK_USER)) {
         const format::UserState state = format::user_state_of(view.sample, attr);
         by_branches ? add_branches(state) : add_unwound(state);
@@ -73,13 +78,51 @@ class Symbolizer::Walk {
     frames_.push_back(frame);
   }
 
-  void add_chain(const decode::SampleView& view, bool without_user_callers) {
+  /// The highest address in the task's maps.
+  [[nodiscard]] std::uint64_t highest_mapped() const {
+    std::uint64_t highest = 0;
+    if (task_ == nullptr) return highest;
+    for (const auto* space : {task_->space.get(), task_->space_before_exec.get()}) {
+      if (space == nullptr || space->maps.empty()) continue;
+      const format::Mmap& last = *space->maps.rbegin()->second;
+      highest = std::max(highest, last.start + last.length - 1);
+    }
+    return highest;
+  }
+
+  /// On arm64, the caller of a function that has not saved its link register. `place` is where the
+  /// task was in user mode.
+  std::optional<std::uint64_t> caller_by_link_register(const decode::SampleView& view,
+                                                       const perf_event_attr& attr, Place* place) {
+    if (machine_ == nullptr || !machine_->link_register || place == nullptr ||
+        !(attr.sample_type & PERF_SAMPLE_REGS_USER) ||
+        (attr.sample_type & PERF_SAMPLE_STACK_USER)) {
+      return std::nullopt;
+    }
+    const format::UserState state = format::user_state_of(view.sample, attr);
+    const UnwindRule* rule =
+        state.abi == PERF_SAMPLE_REGS_ABI_64 ? Places::rule_at(*place) : nullptr;
+    if (rule == nullptr) return std::nullopt;
+    return Unwinder(*machine_, state, highest_mapped()).unsaved_return_address(*rule);
+  }
+
+  void add_chain(const decode::SampleView& view, const perf_event_attr& attr,
+                 bool without_user_callers) {
     bool after_call = false;
+    std::optional<std::uint64_t> added_caller;
     view.for_each_frame([&](std::uint64_t address, bool in_kernel) {
       // In the kernel, nothing tells a return address from an interrupted instruction.
       if (in_kernel) return add(address, places_.in_kernel(view.tasks, address));
-      if (!after_call || !without_user_callers) add(address, user(address, after_call));
-      after_call = true;
+      if (std::exchange(after_call, true)) {
+        // The chain has that caller already if the unwind table lags behind the function's code.
+        const bool repeats = std::exchange(added_caller, std::nullopt) == address;
+        if (!without_user_callers && !repeats) add(address, user(address, true));
+        return;
+      }
+      Place* place = user(address);
+      add(address, place);
+      if (!without_user_callers) added_caller = caller_by_link_register(view, attr, place);
+      if (added_caller) add(*added_caller, user(*added_caller, true));
     });
   }
 
@@ -93,9 +136,11 @@ class Symbolizer::Walk {
   void add_unwound(const format::UserState& state) {
     if (state.registers.empty()) return;
     if (machine_ == nullptr || state.abi != PERF_SAMPLE_REGS_ABI_64) {
-      return files_.warn("only the stacks of 64-bit x86 and Arm programs are unwound; use -g");
+      return files_.warn(
+          "only the stacks of 64-bit x86 and Arm programs are unwound; use "
+          "`CallGraph::Mode::frame_pointer`");
     }
-    Unwinder unwinder(*machine_, state);
+    Unwinder unwinder(*machine_, state, highest_mapped());
     for (std::size_t depth = 0; depth < kMostUnwound; ++depth) {
       Place* place = user(unwinder.address());
       if (depth > 0 && (place == nullptr || !place->is_code)) return;

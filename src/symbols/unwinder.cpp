@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <bit>
 
 namespace collect::symbols {
@@ -15,8 +16,8 @@ constexpr auto kArmNumbers = [] {
   for (int next = 0; int& number : numbers) number = next++;
   return numbers;
 }();
-constexpr Machine kX86{kX86Numbers, 7, 6, 16, UINT64_MAX};
-constexpr Machine kArm{kArmNumbers, 31, 29, 32, (1ULL << 48) - 1};
+constexpr Machine kX86{kX86Numbers, 7, 6, 16, std::nullopt, false};
+constexpr Machine kArm{kArmNumbers, 31, 29, 32, 30, true};
 
 std::optional<std::uint64_t> combine(std::uint8_t code, std::uint64_t left, std::uint64_t right) {
   const auto order = static_cast<std::int64_t>(left) <=> static_cast<std::int64_t>(right);
@@ -49,7 +50,8 @@ const Machine* find_machine(std::string_view architecture) {
   return architecture == "aarch64" ? &kArm : nullptr;
 }
 
-Unwinder::Unwinder(const Machine& machine, const format::UserState& state)
+Unwinder::Unwinder(const Machine& machine, const format::UserState& state,
+                   std::uint64_t highest_code)
     : machine_(machine), stack_(state.stack) {
   std::uint64_t mask = state.register_mask;
   for (std::size_t at = 0; at < state.registers.size(); at += 8, mask &= mask - 1) {
@@ -59,6 +61,20 @@ Unwinder::Unwinder(const Machine& machine, const format::UserState& state)
         format::load<std::uint64_t>(&state.registers[at]);
   }
   stack_start_ = registers_[machine.stack_pointer];
+  // The kernel's addresses have from 36 to 52 bits, and a recording does not say how many. But all
+  // code and stacks lie within them, and the signature above them.
+  const std::uint64_t highest = std::max(highest_code, stack_start_);
+  if (machine.signs_return_addresses && highest != 0) address_mask_ >>= std::countl_zero(highest);
+}
+
+std::optional<std::uint64_t> Unwinder::unsaved_return_address(const UnwindRule& rule) const {
+  const auto is_return = [&](const auto& saved) { return saved.number == rule.return_register; };
+  if (rule.return_register != machine_.link_register || rule.outermost || rule.signal_frame ||
+      std::any_of(rule.saved.begin(), rule.saved.end(), is_return)) {
+    return std::nullopt;
+  }
+  const std::uint64_t address = registers_[rule.return_register] & address_mask_;
+  return address != 0 ? Word(address) : std::nullopt;
 }
 
 bool Unwinder::step(const UnwindRule* rule) {
@@ -66,8 +82,9 @@ bool Unwinder::step(const UnwindRule* rule) {
   if (!(rule != nullptr ? follow(*rule, caller) : follow_frame_pointer(caller))) return false;
   const unsigned counter = machine_.program_counter;
   const unsigned pointer = machine_.stack_pointer;
-  caller[counter] &= machine_.address_mask;
-  // Only a function that was interrupted can be without a frame.
+  caller[counter] &= address_mask_;
+  // The stack pointer must rise, or the walk could loop. Only a function that was interrupted, and
+  // so made no call, can be without a frame.
   const bool climbs =
       caller[pointer] > registers_[pointer] ||
       (!in_call_ && caller[pointer] == registers_[pointer] && caller[counter] != address());

@@ -51,17 +51,24 @@ struct Machine {
   unsigned stack_pointer;
   unsigned frame_pointer;
   unsigned program_counter;
-  /// Without the signature that a return address may carry.
-  std::uint64_t address_mask;
+  /// Holds the return address on entry to a function, where that is not pushed on the stack.
+  std::optional<unsigned> link_register;
+  /// Pointer authentication puts a signature in the unused high bits of a return address.
+  bool signs_return_addresses;
 };
 
 /// By the name that uname gives, where "" is this machine. Null if its stacks cannot be unwound.
 const Machine* find_machine(std::string_view architecture);
 
-/// Climbs the copy of the stack in one sample.
+/// Finds one caller after another, from the registers and the copy of the stack in one sample.
 class Unwinder {
  public:
-  Unwinder(const Machine& machine, const format::UserState& state);
+  /// `highest_code` is the highest address at which the task has code.
+  Unwinder(const Machine& machine, const format::UserState& state, std::uint64_t highest_code);
+
+  /// The return address, if `rule` says that the sampled function still has it in the link
+  /// register. A chain of frame pointers skips the caller of such a function.
+  [[nodiscard]] std::optional<std::uint64_t> unsaved_return_address(const UnwindRule& rule) const;
 
   /// The current frame's instruction. For a caller, that is the last byte of its call.
   [[nodiscard]] std::uint64_t address() const {
@@ -85,6 +92,8 @@ class Unwinder {
   Registers registers_{};
   format::Bytes stack_;
   std::uint64_t stack_start_ = 0;
+  /// Clears the signature from a return address.
+  std::uint64_t address_mask_ = UINT64_MAX;
   bool in_call_ = false;
 };
 

@@ -196,6 +196,63 @@ def test_an_archive_stays_in_its_folder(lab, subject):
     assert [path.name for path in lab.dir.rglob("x")] == ["x"]
 
 
+@pytest.mark.parametrize("exists", [False, True])
+def test_an_archive_that_fails_leaves_nothing_in_the_way(lab, subject, exists):
+    record(lab, subject())
+    if exists:
+        (lab.dir / "kept").mkdir()
+    command = [lab.collect, "archive", "perf.data", "-o", "kept"]
+    assert "ulimit -f" in lab.run("prlimit", "--fsize=100000", *command, status=125)[1]
+    assert list(lab.dir.glob("kept/*")) == [] and (lab.dir / "kept").exists() == exists
+    lab.run(*command)
+
+
+def encode_record(kind, body, misc=2):
+    body += bytes(-len(body) % 8)
+    return struct.pack("IHH", kind, misc, 8 + len(body)) + body
+
+
+def encode_stream(attr, architecture, records):
+    name = struct.pack("QI64s", 6, 64, architecture.encode())
+    return b"PERFILE2" + struct.pack("Q", 16) + encode_record(64, attr + struct.pack("Q", 1)) \
+        + encode_record(80, name) + records
+
+
+ARM_CODE = """
+.macro function name
+.type \\name, %function; .size \\name, 16; \\name: .cfi_startproc
+.endm
+function leaf;   nop; nop; nop; ret; .cfi_endproc
+function middle; stp x29, x30, [sp, -16]!; .cfi_offset 30, -8; mov x29, sp; bl leaf; nop
+.cfi_endproc
+function outer;  nop; nop; bl middle; nop; .cfi_endproc
+"""
+
+
+@pytest.mark.plain_build
+def test_on_arm64_the_link_register_gives_the_caller_of_a_leaf(lab):
+    if not shutil.which("clang") or not shutil.which("ld.lld"):
+        pytest.skip("needs clang and lld")
+    (lab.dir / "arm.s").write_text(ARM_CODE)
+    lab.run("clang", "--target=aarch64-linux-gnu", "-nostdlib", "-shared", "-fuse-ld=lld",
+            "-Wl,-Ttext=0x10000", "-o", "arm", "arm.s")
+    code = (lab.dir / "arm").read_bytes().index(bytes.fromhex("1f2003d5") * 3)
+    # Addresses have 39 bits, as on many boards, and the link register is signed above those.
+    leaf, signature = 0x7f_0000_0000, 0x15 << 39
+    in_middle, in_outer = leaf + 28, leaf + 44
+    attr = bytearray(128)
+    struct.pack_into("IIQQQ", attr, 0, 1, 128, 0, 1, 0x1023)  # IP, TID, CALLCHAIN and REGS_USER
+    struct.pack_into("Q", attr, 80, 1 << 30)
+
+    def sample(ip):
+        return encode_record(9, struct.pack("QIIQqQQQQ", ip, 9, 9, 3, -512, ip, in_outer, 2,
+                                            in_middle | signature))
+    mmap = encode_record(1, struct.pack("IIQQQ", 9, 9, leaf, 48, code) + bytes(lab.dir) + b"/arm\0")
+    lab.data.write_bytes(encode_stream(attr, "aarch64", mmap + sample(leaf) + sample(in_middle)))
+    assert [names(each) for each in samples(lab)] \
+        == [["leaf", "middle", "outer"], ["middle", "outer"]]
+
+
 def test_jit_maps(lab, subject):
     record(lab, subject(), "jit")
     [sample] = samples(lab)

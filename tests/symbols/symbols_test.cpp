@@ -1,7 +1,9 @@
 #include <dwarf.h>
 #include <gtest/gtest.h>
 
+#include "support/temp_dir.h"
 #include "symbols/demangle.h"
+#include "symbols/jit_map.h"
 #include "symbols/kallsyms.h"
 #include "symbols/unwinder.h"
 
@@ -48,9 +50,11 @@ TEST(Unwinder, LeavesAnArmLeafByItsLinkRegisterAndStopsWithTheCopy) {
   // x29, x30, sp and pc; the frame record holds a signed return address.
   const std::array<std::uint64_t, 4> registers = {0x7000, 0x404, 0x7000, 0x100};
   const std::array<std::uint64_t, 2> stack = {0x7100, 0x002a'0000'0000'0804};
-  Unwinder unwinder(*find_machine("aarch64"), {.register_mask = 0xfULL << 29,
-                                               .registers = std::as_bytes(std::span(registers)),
-                                               .stack = std::as_bytes(std::span(stack))});
+  Unwinder unwinder(*find_machine("aarch64"),
+                    {.register_mask = 0xfULL << 29,
+                     .registers = std::as_bytes(std::span(registers)),
+                     .stack = std::as_bytes(std::span(stack))},
+                    0xffff'ffff'0000);
   const UnwindRule leaf{
       .frame_address = {{DW_OP_bregx, 31, 0}}, .saved = {}, .return_register = 30};
   EXPECT_EQ(unwinder.address(), 0x100);
@@ -60,6 +64,37 @@ TEST(Unwinder, LeavesAnArmLeafByItsLinkRegisterAndStopsWithTheCopy) {
   ASSERT_TRUE(unwinder.step(nullptr));
   EXPECT_EQ(unwinder.address(), 0x803);
   EXPECT_FALSE(unwinder.step(nullptr));
+}
+
+TEST(Unwinder, StripsSignaturesWhateverTheWidthOfAddresses) {
+  const UnwindRule leaf{
+      .frame_address = {{DW_OP_bregx, 31, 0}}, .saved = {}, .return_register = 30};
+  UnwindRule caller = leaf;
+  caller.saved.push_back({30, true, {}});
+  for (const int bits : {39, 42, 48, 52}) {
+    const std::uint64_t highest = (1ULL << bits) - 1;
+    const std::uint64_t link_register = (highest - 0x1003) | 5ULL << bits;
+    const Unwinder unwinder(
+        *find_machine("aarch64"),
+        {.register_mask = 1ULL << 30, .registers = std::as_bytes(std::span(&link_register, 1))},
+        highest);
+    EXPECT_EQ(unwinder.unsaved_return_address(leaf), highest - 0x1003);
+    EXPECT_EQ(unwinder.unsaved_return_address(caller), std::nullopt);
+  }
+}
+
+TEST(JitMap, TakesLinesAsRuntimesAndEditorsWriteThem) {
+  const test::TempDir root;
+  root.write("tmp/perf-1.map",
+             "\xef\xbb\xbf"
+             "100 10 first\r\n0X2A0 0X10 second one\r\n\r\n 0x300\t10  third ");
+  const JitMap map(Pid{1}, root.path());
+  const auto name = [&](std::uint64_t address) {
+    return map.find(address).value_or(Symbol{}).name;
+  };
+  EXPECT_EQ(name(0x100), "first");
+  EXPECT_EQ(name(0x2af), "second one");
+  EXPECT_EQ(name(0x300), "third");
 }
 
 }  // namespace
