@@ -472,7 +472,7 @@ class Caller:
 
 
 @pytest.mark.plain_build
-@pytest.mark.parametrize("then", ["stays"])
+@pytest.mark.parametrize("then", ["stays", "leaves", "leaves and returns"])
 def test_a_loss_is_marked_where_it_happened(lab, page, then):
     if then != "stays" and len(CPUS) < 2:
         pytest.skip("needs two CPUs")
