@@ -22,29 +22,44 @@ std::uint64_t parse_positive(Text text) {
   return static_cast<std::uint64_t>(parse_integer(text, 1, INT64_MAX));
 }
 
-EventRequest& last_event(Options& options) {
-  if (options.events.empty()) throw UsageError("it must follow the -e of a tracepoint");
-  return options.events.back();
-}
+/// The events of the latest -e or --switch-output-event, to which --filter and --exclude-perf
+/// apply.
+class LatestEvent {
+ public:
+  void add(std::vector<EventRequest>& list, Text text) {
+    list.push_back({text});
+    list_ = &list;
+  }
 
-void add_event_flags(Flags& flags, Options& options, const std::string& default_events) {
+  [[nodiscard]] EventRequest& get() const {
+    if (list_ == nullptr) throw UsageError("it must follow the -e of a tracepoint");
+    return list_->back();
+  }
+
+ private:
+  std::vector<EventRequest>* list_ = nullptr;
+};
+
+void add_event_flags(Flags& flags, Options& options, LatestEvent& latest,
+                     const std::string& default_events) {
   flags.group("Events");
   flags.option("-e,--event", "EVENTS",
                "Events (default: " + default_events + "); see `collect list`",
-               [&](Text text) { options.events.push_back({text}); });
+               [&](Text text) { latest.add(options.events, text); });
   flags.option("--filter", "FILTER", "Condition on the fields of the preceding tracepoint",
                [&](Text text) {
-                 if (text.empty()) throw UsageError("the filter is empty");
-                 std::string& filter = last_event(options).filter;
-                 filter = filter.empty() ? text : "(" + filter + ") && (" + text + ")";
+                 const std::string added(os::trim(text));
+                 if (added.empty()) throw UsageError("the filter is empty");
+                 std::string& filter = latest.get().filter;
+                 filter = filter.empty() ? added : "(" + filter + ") && (" + added + ")";
                });
   flags.flag("--all-user", "Only in user mode", options.sampling.user_only);
   flags.flag("--all-kernel", "Only in kernel mode", options.sampling.kernel_only);
 }
 
-void add_sampling_flags(Flags& flags, Options& options) {
+void add_sampling_flags(Flags& flags, Options& options, LatestEvent& latest) {
   flags.flag("--exclude-perf", "Leave out collect's own hits of the preceding tracepoint",
-             [&] { last_event(options).exclude_collector = true; });
+             [&] { latest.get().exclude_collector = true; });
   Sampling& sampling = options.sampling;
   flags.option("-F,--freq", "HZ", "Samples a second, or 'max' (default: 4000)", [&](Text text) {
     sampling.frequency_hz =
@@ -109,7 +124,7 @@ void add_file_content_flags(Flags& flags, Sampling& sampling) {
   flags.flag("--no-bpf-event", "Do not name BPF programs", [&] { sampling.bpf_symbols = false; });
 }
 
-void add_output_flags(Flags& flags, Options& options, unsigned& max_files) {
+void add_output_flags(Flags& flags, Options& options, LatestEvent& latest, unsigned& max_files) {
   Output& output = options.output;
   const auto rotation = [&]() -> Rotation& {
     return output.rotation ? *output.rotation : output.rotation.emplace();
@@ -126,7 +141,7 @@ void add_output_flags(Flags& flags, Options& options, unsigned& max_files) {
                  "Start a new file on SIGUSR2, and at a size (100M) or time (30s)",
                  [=](Text text) { parse_rotation(text, rotation()); });
   flags.option("--switch-output-event", "EVENTS", "Start a new file, or dump, when these fire",
-               [=](Text text) { rotation().trigger_events.push_back(text); });
+               [rotation, &latest](Text text) { latest.add(rotation().trigger_requests, text); });
   flags.option(
       "--switch-max-files", "N", "Keep only the newest N timestamped files",
       [&](Text text) { max_files = static_cast<unsigned>(parse_integer(text, 1, INT_MAX)); });
@@ -242,7 +257,8 @@ void complete_request(RecordRequest& request, Words command, bool all_cpus) {
 std::optional<RecordRequest> parse_counting_flags(Flags& flags, const Words& words) {
   RecordRequest request;
   bool all_cpus = false;
-  add_event_flags(flags, request.options, "eight common ones");
+  LatestEvent latest;
+  add_event_flags(flags, request.options, latest, "eight common ones");
   add_target_flags(flags, request.options.target, all_cpus);
   add_timing_flags(flags, request);
   flags.group("Resources, for toggled events");
@@ -259,14 +275,15 @@ std::optional<RecordRequest> parse_capture_flags(Flags& flags, const Words& word
   Options& options = request.options;
   bool all_cpus = false;
   unsigned max_files = 0;
-  add_event_flags(flags, options, "cycles");
-  add_sampling_flags(flags, options);
+  LatestEvent latest;
+  add_event_flags(flags, options, latest, "cycles");
+  add_sampling_flags(flags, options, latest);
   add_target_flags(flags, options.target, all_cpus);
   flags.flag("--per-thread", "One ring for each thread; implies -i", options.target.per_thread);
   add_sample_content_flags(flags, options.sampling);
   if (writes_file) {
     add_file_content_flags(flags, options.sampling);
-    add_output_flags(flags, options, max_files);
+    add_output_flags(flags, options, latest, max_files);
   }
   add_timing_flags(flags, request);
   add_reporting_flags(flags, request);
