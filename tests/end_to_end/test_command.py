@@ -10,7 +10,7 @@ import pytest
 
 import restrict
 import viewers
-from harness import EVENT, NOBODY
+from harness import EVENT, NOBODY, wait_for
 
 
 @pytest.mark.parametrize("words, status", [
@@ -116,6 +116,20 @@ def test_only_the_case_of_a_lone_m_tells_a_size_from_a_time(lab, limit, splits):
     summary = lab.record(f"--switch-output={limit}", "-e", EVENT, lab.stress, "syscalls",
                          "-n", 50_000)
     assert (len(summary["files"]) > 1) == splits
+
+
+def test_a_filter_goes_to_the_trigger_before_it(lab):
+    # Python closes many descriptors as it starts, but number 77 only when it is told to.
+    program = ("import os; os.getppid(); print('ready', flush=True); input(); "
+               "os.close(os.dup2(0, 77)); input()")
+    recorder = lab.start("-e", EVENT, "--switch-output-event", "syscalls:sys_enter_close",
+                         "--filter", "fd == 77", "/usr/bin/python3", "-c", program)
+    recorder.expect("ready")
+    recorder.tell()
+    wait_for(lambda: list(lab.dir.glob("perf.data.2*")), "the rotation")
+    recorder.tell()
+    summary = recorder.finish()
+    assert summary["recorded"] == 1 and len(summary["files"]) <= 2
 
 
 def test_the_summary_says_how_each_event_was_captured(lab):
