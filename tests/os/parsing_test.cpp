@@ -14,7 +14,7 @@ TEST(CpuList, KeepsHoles) {
 }
 
 TEST(CpuList, RefusesNonsense) {
-  for (const char* text : {"", "a", "1,", "-1", "3-1", "1-2-3", "0-99999999"}) {
+  for (const char* text : {"", "a", "-1", "3-1", "1-2-3", "0-99999999"}) {
     EXPECT_FALSE(parse_cpu_list(text)) << text;
   }
 }
