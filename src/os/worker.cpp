@@ -19,6 +19,7 @@ void Worker::start(std::string name, std::function<void()> step) {
   ::pthread_sigmask(SIG_SETMASK, &blocked, &before);
   try {
     thread_ = std::thread([this, name = std::move(name), step = std::move(step)] {
+      tid_ = Tid{::gettid()};
       ::pthread_setname_np(::pthread_self(), name.c_str());
       for (run_jobs(); !ending_; run_jobs()) step();
     });
@@ -27,7 +28,8 @@ void Worker::start(std::string name, std::function<void()> step) {
     throw to_error(error);
   }
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  post([this] { tid_ = Tid{::gettid()}; }).get();
+  // Once the thread has run a job, `tid_` is visible here.
+  post([] {}).get();
 }
 
 void Worker::join() {
