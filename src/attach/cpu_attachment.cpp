@@ -42,6 +42,13 @@ void CpuAttachment::begin(format::SynthesizedRecords& description) {
         "symbols; " +
         event::advice::procfs());
   }
+  if (os::in_nested_pid_namespace()) {
+    // The kernel gives each task outside the namespace the pid of the idle task.
+    const std::string name = "[idle/outside]";
+    description.add(format::Comm{Pid{0}, Tid{0}, name});
+    notes_.add("tasks outside this pid namespace all have pid 0, as idle time has, and appear as " +
+               name + " with no user symbols; run collect outside it to tell them apart");
+  }
   os::Pacer pacer;
   for (const Cpu cpu : os::intersect(open_, sampled_)) {
     open(cpu, Opener::Which::others);

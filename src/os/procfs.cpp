@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,6 +51,12 @@ bool procfs_matches_namespace() {
   // NSpid has one number for each namespace from /proc's down to ours.
   return first_number<int>(status_line(status, "Tgid")) == ::getpid() &&
          status_line(status, "NSpid").find('\t') == std::string_view::npos;
+}
+
+bool in_nested_pid_namespace() {
+  constexpr ino_t kFirstNamespaceInode = 0xEFFFFFFC;  // PROC_PID_INIT_INO
+  struct stat file {};
+  return ::stat("/proc/self/ns/pid", &file) == 0 && file.st_ino != kFirstNamespaceInode;
 }
 
 std::vector<Pid> list_processes() { return numbered_entries<Pid>("/proc"); }

@@ -13,6 +13,8 @@ namespace collect::os {
 
 /// Whether the numbers in /proc are those of our own pid namespace.
 bool procfs_matches_namespace();
+/// Whether we are in a pid namespace other than the first, and so cannot see some tasks.
+bool in_nested_pid_namespace();
 
 std::vector<Pid> list_processes();
 /// Oldest first.
