@@ -1,5 +1,7 @@
 #include "attach/process_attacher.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <thread>
 
@@ -16,7 +18,9 @@ using namespace std::chrono_literals;
 constexpr int kCleanListings = 2;
 constexpr auto kLongestAttach = 5s;
 /// Long enough for the target to run, and short enough for the markers' rings.
-constexpr auto kBetweenListings = 200us;
+constexpr Clock::duration kShortestSleep = 200us;
+/// Listing all the time at real-time priority would take the CPU from the threads awaited.
+constexpr Clock::duration kWhileAwaitingForks = 4ms;
 
 }  // namespace
 
@@ -54,7 +58,7 @@ bool ProcessAttacher::attach_if_no_births() {
     const bool waits = awaits_forks();
     if (!list_unopened().empty()) return false;
     clean = waits ? 0 : clean + 1;
-    if (waits) std::this_thread::sleep_for(2ms);
+    if (waits) sleep_for(kWhileAwaitingForks);
   }
   return true;
 }
@@ -92,8 +96,9 @@ bool ProcessAttacher::attach_with_markers() {
   for (int clean = 0; clean < kCleanListings;) {
     if (events_.is_cancelled() || (clean == 0 && Clock::now() > deadline)) return false;
     const bool waits = awaits_forks();
-    clean = cover_listing() && !waits ? clean + 1 : 0;
-    if (clean == 0) std::this_thread::sleep_for(kBetweenListings);
+    const bool covered = cover_listing();
+    clean = covered && !waits ? clean + 1 : 0;
+    if (clean == 0) sleep_for(covered ? kWhileAwaitingForks : kShortestSleep);
   }
   return true;
 }
@@ -111,7 +116,7 @@ bool ProcessAttacher::cover_listing() {
     if (!clean || undecided.empty()) return clean;
     // A busy target always has a thread that has not run yet, so a new listing would be no better.
     if (Clock::now() > deadline) return false;
-    std::this_thread::sleep_for(kBetweenListings);
+    sleep_for(kShortestSleep);
   }
 }
 
@@ -225,11 +230,13 @@ std::vector<ProcessAttacher::Thread> ProcessAttacher::list_unopened() {
   return unopened;
 }
 
+void ProcessAttacher::sleep_for(Clock::duration time) {
+  for (const auto end = Clock::now() + time; Clock::now() < end; read_markers()) {
+    std::this_thread::sleep_for(markers_ ? kShortestSleep : time);
+  }
+}
+
 bool ProcessAttacher::awaits_forks() {
-  // A busy thread shows within two clock ticks that it is in user mode, if it gets a CPU. Among
-  // hundreds of busy threads that would take seconds.
-  constexpr auto kLongestWait = 250ms;
-  constexpr std::size_t kMostThreads = 256;
   for (const Tid tid : std::set(maybe_forking_)) {
     if (fork_check_.is_past_fork(tid)) maybe_forking_.erase(tid);
     read_markers();
@@ -237,8 +244,13 @@ bool ProcessAttacher::awaits_forks() {
   }
   // A program may attach to itself, and this thread is certainly in no fork.
   maybe_forking_.erase(Tid{::gettid()});
-  return !maybe_forking_.empty() && maybe_forking_.size() <= kMostThreads &&
-         Clock::now() - last_opened_at_ < kLongestWait;
+  if (maybe_forking_.empty()) return false;
+
+  // A busy thread shows within two clock ticks that it is in user mode, if it gets a CPU. Among
+  // hundreds of busy threads that takes long, which only a target that is seen to fork is worth.
+  constexpr std::size_t kMostThreads = 256;
+  const Clock::duration waited = Clock::now() - last_opened_at_;
+  return markers_ ? waited < 750ms : waited < 250ms && maybe_forking_.size() <= kMostThreads;
 }
 
 }  // namespace collect::attach

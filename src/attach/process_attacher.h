@@ -100,6 +100,8 @@ class ProcessAttacher {
   std::vector<Thread> list_unopened();
   /// Whether it is worth waiting for forks that may have begun too early.
   bool awaits_forks();
+  /// Keeps the markers' rings drained meanwhile.
+  void sleep_for(Clock::duration time);
 
   ThreadEvents& events_;
   ProcessFamily& family_;

@@ -40,7 +40,12 @@ CounterSet::CounterSet(const event::Events& events, const CountOptions& options,
     open_site({{main_thread(*target.launched)}}, true);
   } else if (target.inherit && !tasks.processes.empty()) {
     attach::ProcessFamily family(tasks.processes);
-    attach::ProcessAttacher::attach(family, *this, notes);
+    const auto result = attach::ProcessAttacher::attach(family, *this, notes);
+    if (result.saw_births && !result.maybe_forking.empty()) {
+      notes.add(
+          "some threads got too little CPU time during the attach to show that they were "
+          "not inside a fork; the child of such a fork is not counted");
+    }
   } else {
     for (const Pid pid : tasks.processes) {
       for (const Tid tid : os::list_threads(pid))

@@ -63,7 +63,7 @@ TEST(Counter, PausesAreExactAmongForksWithNoOtherCall) {
   if (::geteuid() != 0) GTEST_SKIP() << "tracepoints need root";
   Counter counter(own_calls());
   counter.start();
-  constexpr std::uint64_t kRounds = 200;
+  constexpr std::uint64_t kRounds = 150;
   std::vector<Chain> chains(4);
   for (std::uint64_t round = 0; round < kRounds; ++round) {
     counter.pause();

@@ -20,10 +20,10 @@ def rows(text):
     return [line.split(",") for line in text.splitlines() if not line.startswith("collect:")]
 
 
-def attached(lab, *words, **options):
+def attached(lab, *words):
     """Returns once it is counting."""
     control = Control(lab)
-    tool = lab.spawn(lab.collect, "stat", "-x,", "-o-", control.flag, *words, **options)
+    tool = lab.spawn(lab.collect, "stat", "-x,", "-o-", control.flag, *words)
     control.send("ping")
     return tool, control
 
@@ -76,15 +76,14 @@ def test_it_ends_with_its_target(lab, flag):
 
 
 @pytest.mark.parametrize("attempt", range(scale(1, 20)))
-@pytest.mark.parametrize("chains, lifetime_us", [(50, 5000), (1, 5000), (4, 300)])
+@pytest.mark.parametrize("chains, lifetime_us", [(50, 5000), (1, 5000), (4, 0), (400, 5000)])
 def test_a_relay_of_threads_is_counted_exactly(lab, chains, lifetime_us, attempt):
     target = lab.gated("relay", "-n", 200_000, "-t", chains, "--lifetime-us", lifetime_us,
-                       "--ms", 50)
-    tool, _ = attached(lab, "-e", f"{EVENT},{{cs,{EVENT}}}", "-p", target.pid,
-                       stderr=subprocess.STDOUT)
+                       "--ms", 1 if lifetime_us == 0 else 20)
+    tool, _ = attached(lab, "-e", f"{EVENT},{{cs,{EVENT}}}", "-p", target.pid)
     target.tell()
-    lines = tool.communicate(timeout=60)[0].decode().splitlines()
-    assert [line.split(",")[0] for line in lines if ",cs," not in line] == ["200000"] * 2
+    found = rows(tool.communicate(timeout=60)[0].decode())
+    assert [row[0] for row in found if row[2] == EVENT] == ["200000"] * 2
 
 
 @pytest.mark.parametrize("separator", [",", ";", " "])
