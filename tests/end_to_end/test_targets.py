@@ -184,6 +184,19 @@ def test_an_ordinary_user_attaches_to_a_relay_of_threads(lab, tool):
     assert "may be missed" not in messages
 
 
+@pytest.mark.plain_build
+def test_a_relay_is_still_recorded_once_with_no_descriptors_for_markers(lab):
+    workload = lab.gated("relay", "-n", 20_000, "-t", 10, "--ms", 50)
+    limit = 64 + 110 * os.cpu_count()
+    recorder = lab.start("-e", EVENT, "-p", workload.pid,
+                         preexec_fn=restrict.limit(resource.RLIMIT_NOFILE, limit, limit))
+    workload.tell()
+    summary = recorder.finish()
+    warned = any("may be missed" in note for note in summary["notes"])
+    assert summary["recorded"] == viewers.distinct(lab.data)
+    assert summary["recorded"] == 20_000 or (warned and summary["recorded"] < 20_000)
+
+
 def test_threads_that_die_during_the_attach_are_skipped(lab):
     workload = lab.spawn(lab.stress, "threads", "-n", 10**9, "-t", 10**8)
     for _ in range(5):
@@ -265,3 +278,36 @@ def test_a_proc_of_another_pid_namespace_is_reported(lab):
     workload = ["--", lab.stress, "syscalls", "-n", 100]
     assert "/proc does not" in lab.record("-e", EVENT, "-a", *workload, under=inside)["notes"][0]
     assert lab.record("-e", EVENT, *workload, under=inside)["recorded"] == 100
+
+
+@pytest.mark.plain_build
+def test_tasks_outside_the_pid_namespace_do_not_take_each_others_names(lab):
+    stress = lab.own_stress()
+    recorder = lab.start("-a", "-e", EVENT, "--filter", f'comm == "{stress.name}"', "--", "sh",
+                         "-c", "read line", under=["unshare", "-mpf", "--mount-proc"])
+    lab.run(stress, "syscalls", "-n", 100)
+    recorder.tell()
+    assert "tasks outside this pid namespace" in " ".join(recorder.finish()["notes"])
+    assert viewers.count_by(lab.data, "comm") == {"[idle/outside]": 100}
+    names = lab.run(lab.collect, "script", "-i", lab.data, "-F", "comm")[0].split()
+    assert names == ["[idle/outside]"] * 100
+
+
+@pytest.mark.parametrize("mode, removed", [(0o4755, True), (0o2755, True), (0o711, True),
+                                           (0o755, False)])
+def test_a_command_that_loses_its_events_at_exec_gets_a_note(lab, mode, removed):
+    lab.drop_root()
+    program = Path(shutil.copy("/bin/true", lab.dir / "guarded"))
+    program.chmod(mode)
+    notes = lab.record("-e", "faults:u", program)["notes"]
+    assert any("removed the events from 'guarded'" in note for note in notes) == removed
+
+
+def test_a_target_that_loses_its_events_at_a_later_exec_gets_a_note(lab):
+    lab.drop_root()
+    Path(shutil.copy("/bin/cat", lab.dir / "guarded")).chmod(0o4755)
+    target = lab.spawn("sh", "-c", "echo ready; read line; exec ./guarded")
+    target.expect("ready")
+    recorder = lab.start("-e", "faults:u", "-p", target.pid)
+    target.tell()
+    assert "removed the events from 'guarded'" in " ".join(recorder.finish()["notes"])
