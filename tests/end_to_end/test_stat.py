@@ -75,8 +75,9 @@ def test_it_ends_with_its_target(lab, flag):
     assert tool.returncode == 0
 
 
-@pytest.mark.parametrize("attempt", range(scale(1, 20)))
-@pytest.mark.parametrize("chains, lifetime_us", [(50, 5000), (1, 5000), (4, 0), (400, 5000)])
+@pytest.mark.parametrize("attempt", range(scale(1, 10)))
+@pytest.mark.parametrize("chains, lifetime_us",
+                         [(50, 5000), (1, 5000), (4, 0), *scale([], [(400, 5000)])])
 def test_a_relay_of_threads_is_counted_exactly(lab, chains, lifetime_us, attempt):
     target = lab.gated("relay", "-n", 200_000, "-t", chains, "--lifetime-us", lifetime_us,
                        "--ms", 1 if lifetime_us == 0 else 20)

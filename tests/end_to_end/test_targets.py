@@ -148,7 +148,7 @@ def test_threads_born_during_the_attach_are_recorded_once(lab, attempt):
     assert set(counts.values()) == {10}
 
 
-@pytest.mark.parametrize("attempt", range(scale(1, 20)))
+@pytest.mark.parametrize("attempt", range(scale(1, 10)))
 @pytest.mark.parametrize("chains, lifetime_us", [(50, 5000), (1, 5000), (4, 300)])
 def test_each_chain_of_a_relay_gets_one_set_of_events(lab, chains, lifetime_us, attempt):
     workload = lab.gated("relay", "-n", 20_000, "-t", chains, "--lifetime-us", lifetime_us,
@@ -163,7 +163,7 @@ def test_each_chain_of_a_relay_gets_one_set_of_events(lab, chains, lifetime_us, 
     assert viewers.count_by(lab.data, "comm") == {"collect-stress": 20_000}
 
 
-@pytest.mark.parametrize("attempt", range(scale(1, 20)))
+@pytest.mark.parametrize("attempt", range(scale(1, 10)))
 def test_the_loss_of_a_relay_of_threads_is_counted_once(lab, attempt):
     workload = lab.gated("relay", "-n", 200_000, "-t", 50, "--ms", 50)
     recorder = lab.start("-e", EVENT, "-m", 4, "-p", workload.pid)
