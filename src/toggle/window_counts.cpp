@@ -1,7 +1,7 @@
 #include "toggle/window_counts.h"
 
 #include "capture/batch.h"
-#include "decode/sample_walker.h"
+#include "decode/sample_view.h"
 
 namespace collect::toggle {
 
