@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import fake_machines
 from harness import CPUS, EVENT, Control, scale, threads, wait_for
 
 
@@ -166,6 +167,16 @@ def test_a_command_that_loses_its_counters_at_exec_gets_a_note(lab, mode, remove
     program = Path(shutil.copy("/bin/true", lab.dir / "guarded"))
     program.chmod(mode)
     assert ("removed the events from 'guarded'" in stat(lab, "-e", "faults", program)) == removed
+
+
+@pytest.mark.plain_build
+def test_each_kind_of_core_has_its_instructions_per_cycle(lab):
+    machine = fake_machines.intel_hybrid(lab)
+    text = stat(lab, "-x,", "-e", "cycles,instructions", lab.stress, "grow", "-n", 5000, "--ms", 0,
+                env=machine.env)
+    found = {row[2]: float(row[5]) for row in rows(text) if row[6] == "insn per cycle"}
+    assert found == pytest.approx({"cpu_core/instructions/": 3, "cpu_atom/instructions/": 1},
+                                  rel=0.1)
 
 
 def test_an_ordinary_user_counts_user_space(lab):
