@@ -9,6 +9,21 @@ namespace collect::decode {
 std::uint64_t LossPlacement::sort_time(format::Bytes record, std::uint64_t time,
                                        std::uint64_t delivered_time) {
   const std::uint32_t type = format::header_of(record).type;
+  if (type == PERF_RECORD_SAMPLE && record.size() >= 2 * format::kHeaderBytes) {
+    // The usual case, without a call: a sample of collect's, with no gap before it.
+    const auto id = format::load<std::uint64_t>(&record[format::Layout::kSampleIdOffset]);
+    const auto [recent_id, state] = recent_[id % recent_.size()];
+    if (state != nullptr && recent_id == id && !state->gap_is_counted) {
+      state->last_time = std::max(state->last_time, time);
+      return time;
+    }
+  }
+  return sort_time_slowly(record, time, delivered_time);
+}
+
+std::uint64_t LossPlacement::sort_time_slowly(format::Bytes record, std::uint64_t time,
+                                              std::uint64_t delivered_time) {
+  const std::uint32_t type = format::header_of(record).type;
   const bool untimed_loss = type == PERF_RECORD_LOST_SAMPLES && time == 0;
   newest_time_ = std::max(newest_time_, time);
   if (!written_by_collect_) written_by_collect_ = metadata_.writer_version.starts_with("collect ");

@@ -34,6 +34,8 @@ class LossPlacement {
     bool gap_is_counted = false;
   };
 
+  std::uint64_t sort_time_slowly(format::Bytes record, std::uint64_t time,
+                                 std::uint64_t delivered_time);
   CpuState& state_of(std::uint64_t id);
 
   const format::Metadata& metadata_;

@@ -74,15 +74,20 @@ void RecordDecoder::end() {
   visitor_.end();
 }
 
-const RecordDecoder::Counters& RecordDecoder::counters_of(std::size_t event,
-                                                          const format::Stamp& stamp) {
+inline const RecordDecoder::Counters& RecordDecoder::counters_of(std::size_t event,
+                                                                 const format::Stamp& stamp) {
   const std::uint64_t slot = stamp.id != 0 ? stamp.id : static_cast<unsigned>(number(stamp.cpu));
   Counters& counters = recent_counters_[slot % recent_counters_.size()];
   if (counters.event != event || counters.id != stamp.id || counters.cpu_in_stamp != stamp.cpu) {
-    const Cpu cpu = cpu_of(metadata_->events[event], stamp);
-    counters = {event, stamp.id, stamp.cpu, &totals_.entry(event, cpu), &gaps_.state_of(cpu)};
+    counters = find_counters(event, stamp);
   }
   return counters;
+}
+
+RecordDecoder::Counters RecordDecoder::find_counters(std::size_t event,
+                                                     const format::Stamp& stamp) {
+  const Cpu cpu = cpu_of(metadata_->events[event], stamp);
+  return {event, stamp.id, stamp.cpu, &totals_.entry(event, cpu), &gaps_.state_of(cpu)};
 }
 
 void RecordDecoder::take_sample(std::size_t event, format::Sample& sample) {
@@ -111,14 +116,16 @@ void RecordDecoder::take_group_counts(std::size_t event, format::Sample& sample)
   }
 }
 
-void RecordDecoder::show_sample(std::size_t event, const format::Sample& sample) {
-  if (!filter_.allows(sample.stamp)) return;
-  if (filter_.output_readers.contains(sample.stamp.pid)) {
-    const std::string& name = metadata_->events[event].name;
-    if (name.starts_with("raw_syscalls:") || name.starts_with("syscalls:") ||
-        name.starts_with("io_uring:"))
-      return;
-  }
+bool RecordDecoder::passes_filter(std::size_t event, const format::Stamp& stamp) const {
+  if (!filter_.allows(stamp)) return false;
+  if (!filter_.output_readers.contains(stamp.pid)) return true;
+  const std::string& name = metadata_->events[event].name;
+  return !name.starts_with("raw_syscalls:") && !name.starts_with("syscalls:") &&
+         !name.starts_with("io_uring:");
+}
+
+inline void RecordDecoder::show_sample(std::size_t event, const format::Sample& sample) {
+  if (filters_ && !passes_filter(event, sample.stamp)) return;
   if (DeferredStacks::is_deferred(sample)) return deferred_stacks_.hold(event, sample);
   visitor_.on_sample({event, sample, tasks_});
 }

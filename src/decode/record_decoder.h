@@ -46,7 +46,9 @@ class RecordDecoder final : public stream::Consumer {
   };
 
   const Counters& counters_of(std::size_t event, const format::Stamp& stamp);
+  Counters find_counters(std::size_t event, const format::Stamp& stamp);
   void take_group_counts(std::size_t event, format::Sample& sample);
+  [[nodiscard]] bool passes_filter(std::size_t event, const format::Stamp& stamp) const;
   void show_sample(std::size_t event, const format::Sample& sample);
   void take_switch(format::Bytes record, std::size_t event, format::Stamp stamp);
   void take_lost_samples(format::Bytes record, std::size_t event, const format::Stamp& stamp);
@@ -54,6 +56,7 @@ class RecordDecoder final : public stream::Consumer {
 
   RecordVisitor& visitor_;
   SampleFilter filter_;
+  bool filters_ = !filter_.allows_all();
   const format::Metadata* metadata_ = nullptr;
   const format::Schema* schema_ = nullptr;
   tasks::TaskTable tasks_{false};

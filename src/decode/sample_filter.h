@@ -20,6 +20,10 @@ struct SampleFilter {
   /// The processes that read our output. Their system calls and io_uring events are left out.
   std::set<Pid> output_readers;
 
+  [[nodiscard]] bool allows_all() const {
+    return processes.empty() && threads.empty() && cpus.empty() && times.empty() &&
+           output_readers.empty();
+  }
   /// By all but `output_readers`.
   [[nodiscard]] bool allows(const format::Stamp& stamp) const {
     const auto has = [](const auto& set, auto value) { return set.empty() || set.contains(value); };

@@ -29,6 +29,13 @@ std::uint64_t word_at(Bytes record, std::size_t from_start, std::size_t from_end
       &record[sample ? kHeaderBytes + from_start : record.size() - from_end]);
 }
 
+/// Where the time ends in a sample that has all of `Layout::kAlwaysSampled`, as collect's do.
+constexpr std::size_t kTimeEnd = Layout::kSampleTaskOffset + 16;
+
+bool is_sample_of(Bytes record, std::size_t bytes) {
+  return record.size() >= bytes && header_of(record).type == PERF_RECORD_SAMPLE;
+}
+
 /// Reads fields whose length has been checked as a whole.
 struct Words {
   template <class T>
@@ -90,6 +97,11 @@ std::size_t Schema::event_of(Bytes record) const {
   // All events keep their id in the same place.
   const perf_event_attr& attr = events_[0].attr;
   const std::uint64_t type = attr.sample_type;
+  if ((type & PERF_SAMPLE_IDENTIFIER) && is_sample_of(record, Layout::kSampleIdOffset + 8)) {
+    const auto id = load<std::uint64_t>(&record[Layout::kSampleIdOffset]);
+    const auto& [recent_id, event] = recent_[id % recent_.size()];
+    return id == recent_id ? event : event_with(id);
+  }
   if (header_of(record).type != PERF_RECORD_SAMPLE && !attr.sample_id_all) return 0;
   if (type & PERF_SAMPLE_IDENTIFIER) return event_with(word_at(record, 0, 8));
   if (!(type & PERF_SAMPLE_ID)) return 0;
@@ -102,6 +114,10 @@ std::size_t Schema::event_of(Bytes record) const {
 std::uint64_t Schema::time_of(Bytes record, std::size_t event) const {
   const perf_event_attr& attr = events_[event].attr;
   const std::uint64_t type = attr.sample_type;
+  if ((type & Layout::kAlwaysSampled) == Layout::kAlwaysSampled && is_sample_of(record, kTimeEnd)) {
+    const auto time = load<std::uint64_t>(&record[kTimeEnd - 8]);
+    return time == UINT64_MAX ? 0 : time;
+  }
   const bool stamped = attr.sample_id_all || header_of(record).type == PERF_RECORD_SAMPLE;
   if (!stamped || !(type & PERF_SAMPLE_TIME)) return 0;
   constexpr std::uint64_t kBefore = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;

@@ -67,7 +67,8 @@ bool PayloadPrinter::make_steps(const PrintFormat& parsed, const format::Tracing
 
   std::size_t next = 1;
   while (!format.empty()) {
-    Step& step = steps_.emplace_back(Step{os::printable(format.substr(0, format.find('%')))});
+    Step& step =
+        steps_.emplace_back(Step{RepeatedText(os::printable(format.substr(0, format.find('%'))))});
     if (format.find('%') == std::string_view::npos) break;
     format.remove_prefix(format.find('%'));
     const std::size_t last = format.find_first_not_of("-#0123456789lLzh", 1);
@@ -167,13 +168,13 @@ bool PayloadPrinter::print(format::Bytes payload, TextOut& out) {
   return true;
 }
 
-void PayloadPrinter::print_step(Step& step, format::Bytes payload, TextOut& out) {
+inline void PayloadPrinter::print_step(Step& step, format::Bytes payload, TextOut& out) {
   out << step.literal;
   if (step.kind == Step::Kind::none) return;
   if (step.kind == Step::Kind::text) {
     const format::Bytes bytes = step.field->bytes_in(payload).value_or(format::Bytes{});
     const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-    out.outside(text.substr(0, text.find('\0')));
+    out.outside_until_nul(text);
     return;
   }
   const std::uint64_t value = load_integer(&payload[step.offset], step.size);
@@ -190,14 +191,24 @@ void PayloadPrinter::print_step(Step& step, format::Bytes payload, TextOut& out)
     } else {
       out.number(number, step.width, step.fill);
     }
-  } else if (const auto known = step.texts.find(value); known != step.texts.end()) {
-    out << known->second;
   } else {
-    constexpr std::size_t kMostRemembered = 1024;
-    const std::string_view text = step.library->print(payload, scratch_);
-    if (step.texts.size() < kMostRemembered) step.texts.emplace(value, os::printable(text));
-    out.outside(text);
+    print_expression(step, value, payload, out);
   }
+}
+
+void PayloadPrinter::print_expression(Step& step, std::uint64_t value, format::Bytes payload,
+                                      TextOut& out) {
+  if (step.last_text == nullptr || step.last_text->first != value) {
+    auto known = step.texts.find(value);
+    if (known == step.texts.end()) {
+      constexpr std::size_t kMostRemembered = 1024;
+      if (step.texts.size() == kMostRemembered) step.texts.clear();
+      known =
+          step.texts.emplace(value, os::printable(step.library->print(payload, scratch_))).first;
+    }
+    step.last_text = &*known;
+  }
+  out << step.last_text->second;
 }
 
 }  // namespace collect::text

@@ -31,7 +31,7 @@ class PayloadPrinter {
   /// Literal text, and then one conversion.
   struct Step {
     enum class Kind { none, text, signed_decimal, decimal, hex, expression };
-    std::string literal{};
+    RepeatedText literal{};
     Kind kind = Kind::none;
     const decode::TracepointField* field = nullptr;
     /// Of the number in the payload.
@@ -43,7 +43,8 @@ class PayloadPrinter {
     char fill = ' ';
     /// For an expression: its printer, and the printable text for each value so far.
     std::unique_ptr<TraceeventPrinter> library{};
-    std::unordered_map<std::uint64_t, std::string> texts{};
+    std::unordered_map<std::uint64_t, RepeatedText> texts{};
+    const std::pair<const std::uint64_t, RepeatedText>* last_text = nullptr;
   };
 
   bool make_steps(const PrintFormat& parsed, const format::TracingData& tracing);
@@ -53,6 +54,7 @@ class PayloadPrinter {
                        std::span<const std::string_view> argument,
                        const format::TracingData& tracing) const;
   [[nodiscard]] bool matches(format::Bytes payload) const;
+  void print_expression(Step& step, std::uint64_t value, format::Bytes payload, TextOut& out);
   void print_step(Step& step, format::Bytes payload, TextOut& out);
 
   const decode::TracepointFormat& layout_;

@@ -1,16 +1,26 @@
 #include "export/text/printer.h"
 
+#include "os/text.h"
+
 namespace collect::text {
+
+constexpr std::uint64_t kSecondNs = 1'000'000'000;
 
 void Printer::begin(const format::Metadata& metadata) {
   metadata_ = &metadata;
   symbolizer_.begin(metadata);
   fields_.clear();
   payload_printers_.resize(metadata.events.size());
+  std::size_t longest_name = 0;
   for (const format::EventDescription& event : metadata.events) {
     fields_.push_back(style_.fields_for(event));
-    longest_name_ =
-        std::max(longest_name_, static_cast<int>(std::min<std::size_t>(event.name.size(), 256)));
+    longest_name = std::max(longest_name, std::min<std::size_t>(event.name.size(), 256));
+  }
+  event_labels_.clear();
+  for (const format::EventDescription& event : metadata.events) {
+    const std::string name = os::printable(event.name);
+    const std::size_t padding = longest_name - std::min(longest_name, name.size());
+    event_labels_.emplace_back(std::string(padding, ' ') + name + ": ");
   }
 }
 
@@ -53,6 +63,28 @@ void Printer::print_count(const decode::Loss& loss, std::string_view label, std:
 
 void Printer::print_origin(std::string_view name, const format::Stamp& stamp, unsigned fields,
                            int name_width) {
+  fields &= kComm | kPid | kTid | kCpu | kTime;
+  const std::uint64_t second = stamp.time / kSecondNs;
+  const auto slot =
+      static_cast<unsigned>(number(stamp.tid)) + 97 * static_cast<unsigned>(number(stamp.cpu));
+  RowStart& start = row_starts_[slot % kRowStarts];
+  if (start.stamp.tid == stamp.tid && start.stamp.pid == stamp.pid &&
+      start.stamp.cpu == stamp.cpu && start.second == second && start.fields == fields &&
+      start.name_width == name_width && start.name == name) {
+    out_ << start.text;
+  } else {
+    start = {stamp, second, fields, name_width, std::string(name), out_.remember([&] {
+               print_row_start(name, stamp, fields, name_width);
+             })};
+  }
+  if (fields & kTime) {
+    out_.fraction(static_cast<std::uint32_t>(stamp.time % kSecondNs), style_.nanoseconds ? 9 : 6)
+        << ": ";
+  }
+}
+
+void Printer::print_row_start(std::string_view name, const format::Stamp& stamp, unsigned fields,
+                              int name_width) {
   if (fields & kComm) {
     if (name.empty()) {
       out_.padded(":" + std::to_string(number(stamp.tid)), name_width) << ' ';
@@ -66,20 +98,14 @@ void Printer::print_origin(std::string_view name, const format::Stamp& stamp, un
     out_.number(fields & kPid ? number(stamp.pid) : number(stamp.tid), 5) << ' ';
   }
   if (fields & kCpu) (out_ << '[').number(number(stamp.cpu), 3, '0') << "] ";
-  if (fields & kTime) {
-    const std::uint64_t fraction = stamp.time % 1'000'000'000;
-    out_.number(stamp.time / 1'000'000'000, 5) << '.';
-    out_.number(style_.nanoseconds ? fraction : fraction / 1000, style_.nanoseconds ? 9 : 6, '0')
-        << ": ";
-  }
+  if (fields & kTime) out_.number(stamp.time / kSecondNs, 5) << '.';
 }
 
 void Printer::print_text(const decode::SampleView& view, unsigned fields, bool chain) {
   const format::Sample& sample = view.sample;
-  const format::EventDescription& event = metadata_->events[view.event];
   print_origin(fields & kComm ? view.thread_name() : "", sample.stamp, fields, chain ? 0 : 16);
   if (fields & kPeriod) out_.number(sample.period, 10) << ' ';
-  if (fields & kEvent) out_.outside(event.name, longest_name_) << ": ";
+  if (fields & kEvent) out_ << event_labels_[view.event];
   if (fields & kTrace) print_payload(view.event, sample.raw);
   if (fields & kAddr) out_.hex(sample.address, 16);
   if (chain) {

@@ -34,6 +34,20 @@ class Printer : public decode::RecordVisitor {
   [[nodiscard]] unsigned fields_of(std::size_t event) const { return fields_[event]; }
 
  private:
+  static constexpr std::size_t kRowStarts = 1024;
+
+  /// The columns before the time's fraction, which change only with the thread, CPU or second.
+  struct RowStart {
+    format::Stamp stamp{};
+    std::uint64_t second = 0;
+    unsigned fields = 0;
+    int name_width = -1;
+    std::string name{};
+    RepeatedText text{};
+  };
+
+  void print_row_start(std::string_view name, const format::Stamp& stamp, unsigned fields,
+                       int name_width);
   void print_text(const decode::SampleView& view, unsigned fields, bool chain);
   void print_payload(std::size_t event, format::Bytes payload);
   /// What follows a frame's address.
@@ -51,7 +65,10 @@ class Printer : public decode::RecordVisitor {
   symbols::Symbolizer symbolizer_;
   const format::Metadata* metadata_ = nullptr;
   std::vector<unsigned> fields_;
-  int longest_name_ = 0;
+  /// By event: its column.
+  std::vector<RepeatedText> event_labels_;
+  /// A direct-mapped cache, by thread and CPU.
+  std::vector<RowStart> row_starts_ = std::vector<RowStart>(kRowStarts);
   std::optional<decode::Payloads> payloads_;
   /// By event. Each is made for the first payload that it is to print.
   std::vector<std::unique_ptr<PayloadPrinter>> payload_printers_;

@@ -15,6 +15,23 @@ TextOut& TextOut::outside(std::string_view text, int width) {
   return plain ? padded(text, width) : padded(os::printable(text), width);
 }
 
+TextOut& TextOut::outside_until_nul(std::string_view text) {
+  // The usual text is a short, plain name, which is checked and copied in one pass.
+  char* const start = reserve(text.size());
+  std::size_t plain = 0;
+  for (; plain < text.size() && text[plain] >= ' ' && text[plain] <= '~'; ++plain) {
+    start[plain] = text[plain];
+  }
+  used_ -= text.size() - plain;
+  if (plain == text.size() || text[plain] == '\0') return *this;
+  return outside(text.substr(plain, text.find('\0') - plain));
+}
+
+void TextOut::grow() {
+  room_ = 2 * used_;
+  buffer_.resize(room_ + kSpareBytes);
+}
+
 void TextOut::flush() {
   pollfd reader{fd_, 0, 0};
   if (used_ == 0 && os::poll({&reader, 1}, {})) throw os::OutputClosed();
