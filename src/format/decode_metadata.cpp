@@ -12,7 +12,7 @@ namespace {
 std::string take_string(Decoder& in) { return in.text(in.u32()); }
 std::string take_blob(Decoder& in) { return in.text(in.u64()); }
 
-/// Calls `take` as often as the next word says, or until the bytes run out.
+/// Reads a count, and calls `take` that often, or until the bytes run out.
 void repeat(Decoder& in, auto&& take) {
   for (std::uint32_t count = in.u32(); count > 0 && !in.overrun(); --count) take();
 }

@@ -41,7 +41,8 @@ class StackWalker final : public decode::RecordVisitor {
 class Folder {
  public:
   Folder(std::string root, Archived& result) : root_(std::move(root)), result_(result) {
-    // It may get the kernel's addresses, and files that only this user can read.
+    // The folder is private: it may get the kernel's addresses, and files that only this user can
+    // read.
     created_ = ::mkdir(root_.c_str(), 0700) == 0;
     if (!created_ && errno != EEXIST) {
       os::throw_errno("cannot create " + os::quote(root_), "give `archive(folder)` another name");
@@ -152,7 +153,7 @@ bool add_binary(Folder& folder, const SymbolFiles::Found& found) {
     folder.copy((*debug)->fd(), id.empty() ? by_link : path_by_build_id(id) + ".debug");
   }
   if (found.build_id.empty()) return folder.copy(files.code.fd(), found.path);
-  // One path can have held several builds. It is for other readers, who look only there.
+  // One path can have held several builds. The link at the path is for other readers, such as perf.
   const std::string by_id = path_by_build_id(found.build_id);
   if (!folder.copy(files.code.fd(), by_id)) return false;
   folder.link(by_id, found.path);

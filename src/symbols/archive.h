@@ -14,8 +14,9 @@ struct Archived {
   std::vector<std::string> warnings;
 };
 
-/// Copies all that naming the recording's samples takes into `folder`, which must be new or empty.
-/// It is laid out as the machine's root is, for `SymbolOptions::symfs`.
+/// Copies the files that are needed to name the recording's samples into `folder`, which must be
+/// new or empty. The folder is laid out like the machine's root, for `SymbolOptions::symfs`. If
+/// this throws, it leaves nothing behind.
 Archived archive(perfdata::Recording& recording, SymbolOptions options, const std::string& folder);
 
 }  // namespace collect::symbols

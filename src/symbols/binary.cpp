@@ -62,7 +62,7 @@ bool Binary::follows_call(std::uint64_t file_offset) const {
   std::array<std::uint8_t, 6> code{};
   const auto start = static_cast<off_t>(file_offset - code.size());
   if (::pread(files_.code.fd(), code.data(), code.size(), start) < 0) return true;
-  // Direct, through a slot, or through a register.
+  // The call is direct, through a slot of the GOT, or through a register.
   return code[1] == 0xe8 || (code[0] == 0xff && code[1] == 0x15) ||
          (code[4] == 0xff && (code[5] & 0xf8) == 0xd0);
 }

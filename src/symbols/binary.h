@@ -12,7 +12,7 @@
 namespace collect::symbols {
 
 /// A program or library with its debug information, each part of which is read when first needed.
-/// Addresses are those of link time.
+/// Its addresses are link-time addresses.
 class Binary {
  public:
   struct Files {
@@ -34,17 +34,17 @@ class Binary {
   [[nodiscard]] std::optional<Symbol> symbol_at(std::uint64_t address) const {
     return symbols_.find(address);
   }
-  /// Whether the bytes before this place can be a call.
+  /// Whether the bytes just before `file_offset` can be a call instruction.
   [[nodiscard]] bool follows_call(std::uint64_t file_offset) const;
-  /// Innermost first.
+  /// The functions that are inlined at the address, innermost first.
   std::vector<std::string_view> inlined_at(std::uint64_t address);
-  /// Null if no table covers the address. It lives as long as this does.
+  /// Null if no table covers the address. The rule lives as long as this binary.
   const UnwindRule* rule_at(std::uint64_t address);
 
  private:
   using DwarfHandle = std::unique_ptr<Dwarf, int (*)(Dwarf*)>;
 
-  /// Null if there is none.
+  /// Null if the binary has no DWARF.
   Dwarf* dwarf();
 
   Files files_;
@@ -55,7 +55,7 @@ class Binary {
   std::optional<InlineIndex> inlines_;
   bool frames_opened_ = false;
   std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> frames_{nullptr, ::dwarf_cfi_end};
-  /// A few hundred rules serve all of a program's addresses.
+  /// Each distinct rule is kept once: a few hundred serve all of a program's addresses.
   std::set<UnwindRule> rules_;
 };
 

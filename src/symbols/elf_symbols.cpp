@@ -91,7 +91,8 @@ ElfSymbols::ElfSymbols(const os::ElfFile& file, const os::ElfFile* debug) {
   for (std::size_t i = 0; i < all.size(); ++i) {
     Symbol symbol = all[i].symbol;
     if (symbol.size == 0) {
-      // Hand-written code has no size, and reaches to what follows. A label in a function is none.
+      // A symbol of hand-written code has no size, and is taken to reach the next symbol. A label
+      // inside a function is not a function.
       const std::uint64_t next = i + 1 < all.size() ? all[i + 1].symbol.address : UINT64_MAX;
       const std::uint64_t end = std::min(next, all[i].section_end);
       if (symbol.address < covered || end <= symbol.address) continue;
@@ -103,7 +104,7 @@ ElfSymbols::ElfSymbols(const os::ElfFile& file, const os::ElfFile* debug) {
   if (file.machine() == EM_X86_64) add_linkage_stubs(file);
 }
 
-/// Each stub jumps through a slot, which tells its name however the linker has ordered them.
+/// Each PLT stub jumps through a GOT slot, which gives the stub's name in any linker's order.
 void ElfSymbols::add_linkage_stubs(const os::ElfFile& file) {
   constexpr std::string_view kJump = "\xff\x25";
   constexpr std::size_t kJumpBytes = 6;
@@ -129,7 +130,7 @@ void ElfSymbols::add_linkage_stubs(const os::ElfFile& file) {
 }
 
 std::optional<Symbol> ElfSymbols::find(std::uint64_t address) const {
-  // A function with several entry points holds smaller ones.
+  // A function with several entry points contains smaller symbols.
   constexpr int kMostNested = 4;
   auto it = std::partition_point(symbols_.begin(), symbols_.end(),
                                  [&](const Symbol& symbol) { return symbol.address <= address; });

@@ -13,7 +13,7 @@ namespace collect::symbols {
 /// The functions of an ELF file by link-time address, with one name for each.
 class ElfSymbols {
  public:
-  /// `debug` is its separate debug file, or null. Both must outlive this.
+  /// `debug` is the separate debug file, or null. Both files must outlive this table.
   ElfSymbols(const os::ElfFile& file, const os::ElfFile* debug);
 
   [[nodiscard]] std::optional<Symbol> find(std::uint64_t address) const;

@@ -15,7 +15,7 @@ class InlineIndex {
  public:
   explicit InlineIndex(Dwarf* dwarf);
 
-  /// Their symbols or else their plain names, innermost first.
+  /// The symbols of the functions inlined there, or else their plain names, innermost first.
   std::vector<std::string_view> inlined_at(std::uint64_t address);
 
  private:

@@ -16,7 +16,7 @@ class JitMap {
  public:
   static std::string path_for(Pid pid);
 
-  /// `root` is empty for this machine's own, where a process in a container is looked for too.
+  /// `root` is empty for this machine. Then the map is also sought in the process's container.
   JitMap(Pid pid, std::string root);
 
   /// Returns whether the file had new lines.

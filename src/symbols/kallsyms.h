@@ -13,7 +13,8 @@ namespace collect::symbols {
 /// Such as "[ext4]" for a module's map, under either of its names; empty for the kernel's own.
 std::string module_of(const format::Mmap& map);
 
-/// A kernel's functions, which may be listed from another boot than the recording's.
+/// A kernel's functions. The list may be from another boot, with other addresses, than the
+/// recording.
 class Kallsyms {
  public:
   /// The texts of /proc/kallsyms and /proc/modules.
@@ -22,9 +23,9 @@ class Kallsyms {
   Kallsyms& operator=(const Kallsyms&) = delete;
   ~Kallsyms() = default;
 
-  /// So it is when the kernel hides its addresses.
+  /// True, for instance, when the kernel hides its addresses.
   [[nodiscard]] bool empty() const { return symbols_.empty(); }
-  /// Both addresses, the one given and the symbol's, are the recording's.
+  /// `address` and the symbol's address are both as in the recorded boot.
   [[nodiscard]] std::optional<Symbol> find(const format::Mmap& map, std::uint64_t address) const;
 
   [[nodiscard]] const std::string& symbols_text() const { return symbols_text_; }

@@ -16,7 +16,7 @@ struct Place {
   FunctionId function{};
   std::uint32_t offset = 0;
   bool is_code = false;
-  /// Debug information is read only for those who ask.
+  /// Debug information is read only when `inlined_at` or `rule_at` first asks for it.
   bool inlines_pending = false;
   bool rule_pending = false;
   std::vector<FunctionId> inlined{};
@@ -26,12 +26,12 @@ struct Place {
 };
 
 /// Remembers what each address turned out to be. Lookups give null where nothing is mapped, and
-/// their results are for one sample only.
+/// their results are valid only until the next sample.
 class Places {
  public:
   explicit Places(SymbolFiles& files);
 
-  /// With `after_call`, it is a return address, and names the call before it.
+  /// With `after_call`, `address` is a return address, and the call before it is looked up.
   Place* in_space(const tasks::AddressSpace& space, std::uint64_t address, bool after_call) {
     const std::uint64_t key = space.version * 2 + (after_call ? 1 : 0);
     return cached(key, address, [&] { return find(space, address, after_call); });
@@ -40,12 +40,12 @@ class Places {
     return cached(tasks.kernel().version * 2, address, [&] { return find(tasks, address); });
   }
 
-  /// Innermost first.
+  /// The functions that are inlined there, innermost first.
   std::span<const FunctionId> inlined_at(Place& place) {
     if (place.inlines_pending) find_inlined(place);
     return place.inlined;
   }
-  /// Null if the file has none.
+  /// Null if the file has no unwind table for the place.
   static const UnwindRule* rule_at(Place& place);
 
   /// Reads what has been added to JIT maps, about once in a second of the samples' time.

@@ -5,7 +5,7 @@
 
 namespace collect::symbols {
 
-/// Its texts belong to the table that it came from.
+/// A function in a symbol table. The strings belong to that table.
 struct Symbol {
   std::uint64_t address = 0;
   std::uint64_t size = 0;

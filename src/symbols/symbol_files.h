@@ -21,7 +21,7 @@ class SymbolFiles {
     Found(std::string mapped_path, std::string id, Binary::Files files)
         : path(std::move(mapped_path)), build_id(std::move(id)), binary(std::move(files)) {}
     std::string path;
-    /// As recorded, and so possibly none.
+    /// As recorded; empty if the recording has none.
     std::string build_id;
     Binary binary;
   };
@@ -39,10 +39,10 @@ class SymbolFiles {
   void begin(const format::Metadata& metadata) { metadata_ = &metadata; }
   [[nodiscard]] const SymbolOptions& options() const { return options_; }
 
-  /// Null, with a warning, if it cannot be found. Call it once for each file.
+  /// Null, with a warning, if the map's file cannot be found. Call it once for each file.
   Binary* binary(const format::Mmap& map);
   JitMap& jit_map(Pid pid);
-  /// Returns whether any has grown.
+  /// Returns whether any JIT map has grown.
   bool reread_jit_maps();
   std::optional<Symbol> kernel_symbol(const format::Mmap& map, std::uint64_t address);
 
@@ -50,7 +50,7 @@ class SymbolFiles {
   [[nodiscard]] const std::map<Pid, JitMap>& jit_maps() const { return jit_maps_; }
   [[nodiscard]] const Kernel& kernel() const { return kernel_; }
 
-  /// Each is kept once, and only the first few.
+  /// Keeps each warning once, and only the first few.
   void warn(std::string_view text);
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 

@@ -33,7 +33,7 @@ constexpr long kLastError = 4095;
 
 SyscallPrinter::Parameter SyscallPrinter::parameter_of(std::string_view declaration) {
   using Form = Parameter::Form;
-  // The first that the declaration contains decides.
+  // The first of these words that the declaration contains decides the form.
   constexpr std::array<std::pair<std::string_view, Form>, 10> kClues = {{
       {"*", Form::pointer},
       {"umode_t", Form::mode},

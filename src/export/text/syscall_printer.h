@@ -43,7 +43,7 @@ class SyscallPrinter final : public Printer {
 
   static Parameter parameter_of(std::string_view declaration);
   const Signature& signature_of(long number);
-  /// Up to the equals sign. With no `call`, its start was not seen.
+  /// Prints up to the equals sign. `call` is null if its sys_enter was not seen.
   void print_call(const Signature& signature, const Call* call);
   void print_unreturned(Call& call, std::uint64_t time);
 

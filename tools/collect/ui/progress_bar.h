@@ -7,7 +7,7 @@
 
 namespace collect::tool {
 
-/// Shows on a terminal how far a long recording has been read, for as long as it lives.
+/// While this exists, a terminal shows how much of a long recording has been read.
 class ProgressBar {
  public:
   explicit ProgressBar(perfdata::Recording& recording);
