@@ -31,6 +31,8 @@ if(NOT COLLECT_SANITIZE)
     target_link_libraries(${preloaded} PRIVATE ${CMAKE_DL_LIBS})
   endforeach()
 
+  add_executable(load-bpf-program guest/load_bpf_program.cpp)
+
   add_executable(collect-stress-nofp ${PROJECT_SOURCE_DIR}/tools/stress/workloads.cpp)
   target_compile_options(collect-stress-nofp PRIVATE -O2 -fomit-frame-pointer)
   target_link_libraries(collect-stress-nofp PRIVATE stress_main)

@@ -43,7 +43,8 @@ def comparable(events, case):
         fields = set(attr["sample_type"].split("|")) - ALWAYS | ({"CPU"} if any_cpu else set())
         if case == f"-e {SWITCH} -c 10":
             fields -= {"PERIOD"}
-        attr = {key: value for key, value in attr.items() if key not in PROCESS_BITS}
+        # A file stores the smallest attr that holds its fields.
+        attr = {key: value for key, value in attr.items() if key not in PROCESS_BITS | {"size"}}
         if case in (f"-e {{cs,{SWITCH}}}:S", "--switch-events"):
             fields |= {"CPU"}
         # perf respells the names of breakpoints and of its default event.

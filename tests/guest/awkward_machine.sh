@@ -32,6 +32,18 @@ calls_on 3 2000
 stop
 taskset -p 7 $$
 
+# Function-call interrupts that the idle, isolated CPU takes while a recording is under way.
+interrupts() { awk '$1 == "CAL:" { print $5 }' /proc/interrupts; }
+start beside -e $event -C 0
+beside=$recorder
+start including -e $event -a
+sleep 1
+before=$(interrupts)
+sleep 4
+echo $(($(interrupts) - before)) >isolated.interrupts
+stop
+stop "$beside"
+
 echo +cpuset >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/narrow
 echo 1 >/sys/fs/cgroup/narrow/cpuset.cpus
@@ -87,6 +99,14 @@ for events in 20000 40000 80000 160000; do
   if grep -q 'gave up' watchdog.txt; then break; fi
 done
 
+# The limit on the sample rate falls during a run, and then events are opened on another CPU.
+echo 0 >$cpus/cpu1/online
+start lowered -e cpu-clock -F 800 -a
 echo 500 >/proc/sys/kernel/perf_event_max_sample_rate
+echo 1 >$cpus/cpu1/online
+await said 'CPU 1 came online\|error'
+taskset -c 1 collect-stress spin --ms 100
+stop
+
 collect record -o throttle.data --summary throttle.json -e cpu-clock -c 200000 \
   collect-stress spin --ms 500 2>throttle.txt

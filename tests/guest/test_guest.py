@@ -34,6 +34,21 @@ def test_an_isolated_cpu_is_recorded_but_not_run_on(left):
     assert set((left / "isolated.cpus").read_text().split()[1::2]) == {"0", "1", "2", "0-2"}
 
 
+def test_an_isolated_cpu_is_not_interrupted(left):
+    # Polling would cost it four from each of the two recorders. The kernel may send one of its own.
+    assert int((left / "isolated.interrupts").read_text()) < 3
+
+
+def test_a_cpu_is_recorded_after_the_sample_rate_was_lowered(left):
+    assert "the kernel has lowered its limit to 500 Hz" in (left / "lowered.txt").read_text()
+    assert calls_by_cpu(left / "lowered.data")[1] > 0
+
+
+def test_a_kernel_without_the_bugs_is_recognized(left):
+    report = (left / "paranoid2.txt").read_text()
+    assert "each gets its own samples" in report and "build ids        from the kernel" in report
+
+
 def test_cpus_outside_the_cpuset_are_recorded(left):
     assert calls_by_cpu(left / "cpuset.data") == {0: 700}
     assert json.loads((left / "cpuset.json").read_text())["setup"]["readers"] == 1
