@@ -60,11 +60,12 @@ class Producer {
 /// Times the rounds, in front of a file if there is one.
 class RoundTimer final : public capture::Sink {
  public:
-  explicit RoundTimer(capture::Sink* file) : file_(file) {}
+  explicit RoundTimer(sinks::FileSink* file) : file_(file) {}
 
   void describe(format::Bytes) override {}
-  void write(capture::Batch& batch) override {
-    if (file_ != nullptr) file_->write(batch);
+  void write(capture::BatchPtr batch) override {
+    if (file_ != nullptr) return file_->write(*batch);
+    for (capture::Receipt& receipt : batch->receipts) receipt.commit();
   }
   void end_round() override {
     if (file_ != nullptr) file_->end_round();
@@ -77,6 +78,9 @@ class RoundTimer final : public capture::Sink {
     note_gap();
     if (file_ != nullptr) file_->finish();
   }
+  void abandon() override {
+    if (file_ != nullptr) file_->abandon();
+  }
 
   [[nodiscard]] Clock::duration longest_gap() const { return longest_gap_; }
 
@@ -86,7 +90,7 @@ class RoundTimer final : public capture::Sink {
     longest_gap_ = std::max(longest_gap_, now - std::exchange(last_, now));
   }
 
-  capture::Sink* file_;
+  sinks::FileSink* file_;
   Clock::time_point last_ = Clock::now();
   Clock::duration longest_gap_{};
 };

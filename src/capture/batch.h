@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "capture/receipt.h"
 #include "format/record.h"
 
 namespace collect::capture {
@@ -14,7 +15,7 @@ struct RecordCount {
   std::uint64_t count;
 };
 
-/// The id under which a record is tallied; 0 for one that only says what became of others.
+/// The stable id under which a record is counted; 0 for a notice of loss or throttling.
 inline std::uint64_t tallied_id(format::Bytes record) {
   const std::uint32_t type = format::header_of(record).type;
   const bool notice = type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES ||
@@ -22,7 +23,8 @@ inline std::uint64_t tallied_id(format::Bytes record) {
   return notice ? 0 : format::Layout::id_of(record);
 }
 
-/// A bit in a sample's `misc`: it may move gates, but is neither to be recorded nor counted.
+/// A bit in a sample's `misc`: it was taken during a pause, so it may switch toggles, but is not
+/// to be recorded.
 inline constexpr std::uint16_t kTakenInPause = PERF_RECORD_MISC_EXT_RESERVED;
 
 /// Whole records on their way from a reader to the sink.
@@ -33,7 +35,10 @@ struct Batch {
   Kind kind = Kind::samples;
   std::span<std::byte> storage;
   std::size_t used = 0;
+  /// Filled in by the reader.
   std::vector<RecordCount> tallies;
+  /// Issued by the writer, one for each tally and in the same order.
+  std::vector<Receipt> receipts;
 
   [[nodiscard]] format::Bytes records() const { return storage.first(used); }
   [[nodiscard]] std::span<std::byte> room() const { return storage.subspan(used); }

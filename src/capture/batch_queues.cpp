@@ -44,6 +44,7 @@ BatchQueues::BatchQueues(std::uint64_t pool_bytes, std::size_t readers)
   for (std::size_t i = 0; i < batches_.size(); ++i) {
     batches_[i].storage = memory_.bytes().subspan(i * batch_bytes, batch_bytes);
     batches_[i].tallies.reserve(kUsualTallies);
+    batches_[i].receipts.reserve(kUsualTallies);
   }
   queues_ = std::make_unique<Queues>(batches_.size(), readers);
   spare_ = std::ssize(batches_);
@@ -62,7 +63,7 @@ Batch* BatchQueues::acquire(Batch::Kind kind) {
     if (spare <= kept_back_from(kind)) return nullptr;
   } while (!spare_.compare_exchange_weak(spare, spare - 1));
 
-  // One is ours now; it is either in the queue or untouched.
+  // The decrement has reserved a batch, which is either in the free queue or has never been used.
   Batch* batch = nullptr;
   while (!queues_->free.try_dequeue_from_producer(queues_->writer, batch)) {
     std::size_t next = first_untouched_;

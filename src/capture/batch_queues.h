@@ -14,7 +14,7 @@ namespace collect::capture {
 class BatchQueues {
  public:
   struct Message {
-    /// With none, the reader says that it has sent all that it had when this round began.
+    /// A null batch marks the end of this reader's round.
     Batch* batch = nullptr;
     std::size_t reader = 0;
   };
@@ -37,7 +37,7 @@ class BatchQueues {
   /// The most messages that can be waiting.
   [[nodiscard]] std::size_t capacity() const { return batches_.size() + readers_; }
 
-  /// These two are the writer's.
+  /// Only the writer's thread calls these two.
   std::optional<Message> receive();
   void release(Batch& batch);
 

@@ -11,16 +11,16 @@
 
 namespace collect::capture {
 
-/// What became of every record, for each event and CPU. Any thread may read and add.
+/// What became of every record, for each event and CPU. A record is counted once, when its fate is
+/// certain, so no count ever falls. Readers add what is lost in a ring or for want of a batch. For
+/// all that reaches the writer, a `Receipt` does the counting. Any thread may read.
 class Ledger {
  public:
   struct Entry {
-    std::atomic<std::uint64_t> recorded = 0;
+    OutputCounts output;
     std::atomic<std::uint64_t> lost_in_ring = 0;
     std::atomic<std::uint64_t> lost_in_buffer = 0;
-    std::atomic<std::uint64_t> lost_in_output = 0;
     std::atomic<std::uint64_t> throttles = 0;
-    std::atomic<std::uint64_t> switched_off = 0;
     std::atomic<std::uint64_t> missed_periods = 0;
     std::atomic<std::uint64_t> windows = 0;
   };
@@ -32,22 +32,19 @@ class Ledger {
 
   [[nodiscard]] Counts counts(std::uint64_t id) const {
     const Entry& entry = entries_[id - 1];
-    return {entry.recorded,  entry.lost_in_ring, entry.lost_in_buffer, entry.lost_in_output,
-            entry.throttles, entry.switched_off, entry.missed_periods};
+    return {entry.output.recorded(),       entry.lost_in_ring, entry.lost_in_buffer,
+            entry.output.lost_in_output(), entry.throttles,    entry.output.switched_off(),
+            entry.missed_periods};
   }
 
+  Receipt issue(const RecordCount& tally) { return {(*this)[tally.id].output, tally.count}; }
+  /// For records that are in the output already.
   void record(std::span<const RecordCount> tallies) {
-    for (const RecordCount& tally : tallies) (*this)[tally.id].recorded += tally.count;
+    for (const RecordCount& tally : tallies) issue(tally).commit();
   }
 
-  /// Takes back records that the output turned out not to hold.
-  void unrecord(const RecordCount& tally) {
-    (*this)[tally.id].recorded -= tally.count;
-    (*this)[tally.id].lost_in_output += tally.count;
-  }
-
-  /// Over all the run's files.
-  std::atomic<std::uint64_t>& output_bytes() { return output_bytes_; }
+  /// Bytes that the output has really taken, over all the run's files.
+  void add_output_bytes(std::uint64_t bytes) { output_bytes_ += bytes; }
   [[nodiscard]] std::uint64_t output_bytes() const { return output_bytes_; }
 
   /// A ring has been found with less room than a record may take.

@@ -1,10 +1,27 @@
 #pragma once
 
+#include <memory>
+
 #include "capture/batch.h"
+#include "capture/batch_queues.h"
 
 namespace collect::capture {
 
-/// Where a run's records go. The writer's thread makes every call, and any may block.
+/// Empties a batch, and gives it back to the readers if it is from their pool.
+struct BatchRecycler {
+  BatchQueues* pool = nullptr;
+
+  void operator()(Batch* batch) const {
+    batch->receipts.clear();
+    batch->used = 0;
+    if (pool != nullptr) pool->release(*batch);
+  }
+};
+
+/// A batch on the writer's side. Receipts that are still in it when it goes count as lost.
+using BatchPtr = std::unique_ptr<Batch, BatchRecycler>;
+
+/// Where a run's records go. The writer's thread makes every call, and any call may block.
 class Sink {
  public:
   Sink() = default;
@@ -12,21 +29,23 @@ class Sink {
   Sink& operator=(const Sink&) = delete;
   virtual ~Sink() = default;
 
-  /// Process records for what was there before the recording.
+  /// Synthesized process records, for the tasks and maps that were there before the recording.
   virtual void describe(format::Bytes records) = 0;
-  /// The batch is already booked as recorded. It is reused after the call, unless the sink
-  /// `releases_batches` to the queues itself.
-  virtual void write(Batch& batch) = 0;
-  [[nodiscard]] virtual bool releases_batches() const { return false; }
+  /// The sink settles the batch's receipts, now or later. It may keep the batch for a while, but
+  /// the readers drop samples when their pool runs dry.
+  virtual void write(BatchPtr batch) = 0;
+  /// Whether the sink is keeping some batches back while it passes later ones on. No round may end
+  /// meanwhile.
+  [[nodiscard]] virtual bool holds_batches() const { return false; }
   /// Nothing written after this call is older than what was written before the previous one.
   virtual void end_round() = 0;
   /// There is nothing more to write for now. It comes at least once a tick.
   virtual void idle() = 0;
-  /// Asks the writer to hold samples back and to request a snapshot.
-  [[nodiscard]] virtual bool full() const { return false; }
+  /// Returns with every receipt settled.
   virtual void finish() = 0;
-  /// The one call that follows a throw. It must release any batch that the sink still has.
-  virtual void abandon() {}
+  /// The only call that follows a throw. The sink saves what it can, lets go of every batch and
+  /// receipt, and does not throw.
+  virtual void abandon() = 0;
 };
 
 }  // namespace collect::capture

@@ -2,7 +2,10 @@
 
 #include <pthread.h>
 
+#include <cassert>
+
 #include "os/output_closed.h"
+#include "os/units.h"
 
 namespace collect::capture {
 namespace {
@@ -10,10 +13,6 @@ namespace {
 /// A reader on another CPU can see a ring between a record's timestamp and its publication. The
 /// pause between rounds leaves the writing CPU time to finish, even a virtual one.
 constexpr auto kPauseBetweenRounds = std::chrono::milliseconds(15);
-
-bool has_samples(const BatchQueues::Message& message) {
-  return message.batch != nullptr && message.batch->kind == Batch::Kind::samples;
-}
 
 }  // namespace
 
@@ -35,23 +34,30 @@ std::uint64_t Writer::activity_within_calls() const {
   return look.activity;
 }
 
+void Writer::attach(Sink& sink) {
+  assert(worker_.is_current_thread());
+  sink_ = &sink;
+}
+
+void Writer::detach() {
+  assert(worker_.is_current_thread());
+  sink_ = nullptr;
+}
+
 void Writer::guarded(auto&& call) {
   if (failed_) return;
-  const std::uint64_t outer = call_edges_ % 2;
-  call_edges_ += 1 - outer;
+  ++call_edges_;
   try {
     call();
-    call_edges_ += 1 - outer;
-    return;
   } catch (const os::OutputClosed&) {
+    failed_ = true;
     pipeline_.requests.stop(StopReason::output_closed);
   } catch (const std::exception& error) {
+    failed_ = true;
     pipeline_.requests.fail(error);
   }
-  if (sink_ != nullptr) sink_->abandon();
-  call_edges_ += 1 - outer;
-  failed_ = true;
-  sink_ = nullptr;
+  if (failed_ && sink_ != nullptr) std::exchange(sink_, nullptr)->abandon();
+  ++call_edges_;
 }
 
 std::future<void> Writer::post(std::function<void()> job) {
@@ -64,8 +70,9 @@ std::future<void> Writer::post(std::function<void()> job) {
 
 void Writer::step() {
   constexpr std::size_t kMostPerStep = 64;
+  // A job may have released the batches that kept the round open.
+  end_round_if_complete();
   const bool emptied = consume(kMostPerStep);
-  if (failed_) release_samples({});
   if (next_round_ && Clock::now() >= *next_round_) {
     next_round_.reset();
     pipeline_.rounds.advance();
@@ -79,47 +86,41 @@ bool Writer::consume(std::size_t most) {
   for (; most > 0; --most) {
     const auto message = pipeline_.queues.receive();
     if (!message) return true;
-    if (holding_ && (message->batch == nullptr || has_samples(*message))) {
-      held_.push_back(*message);
-      continue;
-    }
-    if (make_room_) {
-      held_.push_back(*message);
-      release_samples(make_room_);
-      continue;
-    }
-    const bool is_process_batch = message->batch != nullptr && !has_samples(*message);
-    if (has_samples(*message) && sink_ != nullptr && sink_->full()) {
-      held_.push_back(*message);
-      holding_ = true;
-      pipeline_.requests.snapshot();
-      continue;
-    }
-    deliver(*message);
-    if (is_process_batch && !holding_ && sink_ != nullptr && sink_->full()) {
-      holding_ = true;
-      pipeline_.requests.snapshot();
+    if (message->batch != nullptr) {
+      write(*message->batch);
+    } else {
+      answered_[message->reader] = true;
+      ++readers_done_;
+      end_round_if_complete();
     }
   }
   return false;
 }
 
-void Writer::release_samples(const std::function<void()>& make_room) {
-  for (; !held_.empty(); held_.pop_front()) {
-    if (sink_ != nullptr && has_samples(held_.front()) && sink_->full()) guarded(make_room);
-    deliver(held_.front());
+void Writer::write(Batch& received) {
+  BatchPtr batch(&received, {&pipeline_.queues});
+  for (const RecordCount& tally : batch->tallies) {
+    batch->receipts.push_back(pipeline_.ledger.issue(tally));
   }
-  holding_ = false;
+  pipeline_.ledger.note_activity();
+  if (sink_ == nullptr) return;
+  hasten_round(*batch);
+  guarded([&] { sink_->write(std::move(batch)); });
 }
 
-void Writer::stop_holding(std::function<void()> make_room) {
-  make_room_ = std::move(make_room);
-  release_samples(make_room_);
+void Writer::end_round_if_complete() {
+  if (readers_done_ != pipeline_.config.readers) return;
+  if (sink_ != nullptr && sink_->holds_batches()) return;
+  // Every ring has had a drain that began after the last round ended, and it is all in the sink.
+  if (sink_ != nullptr) guarded([&] { sink_->end_round(); });
+  readers_done_ = round_weight_ = 0;
+  answered_.assign(pipeline_.config.readers, false);
+  next_round_ = Clock::now() + kPauseBetweenRounds;
 }
 
 void Writer::hasten_round(const Batch& batch) {
-  // Whoever reads the records must hold two rounds of them, uncompressed and with an entry for
-  // each.
+  // Whoever reads the records must hold two rounds of them, uncompressed and with a queue entry for
+  // each record.
   constexpr std::uint64_t kWeightPerRecord = 64;
   constexpr std::uint64_t kMostWeight = 8 * kMiB;
   round_weight_ += batch.used;
@@ -129,30 +130,6 @@ void Writer::hasten_round(const Batch& batch) {
   for (std::size_t i = 0; i < answered_.size(); ++i) {
     if (!answered_[i]) pipeline_.reader_wakeups[i].signal();
     answered_[i] = true;
-  }
-}
-
-void Writer::deliver(const BatchQueues::Message& message) {
-  if (Batch* batch = message.batch) {
-    const bool ours_to_release = sink_ == nullptr || !sink_->releases_batches();
-    pipeline_.ledger.record(batch->tallies);
-    if (sink_ != nullptr) {
-      hasten_round(*batch);
-      guarded([&] { sink_->write(*batch); });
-    } else {
-      for (const RecordCount& tally : batch->tallies) pipeline_.ledger.unrecord(tally);
-    }
-    pipeline_.ledger.note_activity();
-    if (ours_to_release) pipeline_.queues.release(*batch);
-    return;
-  }
-  answered_[message.reader] = true;
-  if (++readers_done_ == pipeline_.config.readers) {
-    // Every ring has had a drain that began after the last round ended, and it is all in the sink.
-    if (sink_ != nullptr) guarded([&] { sink_->end_round(); });
-    readers_done_ = round_weight_ = 0;
-    answered_.assign(pipeline_.config.readers, false);
-    next_round_ = Clock::now() + kPauseBetweenRounds;
   }
 }
 

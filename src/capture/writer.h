@@ -1,8 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <ctime>
-#include <deque>
+#include <functional>
+#include <future>
 #include <mutex>
+#include <optional>
+#include <vector>
 
 #include "capture/pipeline.h"
 #include "capture/sink.h"
@@ -10,7 +14,11 @@
 
 namespace collect::capture {
 
-/// The thread that hands all readers' batches to the sink, and decides where rounds end.
+/// The thread collect/writer. It takes every reader's batches from the queue, issues their receipts
+/// and hands them to the sink, so that a slow output never blocks a reader. Being the one thread
+/// that hears from all readers, it also decides where rounds end.
+///
+/// If the sink throws, the run ends. The writer then goes on taking batches, which count as lost.
 class Writer {
  public:
   explicit Writer(Pipeline& pipeline);
@@ -18,7 +26,8 @@ class Writer {
   /// Runs `job` on the writer's thread, after every batch that has been sent so far. If the job
   /// throws, the run fails as for a failed write; after a failure, jobs are not run.
   std::future<void> post(std::function<void()> job);
-  /// The same, but it always runs, is waited for, and throws to the caller.
+  /// Runs `job` on the writer's thread even after a failure, waits for it, and rethrows what it
+  /// throws. Batches that are waiting do not go first.
   void call(std::function<void()> job) { worker_.post(std::move(job)).get(); }
 
   /// For `Progress::activity`; any thread may call it. It rises if the writer is still in the same
@@ -26,18 +35,12 @@ class Writer {
   /// that loads symbols, and also a blocking write, which wakes for each page that a pipe takes.
   [[nodiscard]] std::uint64_t activity_within_calls() const;
 
-  /// All that follows is for the writer's own thread, and so for a job given to `post`.
-  void attach(Sink& sink) { sink_ = &sink; }
-  /// Until then no round ends, so that readers apply what has time 0 before anything else.
+  /// These three are for jobs, on the writer's own thread.
+  void attach(Sink& sink);
+  void detach();
+  /// No round ends before this, so that whoever reads the output applies the synthesized records,
+  /// which have time 0, before any others.
   void begin_rounds() { pipeline_.rounds.advance(); }
-  /// Keeps samples from the sink while process records still reach it.
-  void hold_samples() { holding_ = true; }
-  /// Lets them through again. `make_room` is called whenever the sink is full on the way.
-  void release_samples(const std::function<void()>& make_room);
-  /// For the end of a run: lets them through, and from now on makes room at once.
-  void stop_holding(std::function<void()> make_room);
-  /// The sink gets no more calls.
-  void detach() { sink_ = nullptr; }
 
  private:
   /// What `activity_within_calls` saw and returned last.
@@ -48,10 +51,11 @@ class Writer {
   };
 
   void step();
-  /// Takes up to `most` messages, and returns whether that was all.
+  /// Takes up to `most` messages, and returns whether the queue is empty.
   bool consume(std::size_t most);
-  void deliver(const BatchQueues::Message& message);
-  /// Wakes the readers that have not completed a round that is growing long.
+  void write(Batch& received);
+  void end_round_if_complete();
+  /// Wakes the readers that have not completed a round that is growing large.
   void hasten_round(const Batch& batch);
   /// Runs a call into the sink, and ends the run if it throws.
   void guarded(auto&& call);
@@ -59,12 +63,10 @@ class Writer {
   Pipeline& pipeline_;
   Sink* sink_ = nullptr;
   bool failed_ = false;
-  bool holding_ = false;
-  std::function<void()> make_room_;
-  std::deque<BatchQueues::Message> held_;
   std::size_t readers_done_ = 0;
-  /// By reader: it has completed this round, or been asked to.
+  /// By reader: it has completed this round, or has been woken to.
   std::vector<bool> answered_;
+  /// Roughly the memory that a reader of the output needs for this round.
   std::uint64_t round_weight_ = 0;
   std::optional<Clock::time_point> next_round_;
   /// Counts entries to and exits from `guarded`, so it is odd during a call into the sink.

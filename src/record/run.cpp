@@ -194,8 +194,8 @@ void Run::snapshot() {
         "a stream takes only one dump, at the end; for more, give `Output::path` a file's name");
   } else if (options_.output.flight_recorder) {
     snapshots_->dump(false);
-  } else if (options_.output.rotation) {
-    snapshots_->rotate();
+  } else if (sinks::Rotator* rotator = sink_chain_->rotator()) {
+    snapshots_->rotate(*rotator);
   }
 }
 
@@ -223,8 +223,9 @@ Summary Run::finish() {
 
 void Run::drain_and_close() {
   if (options_.output.flight_recorder) snapshots_->dump(true);
-  // Readers now wait for batches rather than drop records, so none may stay held back.
-  writer_.post([this] { writer_.stop_holding([this] { files_->rotate(); }); });
+  if (sinks::Rotator* rotator = sink_chain_->rotator()) {
+    writer_.post([rotator] { rotator->stop_holding(); });
+  }
   readers_.on_each([](capture::Reader& reader) { reader.finish(); });
 }
 

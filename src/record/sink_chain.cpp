@@ -31,40 +31,32 @@ SinkChain::SinkChain(const Options& options, const RunPlan& plan, const format::
                      capture::Pipeline& pipeline, os::Notes& notes)
     : files_(open_files(options, metadata, pipeline.ledger, notes)),
       sinks_(files_.get(), plan.sinks, metadata) {
+  if (options.output.rotation && !options.output.flight_recorder) {
+    rotator_.emplace(sinks_, *files_, pipeline.requests, pipeline.config.ordered);
+  }
   if (!pipeline.config.ordered) return;
-  const bool repacks = files_ || !plan.sinks.empty();
-  if (repacks) {
-    fork_.add(batch_builder_.emplace(pipeline, sinks_, options.output.compression_level,
-                                     [this] { files_->rotate(); }));
+  sinks::LiveSink::Receivers receivers{.consumer = plan.consumer};
+  if (files_ || !plan.sinks.empty()) {
+    receivers.batches =
+        &batch_builder_.emplace(output(), pipeline.size_limit, options.output.compression_level);
   }
-  if (plan.consumer != nullptr) fork_.add(*plan.consumer);
-  if (plan.consumer_is_slow) os::leave_realtime();
-  stream::Consumer* first = &fork_;
   if (plan.events.empty() && event::has_toggles(pipeline.config.events)) {
-    first = &toggle_filter_.emplace(pipeline, !tasks::names_tasks(options.target), fork_);
+    toggle::ToggleFilter& filter =
+        toggle_filter_.emplace(pipeline, !tasks::names_tasks(options.target));
+    receivers.filter = [&filter](format::Bytes record) { return filter.lets_through(record); };
   }
-  ordered_.emplace(metadata, pipeline, *first, !repacks);
+  if (plan.consumer_is_slow) os::leave_realtime();
+  ordered_.emplace(metadata, pipeline, std::move(receivers));
 }
 
 capture::Sink& SinkChain::entrance() {
   if (ordered_) return *ordered_;
+  return output();
+}
+
+capture::Sink& SinkChain::output() {
+  if (rotator_) return *rotator_;
   return sinks_;
-}
-
-void SinkChain::Fork::begin(const format::Metadata& metadata, const format::Schema& schema) {
-  for (stream::Consumer* consumer : consumers_) consumer->begin(metadata, schema);
-}
-
-void SinkChain::Fork::take(format::Bytes record) {
-  for (stream::Consumer* consumer : consumers_) consumer->take(record);
-}
-
-void SinkChain::Fork::pause() {
-  for (stream::Consumer* consumer : consumers_) consumer->pause();
-}
-
-void SinkChain::Fork::end() {
-  for (stream::Consumer* consumer : consumers_) consumer->end();
 }
 
 }  // namespace collect::record

@@ -6,17 +6,12 @@ void Snapshots::flush_readers() {
   readers_.on_each([](capture::Reader& reader) { reader.flush(); });
 }
 
-void Snapshots::rotate() {
+void Snapshots::rotate(sinks::Rotator& rotator) {
+  // The samples from before the request belong in the file that ends.
   flush_readers();
-  writer_.post([this] { writer_.hold_samples(); }).get();
-  // A sample in the file may need a map that another CPU's ring had not yet given up.
+  writer_.post([&] { rotator.hold(); }).get();
   flush_readers();
-  writer_
-      .post([this] {
-        sink_.rotate();
-        writer_.release_samples([this] { sink_.rotate(); });
-      })
-      .get();
+  writer_.post([&] { rotator.rotate(); }).get();
 }
 
 void Snapshots::dump(bool last) {

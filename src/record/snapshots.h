@@ -3,17 +3,20 @@
 #include "capture/reader_pool.h"
 #include "capture/writer.h"
 #include "sinks/file_sink.h"
+#include "sinks/rotator.h"
 
 namespace collect::record {
 
-/// Leads the readers and the writer through the steps that give each file of a rotation or a flight
-/// recorder all the names and maps of its own samples. Only the control thread uses this.
+/// The control thread's part of a rotation or a flight recorder's dump. Both need steps on the
+/// readers' threads and the writer's in a fixed order, and only the control thread may wait for
+/// both.
 class Snapshots {
  public:
   Snapshots(capture::ReaderPool& readers, capture::Writer& writer, sinks::FileSink& sink)
       : readers_(readers), writer_(writer), sink_(sink) {}
 
-  void rotate();
+  /// `Rotator` explains the steps.
+  void rotate(sinks::Rotator& rotator);
   /// The last dump is left open, for the end of the run to finish.
   void dump(bool last);
   /// Forgets ended tasks that no ring holds a sample of, once there are many.

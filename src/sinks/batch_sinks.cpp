@@ -4,9 +4,9 @@
 
 namespace collect::sinks {
 
-BatchSinks::BatchSinks(capture::Sink* own, std::vector<BatchSink*> added,
+BatchSinks::BatchSinks(FileSink* files, std::vector<BatchSink*> added,
                        const format::Metadata& metadata)
-    : own_(own), added_(std::move(added)) {
+    : files_(files), added_(std::move(added)) {
   if (added_.empty()) return;
   format::Buffer header = format::encode_stream_preamble(metadata);
   format::Encoder(header).bytes(format::encode_id_index(metadata));
@@ -14,39 +14,39 @@ BatchSinks::BatchSinks(capture::Sink* own, std::vector<BatchSink*> added,
 }
 
 void BatchSinks::describe(format::Bytes records) {
-  if (own_ != nullptr) own_->describe(records);
-  pass_on(records);
+  if (files_ != nullptr) files_->describe(records);
+  write_to_added(records);
 }
 
-void BatchSinks::write(capture::Batch& batch) {
-  if (own_ != nullptr) own_->write(batch);
-  pass_on(batch.records());
+void BatchSinks::write(capture::BatchPtr batch) {
+  if (files_ != nullptr) files_->write(*batch);
+  write_to_added(batch->records());
   rounds_.add_records();
+  if (files_ != nullptr) return;
+  for (capture::Receipt& receipt : batch->receipts) receipt.commit();
 }
 
 void BatchSinks::end_round() {
-  if (own_ != nullptr) own_->end_round();
-  if (rounds_.take()) pass_on(format::round_marker());
+  if (files_ != nullptr) files_->end_round();
+  if (rounds_.take()) write_to_added(format::round_marker());
 }
 
 void BatchSinks::idle() {
-  if (own_ != nullptr) own_->idle();
+  if (files_ != nullptr) files_->idle();
 }
 
 void BatchSinks::finish() {
-  if (own_ != nullptr) std::exchange(own_, nullptr)->finish();
-  for (unsigned i = 0; i < format::kClosingRounds; ++i) pass_on(format::round_marker());
+  if (files_ != nullptr) files_->finish();
+  for (unsigned i = 0; i < format::kClosingRounds; ++i) write_to_added(format::round_marker());
   for (BatchSink* sink : added_) sink->finish();
 }
 
-void BatchSinks::pass_on(format::Bytes records) {
-  try {
-    for (BatchSink* sink : added_) sink->write(records);
-  } catch (...) {
-    // The run's own output is still sound, and holds what is booked as recorded.
-    if (own_ != nullptr) std::exchange(own_, nullptr)->finish();
-    throw;
-  }
+void BatchSinks::abandon() {
+  if (files_ != nullptr) files_->abandon();
+}
+
+void BatchSinks::write_to_added(format::Bytes records) {
+  for (BatchSink* sink : added_) sink->write(records);
 }
 
 }  // namespace collect::sinks

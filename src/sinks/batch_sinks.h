@@ -6,25 +6,28 @@
 
 #include "capture/sink.h"
 #include "format/container.h"
+#include "sinks/file_sink.h"
 
 namespace collect::sinks {
 
-/// Serves the library user's sinks, after the run's own output if it has one.
+/// The end of the way for batches, on the writer's thread. It gives each batch to the run's own
+/// output, if there is one, and then to the library user's `BatchSink`s. The run's own output
+/// settles the receipts; without one, a batch is recorded once every `BatchSink` has taken it.
 class BatchSinks final : public capture::Sink {
  public:
-  BatchSinks(capture::Sink* own, std::vector<BatchSink*> added, const format::Metadata& metadata);
+  BatchSinks(FileSink* files, std::vector<BatchSink*> added, const format::Metadata& metadata);
 
   void describe(format::Bytes records) override;
-  void write(capture::Batch& batch) override;
+  void write(capture::BatchPtr batch) override;
   void end_round() override;
   void idle() override;
-  [[nodiscard]] bool full() const override { return own_ != nullptr && own_->full(); }
   void finish() override;
+  void abandon() override;
 
  private:
-  void pass_on(format::Bytes records);
+  void write_to_added(format::Bytes records);
 
-  capture::Sink* own_;
+  FileSink* files_;
   std::vector<BatchSink*> added_;
   format::PendingRoundMarkers rounds_;
 };

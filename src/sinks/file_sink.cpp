@@ -30,9 +30,12 @@ FileSink::FileSink(Output options, format::Metadata metadata, capture::Ledger& l
 }
 
 void FileSink::write(capture::Batch& batch) {
+  writer_thread_.check();
   if (tracker_ && batch.kind == capture::Batch::Kind::process_records)
     tracker_->add(batch.records());
-  if (file_) file_->write(batch);
+  if (file_) return file_->write(batch);
+  // Between dumps, a flight recorder's output is its table of tasks.
+  for (capture::Receipt& receipt : batch.receipts) receipt.commit();
 }
 
 void FileSink::end_round() {
@@ -79,6 +82,8 @@ void FileSink::rotate() {
 }
 
 void FileSink::begin_dump(bool last) {
+  // A failure on another thread may have cut the previous dump short.
+  if (dump_) end_dump();
   if (!last) {
     dump_ = create_file();
     return open(*dump_);
@@ -95,6 +100,7 @@ void FileSink::end_dump() {
 }
 
 void FileSink::finish() {
+  if (dump_) end_dump();
   close();
   if (is_stream()) return main_->close();
   if (options_.rotation && !options_.flight_recorder) return add_main_with_timestamp();
@@ -105,17 +111,27 @@ void FileSink::finish() {
               "record again, where nothing removes the file", ENOENT);
 }
 
-void FileSink::report(Summary& summary) {
+void FileSink::abandon() {
   try {
-    if (dump_ && file_) series_.add_with_timestamp(*dump_);
-  } catch (const Error&) {
-    // The failure that cut the dump short is the one to report.
+    // If it was a consumer or a `BatchSink` that threw, the file is sound and can be finished.
+    if (file_ && !file_->has_failed()) finish();
+    // A dump whose header could not be written is of no use.
+    if (!file_) dump_.reset();
+    file_.reset();
+    if (dump_) end_dump();
+  } catch (const std::exception&) {
+    // The first failure is the one to report.
+    file_.reset();
   }
+}
+
+void FileSink::report(Summary& summary) {
+  writer_thread_.check();
   if (main_has_data_ && !is_stream()) series_.add(*main_);
   series_.report(summary);
   appender_.report(summary.setup);
   // The run is over, so another may take the name although this object lives on.
-  if (!file_) main_->close();
+  main_->close();
 }
 
 std::unique_ptr<perfdata::Destination> FileSink::create_file() {
@@ -138,6 +154,7 @@ void FileSink::add_main_with_timestamp() {
 }
 
 void FileSink::open(perfdata::Destination& destination) {
+  writer_thread_.check();
   file_.emplace(destination, appender_, metadata_, ledger_);
   if (tracker_) file_->describe(tracker_->describe().records());
 }

@@ -4,7 +4,8 @@
 
 #include <optional>
 
-#include "capture/sink.h"
+#include "capture/batch.h"
+#include "os/thread_checker.h"
 #include "sinks/file_series.h"
 #include "sinks/perf_file.h"
 #include "tasks/task_tracker.h"
@@ -12,34 +13,41 @@
 namespace collect::sinks {
 
 /// Writes a run as perf.data: one file or stream, a rotation of files, or a flight recorder's
-/// dumps.
-class FileSink final : public capture::Sink {
+/// dumps. Only the writer's thread uses it.
+///
+/// Where there are several files, each must name its own samples. So this also follows the tasks
+/// and maps, and starts each file with a description of them. `Rotator` and `record::Snapshots` say
+/// when.
+class FileSink {
  public:
   /// Throws if the output cannot be written, but changes no file until `publish`.
   FileSink(Output options, format::Metadata metadata, capture::Ledger& ledger, bool pin_memory,
            os::Notes& notes);
 
-  void describe(format::Bytes records) override;
-  void write(capture::Batch& batch) override;
-  void end_round() override;
-  void idle() override;
-  [[nodiscard]] bool full() const override;
+  /// These mean what the calls of `capture::Sink` do. `write` takes the batch's receipts.
+  void describe(format::Bytes records);
+  void write(capture::Batch& batch);
+  void end_round();
+  void idle();
+  void finish();
+  void abandon();
 
-  /// The run has started.
+  /// The run has started, so the file may appear.
   void publish();
 
+  /// Whether a rotation's file should take no more samples.
+  [[nodiscard]] bool full() const;
   /// Finishes a rotation's file and starts the next.
   void rotate();
+
   /// A flight recorder writes samples only between these two. For the last dump, call `finish`.
   void begin_dump(bool last);
   void end_dump();
-  void finish() override;
 
   /// Null unless there is more than one file to describe the tasks to.
   tasks::TaskTracker* tasks() { return tracker_ ? &*tracker_ : nullptr; }
   [[nodiscard]] bool is_stream() const { return main_->is_stream(); }
-  /// Fills in the files and how they were written. It may follow a failure, and then keeps what
-  /// there is of a dump.
+  /// After `finish` or `abandon`: fills in the files, and how they were written.
   void report(Summary& summary);
 
  private:
@@ -67,6 +75,7 @@ class FileSink final : public capture::Sink {
   bool main_has_data_ = false;
   bool main_removed_ = false;
   Clock::time_point next_removal_check_;
+  os::ThreadChecker writer_thread_;
 };
 
 }  // namespace collect::sinks

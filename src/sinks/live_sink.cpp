@@ -1,84 +1,116 @@
 #include "sinks/live_sink.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "format/process_records.h"
 
 namespace collect::sinks {
 
-LiveSink::LiveSink(format::Metadata metadata, capture::Pipeline& pipeline,
-                   stream::Consumer& consumer, bool is_output)
+LiveSink::LiveSink(format::Metadata metadata, capture::Pipeline& pipeline, Receivers receivers)
     : metadata_(std::move(metadata)),
       schema_(metadata_.events),
       pipeline_(pipeline),
-      consumer_(consumer),
-      is_output_(is_output),
-      undelivered_(pipeline.ledger.ids().last() + 1),
-      times_(pipeline.ledger.ids().last() / pipeline.ledger.ids().events()),
+      receivers_(std::move(receivers)),
+      queued_(pipeline.config.ids.last() + 1),
+      cpu_times_(pipeline.config.ids.last() / pipeline.config.ids.events()),
       stream_(
           pool_, [this](format::Bytes record) { deliver(record); },
           std::max<std::size_t>(stream::OrderedStream::kDefaultCapBytes, pipeline.queues.bytes())) {
-  consumer_.begin(metadata_, schema_);
+  if (receivers_.consumer != nullptr) receivers_.consumer->begin(metadata_, schema_);
+}
+
+void LiveSink::Lease::hold(capture::BatchPtr batch) {
+  ++sink_.leased_batches_;
+  batch_ = std::move(batch);
 }
 
 void LiveSink::Lease::give_back() {
-  --sink_.leased_;
-  sink_.pipeline_.queues.release(batch_);
+  --sink_.leased_batches_;
+  batch_.reset();
 }
 
 void LiveSink::describe(format::Bytes records) {
-  format::for_each_record(records, [this](format::Bytes record) { consumer_.take(record); });
+  writer_thread_.check();
+  format::for_each_record(records, [this](format::Bytes record) { deliver(record); });
 }
 
-void LiveSink::write(capture::Batch& batch) {
-  if (is_output_) {
-    pipeline_.ledger.output_bytes() += batch.used;
-    pipeline_.size_limit.spend(batch.used);
+void LiveSink::write(capture::BatchPtr batch) {
+  writer_thread_.check();
+  if (receivers_.batches == nullptr) {
+    pipeline_.ledger.add_output_bytes(batch->used);
+    pipeline_.size_limit.spend(batch->used);
   }
-  for (const capture::RecordCount& tally : batch.tallies) undelivered_[tally.id] += tally.count;
-  Lease& lease = leases_.try_emplace(&batch, *this, batch).first->second;
-  ++leased_;
+  for (std::size_t i = 0; i < batch->tallies.size(); ++i) {
+    queued_[batch->tallies[i].id].merge(std::move(batch->receipts[i]));
+  }
+  const format::Bytes records = batch->records();
+  Lease& lease = leases_.try_emplace(batch.get(), *this, batch->storage.size()).first->second;
+  lease.hold(std::move(batch));
   {
     const stream::Pin pin(lease);
     format::for_each_record(
-        batch.records(), [&](format::Bytes record) { stream_.push(place(record), record, lease); });
+        records, [&](format::Bytes record) { stream_.push(time_of(record), record, lease); });
   }
-  if (leased_ > pipeline_.queues.capacity() / 8) stream_.copy_out();
+  if (leased_batches_ > pipeline_.queues.capacity() / 8) stream_.copy_out();
 }
 
-std::uint64_t LiveSink::place(format::Bytes record) {
+std::uint64_t LiveSink::time_of(format::Bytes record) {
   const perf_event_header header = format::header_of(record);
   const std::uint64_t time = pipeline_.config.layout.stamp_of(record).time;
   if (format::is_process_record(header.type)) return time;
-  auto& [last, loss] = times_[format::Layout::id_of(record) % times_.size()];
-  if (header.type == PERF_RECORD_LOST && loss == 0) loss = last;
-  if (header.type != PERF_RECORD_LOST_SAMPLES) return last = time;
-  return std::max(loss != 0 ? std::exchange(loss, 0) : last, stream_.delivered_time());
+  CpuTimes& cpu = cpu_times_[format::Layout::id_of(record) % cpu_times_.size()];
+  if (header.type == PERF_RECORD_LOST && cpu.before_overflow == 0) {
+    cpu.before_overflow = cpu.last_record;
+  }
+  if (header.type != PERF_RECORD_LOST_SAMPLES) return cpu.last_record = time;
+  const std::uint64_t gap = std::exchange(cpu.before_overflow, 0);
+  return std::max(gap != 0 ? gap : cpu.last_record, stream_.delivered_time());
+}
+
+capture::Receipt LiveSink::take_receipt(format::Bytes record) {
+  const std::uint64_t id = capture::tallied_id(record);
+  const std::uint32_t type = format::header_of(record).type;
+  if (id == 0) return {};
+  // Other records of a sampling event, such as AUX, are passed on without being counted.
+  const bool counted = type == PERF_RECORD_SAMPLE || format::is_process_record(type) ||
+                       pipeline_.config.events[pipeline_.config.ids.event_of(id)].role ==
+                           event::Event::Role::process_records;
+  return counted ? queued_[id].take_one() : capture::Receipt();
 }
 
 void LiveSink::deliver(format::Bytes record) {
-  consumer_.take(record);
-  --undelivered_[capture::tallied_id(record)];
+  capture::Receipt receipt = take_receipt(record);
+  if (receivers_.filter && !receivers_.filter(record)) {
+    return receipt.drop(capture::DropReason::switched_off);
+  }
+  if (receivers_.batches != nullptr) receivers_.batches->add(record, std::exchange(receipt, {}));
+  if (receivers_.consumer != nullptr) receivers_.consumer->take(record);
+  receipt.commit();
 }
 
 void LiveSink::idle() {
   if (stream_.statistics().late != 0) pipeline_.ledger.note_disorder();
-  consumer_.pause();
+  if (receivers_.batches != nullptr) receivers_.batches->idle();
+  if (receivers_.consumer != nullptr) receivers_.consumer->pause();
 }
 
 void LiveSink::deliver_until(std::uint64_t time) {
+  writer_thread_.check();
   stream_.deliver_until(time);
   idle();
 }
 
 void LiveSink::finish() {
   deliver_until(UINT64_MAX);
-  consumer_.end();
+  if (receivers_.batches != nullptr) receivers_.batches->finish();
+  if (receivers_.consumer != nullptr) receivers_.consumer->end();
 }
 
 void LiveSink::abandon() {
-  stream_.copy_out();
-  for (std::uint64_t id = 1; id < undelivered_.size(); ++id) {
-    pipeline_.ledger.unrecord({id, std::exchange(undelivered_[id], 0)});
-  }
+  stream_.discard();
+  for (capture::Receipt& receipt : queued_) receipt.drop(capture::DropReason::output_failed);
+  if (receivers_.batches != nullptr) receivers_.batches->abandon();
 }
 
 }  // namespace collect::sinks

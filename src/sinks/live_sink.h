@@ -1,66 +1,84 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <vector>
 
 #include "capture/pipeline.h"
 #include "capture/sink.h"
+#include "os/thread_checker.h"
+#include "sinks/ordered_batch_builder.h"
 #include "stream/consumer.h"
 #include "stream/ordered_stream.h"
 
 namespace collect::sinks {
 
-/// Gives a run's records to a consumer in time order, straight from their batches.
+/// Puts a live run's records in time order and delivers them, on the writer's thread. The ordered
+/// stream points straight into the readers' batches, which go back to the pool once their last
+/// record is delivered. Records are copied only if too many batches would be kept.
 class LiveSink final : public capture::Sink {
  public:
-  /// With `is_output`, what it takes counts as the bytes that the run has written.
-  LiveSink(format::Metadata metadata, capture::Pipeline& pipeline, stream::Consumer& consumer,
-           bool is_output);
+  /// Who gets each record, in this order. Each may be missing.
+  struct Receivers {
+    /// Returns false for a sample that a toggle has switched off.
+    std::function<bool(format::Bytes record)> filter{};
+    /// Leads to the output. Without it, a record is recorded once the consumer has taken it.
+    OrderedBatchBuilder* batches = nullptr;
+    stream::Consumer* consumer = nullptr;
+  };
+
+  LiveSink(format::Metadata metadata, capture::Pipeline& pipeline, Receivers receivers);
 
   void describe(format::Bytes records) override;
-  void write(capture::Batch& batch) override;
-  [[nodiscard]] bool releases_batches() const override { return true; }
+  void write(capture::BatchPtr batch) override;
   void end_round() override { stream_.end_round(); }
   void idle() override;
   void finish() override;
   void abandon() override;
 
   [[nodiscard]] std::uint64_t newest_time() const { return stream_.newest_time(); }
-  /// For when every ring has been drained since that time.
+  /// For when every ring has been drained since `time`.
   void deliver_until(std::uint64_t time);
 
  private:
-  /// A batch that queued records still point into.
+  /// Keeps a batch from the pool while queued records point into it.
   class Lease final : public stream::Storage {
    public:
-    Lease(LiveSink& sink, capture::Batch& batch)
-        : stream::Storage(batch.storage.size(), sink.pool_.pinned_bytes()),
-          sink_(sink),
-          batch_(batch) {}
+    Lease(LiveSink& sink, std::size_t bytes)
+        : stream::Storage(bytes, sink.pool_.pinned_bytes()), sink_(sink) {}
+    void hold(capture::BatchPtr batch);
 
    private:
     void give_back() override;
 
     LiveSink& sink_;
-    capture::Batch& batch_;
+    capture::BatchPtr batch_;
+  };
+
+  /// The times that say where one CPU's next LOST_SAMPLES record belongs.
+  struct CpuTimes {
+    std::uint64_t last_record = 0;
+    /// Of the last record before a ring overflowed, until that loss is reported. Otherwise 0.
+    std::uint64_t before_overflow = 0;
   };
 
   void deliver(format::Bytes record);
-  /// When the record happened. Loss has no time of its own, and gets that of the gap.
-  std::uint64_t place(format::Bytes record);
+  capture::Receipt take_receipt(format::Bytes record);
+  /// When the record happened. LOST_SAMPLES has time 0, and is placed where the gap began.
+  std::uint64_t time_of(format::Bytes record);
 
   format::Metadata metadata_;
   format::Schema schema_;
   capture::Pipeline& pipeline_;
-  stream::Consumer& consumer_;
-  bool is_output_;
-  /// By stable id: booked as recorded, but not yet delivered.
-  std::vector<std::uint64_t> undelivered_;
+  Receivers receivers_;
+  /// For the records in the stream, by stable id.
+  std::vector<capture::Receipt> queued_;
   stream::BlockPool pool_;
   std::map<const capture::Batch*, Lease> leases_;
-  std::size_t leased_ = 0;
-  /// By CPU slot: the time of the last record, and of the one before a loss not yet told of.
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> times_;
+  std::size_t leased_batches_ = 0;
+  std::vector<CpuTimes> cpu_times_;
   stream::OrderedStream stream_;
+  os::ThreadChecker writer_thread_;
 };
 
 }  // namespace collect::sinks

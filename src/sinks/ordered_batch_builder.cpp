@@ -1,99 +1,83 @@
 #include "sinks/ordered_batch_builder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "format/process_records.h"
 
 namespace collect::sinks {
 namespace {
 
-using Kind = capture::Batch::Kind;
-
 constexpr std::size_t kBatchBytes = format::Compressor::kMaxInputBytes;
 
 }  // namespace
 
-OrderedBatchBuilder::OrderedBatchBuilder(capture::Pipeline& pipeline, capture::Sink& sink,
-                                         int compression_level, std::function<void()> make_room)
-    : pipeline_(pipeline),
-      sink_(sink),
-      make_room_(std::move(make_room)),
-      memory_(3 * kBatchBytes),
-      frame_(std::span(memory_).last(kBatchBytes)) {
+OrderedBatchBuilder::OrderedBatchBuilder(capture::Sink& sink, capture::SizeLimit& size_limit,
+                                         int compression_level)
+    : sink_(sink), size_limit_(size_limit), memory_(2 * kBatchBytes) {
   if (compression_level != 0) compressor_.emplace(compression_level);
-  batches_[0].kind = Kind::process_records;
-  batches_[0].storage = std::span(memory_).first(kBatchBytes);
-  batches_[1].storage = std::span(memory_).subspan(kBatchBytes, kBatchBytes);
+  process_records_.kind = capture::Batch::Kind::process_records;
+  process_records_.storage = std::span(memory_).first(kBatchBytes);
+  samples_.storage = std::span(memory_).last(kBatchBytes);
 }
 
-void OrderedBatchBuilder::take(format::Bytes record) {
+void OrderedBatchBuilder::add(format::Bytes record, capture::Receipt receipt) {
   const std::uint32_t type = format::header_of(record).type;
-  capture::Batch& batch = batches_[format::is_process_record(type) ? 0 : 1];
-  if (batch.room().size() < record.size() ||
-      (batch.used != 0 && std::cmp_greater_equal(batch.used, pipeline_.size_limit.left()))) {
+  capture::Batch& batch = format::is_process_record(type) ? process_records_ : samples_;
+  const std::size_t pending = pending_bytes(batch);
+  if (pending + record.size() > kBatchBytes ||
+      (pending != 0 && std::cmp_greater_equal(pending, size_limit_.left()))) {
     flush();
   }
-  const std::uint64_t id = capture::tallied_id(record);
-  if (type == PERF_RECORD_SAMPLE && pipeline_.size_limit.left() <= 0) {
-    // The run ended before this sample.
-    --pipeline_.ledger[id].recorded;
-    return;
+  if (type == PERF_RECORD_SAMPLE && size_limit_.left() <= 0) {
+    return receipt.drop(capture::DropReason::outside_recording);
   }
-  std::copy(record.begin(), record.end(), batch.room().begin());
-  batch.used += record.size();
-  if (id == 0) return;
-  const auto tally = std::find_if(batch.tallies.begin(), batch.tallies.end(),
-                                  [&](const capture::RecordCount& each) { return each.id == id; });
-  ++(tally != batch.tallies.end() ? *tally
-                                  : batch.tallies.emplace_back(capture::RecordCount{id, 0}))
-        .count;
+  if (compressor_ && &batch == &samples_) {
+    compressor_->add(record);
+  } else {
+    std::copy(record.begin(), record.end(), batch.room().begin());
+    batch.used += record.size();
+  }
+  if (receipt.records() == 0) return;
+  const auto same = std::ranges::find_if(
+      batch.receipts, [&](const capture::Receipt& each) { return each.has_same_id(receipt); });
+  (same != batch.receipts.end() ? *same : batch.receipts.emplace_back()).merge(std::move(receipt));
 }
 
-void OrderedBatchBuilder::pause() {
+void OrderedBatchBuilder::idle() {
   flush();
   sink_.idle();
 }
 
-void OrderedBatchBuilder::end() {
+void OrderedBatchBuilder::finish() {
   flush();
   sink_.finish();
 }
 
+void OrderedBatchBuilder::abandon() {
+  process_records_.receipts.clear();
+  samples_.receipts.clear();
+  sink_.abandon();
+}
+
+std::size_t OrderedBatchBuilder::pending_bytes(const capture::Batch& batch) const {
+  return compressor_ && &batch == &samples_ ? compressor_->pending_bytes() : batch.used;
+}
+
 void OrderedBatchBuilder::flush() {
-  try {
-    for (capture::Batch& batch : batches_) {
-      if (batch.used != 0) write(batch);
-    }
-  } catch (...) {
-    for (capture::Batch& batch : batches_) {
-      for (const capture::RecordCount& tally : batch.tallies) pipeline_.ledger.unrecord(tally);
-      batch.tallies.clear();
-    }
-    throw;
-  }
+  // Process records go first, so that a file that is cut short has the maps of its last samples.
+  write(process_records_);
+  if (compressor_) samples_.used = compressor_->seal(samples_.storage);
+  write(samples_);
   // The records are in order, so a round may end anywhere.
   sink_.end_round();
 }
 
 void OrderedBatchBuilder::write(capture::Batch& batch) {
-  if (sink_.full()) make_room_();
-  if (batch.kind == Kind::samples && compressor_) {
-    batch.used = compressor_->pack(batch.records(), frame_);
-    std::swap(batch.storage, frame_);
-  }
-  pipeline_.size_limit.spend(batch.used);
-  const auto empty = [&] {
-    batch.used = 0;
-    batch.tallies.clear();
-  };
-  try {
-    sink_.write(batch);
-  } catch (...) {
-    // A sink answers for the batches that it has been given.
-    empty();
-    throw;
-  }
-  empty();
+  if (batch.used == 0) return;
+  size_limit_.spend(batch.used);
+  // No sink after this one keeps a batch, so it is empty again when the call ends.
+  sink_.write(capture::BatchPtr(&batch, {}));
 }
 
 }  // namespace collect::sinks

@@ -1,41 +1,39 @@
 #pragma once
 
-#include <array>
-#include <functional>
 #include <optional>
 
-#include "capture/pipeline.h"
 #include "capture/sink.h"
+#include "capture/stop_conditions.h"
 #include "format/compression.h"
-#include "stream/consumer.h"
 
 namespace collect::sinks {
 
-/// Packs an ordered stream into batches again, for a sink. Compression and the size limit, which
-/// are otherwise the readers' work, apply here.
-class OrderedBatchBuilder final : public stream::Consumer {
+/// Packs records that have been put in time order into batches again, for the file. It runs on the
+/// writer's thread. Compression and the size limit are the readers' work in other runs, but apply
+/// here, since the ordered stream needs plain records and toggles may still drop some.
+class OrderedBatchBuilder {
  public:
-  /// `make_room` is called when the sink is full.
-  OrderedBatchBuilder(capture::Pipeline& pipeline, capture::Sink& sink, int compression_level,
-                      std::function<void()> make_room);
+  OrderedBatchBuilder(capture::Sink& sink, capture::SizeLimit& size_limit, int compression_level);
 
-  void begin(const format::Metadata&, const format::Schema&) override {}
-  void take(format::Bytes record) override;
-  void pause() override;
-  void end() override;
+  void add(format::Bytes record, capture::Receipt receipt);
+  /// These flush the open batches, or drop them, and then mean what the sink's calls do.
+  void idle();
+  void finish();
+  void abandon();
 
  private:
+  /// Of records as they were added, before compression.
+  [[nodiscard]] std::size_t pending_bytes(const capture::Batch& batch) const;
   void flush();
   void write(capture::Batch& batch);
 
-  capture::Pipeline& pipeline_;
   capture::Sink& sink_;
-  std::function<void()> make_room_;
+  capture::SizeLimit& size_limit_;
+  /// If there is one, samples wait in it instead of in their batch.
   std::optional<format::Compressor> compressor_;
   format::Buffer memory_;
-  /// Process records first, as they are written.
-  std::array<capture::Batch, 2> batches_;
-  std::span<std::byte> frame_;
+  capture::Batch process_records_;
+  capture::Batch samples_;
 };
 
 }  // namespace collect::sinks

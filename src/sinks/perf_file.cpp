@@ -1,6 +1,6 @@
 #include "sinks/perf_file.h"
 
-#include <algorithm>
+#include <utility>
 
 #include "os/files.h"
 #include "os/output_closed.h"
@@ -30,17 +30,17 @@ PerfFile::PerfFile(perfdata::Destination& destination, perfdata::Appender& appen
   data_start_ = appender_.appended();
   append(format::encode_id_index(metadata_));
   appender_.flush();
-  check();
+  settle();
 }
 
 PerfFile::~PerfFile() { appender_.abandon(); }
 
-void PerfFile::write(const capture::Batch& batch) {
+void PerfFile::write(capture::Batch& batch) {
   batch_bytes_ += batch.used;
   if (batch.kind == capture::Batch::Kind::process_records && !destination_.is_stream()) {
     build_ids_.add(batch.records());
   }
-  append(batch.records(), batch.tallies);
+  append(batch.records(), batch.receipts);
   rounds_.add_records();
 }
 
@@ -56,14 +56,14 @@ void PerfFile::end_round() {
 
 void PerfFile::idle() {
   appender_.idle();
-  check();
+  settle();
 }
 
 void PerfFile::finish() {
   // With these, perf delivers every sample even if we are killed between the two writes below.
   for (unsigned i = 0; i < format::kClosingRounds; ++i) append(format::round_marker());
   appender_.flush();
-  check();
+  settle();
   if (destination_.is_stream()) return;
   const auto ends =
       format::encode_file_ends(metadata_, build_ids_.build_ids(), data_start_, whole_end_);
@@ -72,32 +72,30 @@ void PerfFile::finish() {
   if (error == 0 && ::close(::dup(destination_.fd())) != 0 && errno != EBADF) error = errno;
   if (error == 0) error = os::write_all(destination_.fd(), ends.header, 0);
   if (error != 0) fail(error);
-  ledger_.output_bytes() += ends.tail.size();
+  ledger_.add_output_bytes(ends.tail.size());
 }
 
-void PerfFile::append(format::Bytes records, std::span<const capture::RecordCount> tallies) {
+void PerfFile::append(format::Bytes records, std::span<capture::Receipt> receipts) {
   const std::uint64_t end = appender_.appended() + records.size();
-  for (const capture::RecordCount& tally : tallies) unwritten_.push_back({end, tally});
-  if (tallies.empty()) unwritten_.push_back({end, {0, 0}});
-  ledger_.output_bytes() += records.size();
+  for (capture::Receipt& receipt : receipts) unwritten_.push_back({end, std::move(receipt)});
+  if (receipts.empty()) unwritten_.push_back({end, {}});
   appender_.append(records);
-  check();
+  settle();
 }
 
-void PerfFile::check() {
-  const auto first = std::find_if(unwritten_.begin(), unwritten_.end(), [&](const Unwritten& part) {
-    return part.end > appender_.written();
-  });
-  if (first != unwritten_.begin()) whole_end_ = std::prev(first)->end;
-  unwritten_.erase(unwritten_.begin(), first);
+void PerfFile::settle() {
+  auto next = unwritten_.begin();
+  for (; next != unwritten_.end() && next->end <= appender_.written(); ++next) {
+    next->receipt.commit();
+    ledger_.add_output_bytes(next->end - std::exchange(whole_end_, next->end));
+  }
+  unwritten_.erase(unwritten_.begin(), next);
   if (appender_.error() != 0) fail(appender_.error());
 }
 
 void PerfFile::fail(int error) {
-  for (const Unwritten& part : unwritten_) {
-    if (part.tally.count != 0) ledger_.unrecord(part.tally);
-  }
-  if (!unwritten_.empty()) ledger_.output_bytes() -= unwritten_.back().end - whole_end_;
+  failed_ = true;
+  for (Unwritten& part : unwritten_) part.receipt.drop(capture::DropReason::output_failed);
   if (error == EPIPE || error == ECONNRESET) throw os::OutputClosed();
   if (!destination_.is_stream()) {
     [[maybe_unused]] const int ignored =

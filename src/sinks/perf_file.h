@@ -8,10 +8,12 @@
 
 namespace collect::sinks {
 
-/// One perf.data that is being written, and that perf can read at every moment.
+/// One perf.data that is being written, and that perf can read at every moment. Only the writer's
+/// thread uses it.
 ///
-/// When a write fails, the file is cut back to its last whole batch, the ledger learns what it does
-/// not hold, and the call throws.
+/// It keeps each batch's receipts until the appender has written the whole batch, and commits them
+/// then. When a write fails, the file is cut back to its last whole batch, the other receipts are
+/// dropped, and the call throws.
 class PerfFile {
  public:
   /// Returns with the header written.
@@ -21,27 +23,31 @@ class PerfFile {
   PerfFile& operator=(const PerfFile&) = delete;
   ~PerfFile();
 
-  void write(const capture::Batch& batch);
+  /// Takes the batch's receipts.
+  void write(capture::Batch& batch);
   /// Process records that came from no ring.
   void describe(format::Bytes records);
   void end_round();
   void idle();
-  /// Turns the stream into an ordinary file, if it is in a file.
+  /// Ends the stream. In a regular file, it then adds the tail and header of an ordinary perf.data.
   void finish();
 
+  [[nodiscard]] bool has_failed() const { return failed_; }
   /// What `write` and `describe` have been given.
   [[nodiscard]] std::uint64_t batch_bytes() const { return batch_bytes_; }
   [[nodiscard]] std::uint64_t description_bytes() const { return description_bytes_; }
 
  private:
-  /// Some records that may not be on the disk yet, and where they end.
+  /// Records that the appender has been given, but may not have written yet.
   struct Unwritten {
+    /// The file offset at which their batch ends.
     std::uint64_t end;
-    capture::RecordCount tally;
+    capture::Receipt receipt;
   };
 
-  void append(format::Bytes records, std::span<const capture::RecordCount> tallies = {});
-  void check();
+  void append(format::Bytes records, std::span<capture::Receipt> receipts = {});
+  /// Commits the batches that have been written, and throws if a write has failed.
+  void settle();
   [[noreturn]] void fail(int error);
 
   perfdata::Destination& destination_;
@@ -55,6 +61,7 @@ class PerfFile {
   std::uint64_t whole_end_ = 0;
   std::uint64_t batch_bytes_ = 0;
   std::uint64_t description_bytes_ = 0;
+  bool failed_ = false;
   format::PendingRoundMarkers rounds_;
 };
 

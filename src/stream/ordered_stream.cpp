@@ -14,11 +14,15 @@ format::Bytes record_at(const std::byte* start) {
 
 }  // namespace
 
-OrderedStream::~OrderedStream() {
+void OrderedStream::discard() {
   for (const Run& run : runs_) {
-    for (const Entry* entry = run.head; entry != nullptr; entry = entry->next)
+    for (const Entry* entry = run.head; entry != nullptr; entry = entry->next) {
       entry->storage->unpin();
+      free_entry(*entry);
+    }
   }
+  runs_.clear();
+  tail_ = nullptr;
 }
 
 bool OrderedStream::comes_after(const Run& a, const Run& b) {
@@ -83,7 +87,7 @@ void OrderedStream::deliver_oldest() {
   constexpr std::ptrdiff_t kAhead = 8;
   if (entry.slab->entries.data() + entry.slab->used - &entry > kAhead)
     __builtin_prefetch((&entry)[kAhead].record);
-  // Deliver before unlinking: if the consumer throws, the destructor still finds the entry's pin.
+  // Deliver before unlinking: if the consumer throws, `discard` still finds the entry's pin.
   deliver_(record_at(entry.record));
   if (entry.time < delivered_time_) ++statistics_.late;
   delivered_time_ = std::max(delivered_time_, entry.time);

@@ -33,8 +33,7 @@ class OrderedStream {
       : pool_(pool), deliver_(std::move(deliver)), cap_bytes_(cap_bytes) {}
   OrderedStream(const OrderedStream&) = delete;
   OrderedStream& operator=(const OrderedStream&) = delete;
-  /// Unpins what is still queued, without delivering it.
-  ~OrderedStream();
+  ~OrderedStream() { discard(); }
 
   /// Pins `storage` until the record is delivered. Time 0 means "at once".
   void push(std::uint64_t time, format::Bytes record, Storage& storage);
@@ -42,6 +41,8 @@ class OrderedStream {
   void end_round();
   void deliver_until(std::uint64_t time);
   void flush() { deliver_until(UINT64_MAX); }
+  /// Unpins what is still queued, without delivering it.
+  void discard();
   /// Copies the queued records into the pool's blocks, so that any other storage is given back.
   void copy_out();
 

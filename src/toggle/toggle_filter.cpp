@@ -2,11 +2,11 @@
 
 namespace collect::toggle {
 
-void ToggleFilter::take(format::Bytes record) {
+bool ToggleFilter::lets_through(format::Bytes record) {
   const perf_event_header header = format::header_of(record);
   if (header.type != PERF_RECORD_SAMPLE) {
     toggles_.follow(record);
-    return next_.take(record);
+    return true;
   }
 
   capture::Ledger& ledger = pipeline_.ledger;
@@ -19,9 +19,7 @@ void ToggleFilter::take(format::Bytes record) {
     if (step.opens_window(pipeline_.config.events[i]))
       ++ledger[ledger.ids().id(i, stamp.cpu)].windows;
   }
-  if (step.lets_through(event)) return next_.take(record);
-  --ledger[id].recorded;
-  ++ledger[id].switched_off;
+  return step.lets_through(event);
 }
 
 }  // namespace collect::toggle

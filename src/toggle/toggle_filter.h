@@ -1,28 +1,23 @@
 #pragma once
 
 #include "capture/pipeline.h"
-#include "stream/consumer.h"
 #include "toggle/toggle_state.h"
 
 namespace collect::toggle {
 
-/// Passes a live run's records on, but for the samples of toggled events that are switched off.
-class ToggleFilter final : public stream::Consumer {
+/// Decides which of a live run's samples are switched off, and counts the windows that open. It is
+/// shown every record in time order, on the writer's thread.
+class ToggleFilter {
  public:
-  ToggleFilter(capture::Pipeline& pipeline, bool per_cpu, stream::Consumer& next)
-      : pipeline_(pipeline), toggles_(pipeline.config.events, per_cpu), next_(next) {}
+  ToggleFilter(capture::Pipeline& pipeline, bool per_cpu)
+      : pipeline_(pipeline), toggles_(pipeline.config.events, per_cpu) {}
 
-  void begin(const format::Metadata& metadata, const format::Schema& schema) override {
-    next_.begin(metadata, schema);
-  }
-  void take(format::Bytes record) override;
-  void pause() override { next_.pause(); }
-  void end() override { next_.end(); }
+  /// Returns false for a sample of an event that is switched off.
+  bool lets_through(format::Bytes record);
 
  private:
   capture::Pipeline& pipeline_;
   ToggleState toggles_;
-  stream::Consumer& next_;
 };
 
 }  // namespace collect::toggle
