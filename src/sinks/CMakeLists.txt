@@ -1,2 +1,2 @@
 collect_folder(HALF recording
-  USES os format tasks stream perfdata capture)
+  USES os format tasks stream perfdata decode capture)

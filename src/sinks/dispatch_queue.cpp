@@ -1,5 +1,9 @@
 #include "sinks/dispatch_queue.h"
 
+#include <utility>
+
+#include "os/units.h"
+
 namespace collect::sinks {
 namespace {
 
@@ -41,8 +45,16 @@ void DispatchQueue::pause() {
   wakeup_.signal();
 }
 
+void DispatchQueue::end() {
+  pause();
+  const std::scoped_lock lock(mutex_);
+  stream_ended_ = true;
+  wakeup_.signal();
+}
+
 void DispatchQueue::dispatch() {
   const std::scoped_lock one_at_a_time(dispatching_);
+  bool is_last = false;
   {
     const std::scoped_lock lock(mutex_);
     wakeup_.clear();
@@ -51,15 +63,17 @@ void DispatchQueue::dispatch() {
     if (taken_.empty()) taken_.swap(waiting_);
     taken_.insert(taken_.end(), waiting_.begin(), waiting_.end());
     waiting_.clear();
+    is_last = stream_ended_;
     has_room_.notify_one();
   }
-  if (taken_.empty()) return;
+  if (taken_.empty() && !is_last) return;
   if (!schema_) consumer_.begin(metadata_, schema_.emplace(metadata_.events));
   try {
     format::for_each_record(taken_, [&](format::Bytes record) {
       dispatched_ += record.size();
       consumer_.take(record);
     });
+    if (is_last && !std::exchange(consumer_ended_, true)) consumer_.end();
   } catch (...) {
     wakeup_.signal();
     throw;

@@ -8,11 +8,13 @@
 
 namespace collect::sinks {
 
-/// Carries an ordered stream from the writer's thread to a consumer on the caller's. When the
-/// caller falls behind, the writer waits.
+/// Carries an ordered stream from the writer's thread to a consumer on the library user's thread,
+/// so that the user's handlers need no locks and never run at real-time priority. When the user
+/// falls behind, the writer waits.
 class DispatchQueue final : public stream::Consumer {
  public:
-  /// While one of these exists the writer does not wait, since the caller may be waiting for it.
+  /// While one of these exists, the writer lets the queue grow instead of waiting. The user's
+  /// thread holds one whenever it waits for the writer, or the two would wait for each other.
   class NoBlockScope {
    public:
     explicit NoBlockScope(DispatchQueue* queue);
@@ -29,7 +31,7 @@ class DispatchQueue final : public stream::Consumer {
   void begin(const format::Metadata& metadata, const format::Schema& schema) override;
   void take(format::Bytes record) override;
   void pause() override;
-  void end() override { pause(); }
+  void end() override;
 
   /// Polls readable while records wait.
   [[nodiscard]] int fd() const { return wakeup_.fd(); }
@@ -39,20 +41,24 @@ class DispatchQueue final : public stream::Consumer {
  private:
   stream::Consumer& consumer_;
   os::EventFd wakeup_;
-  /// The writer's.
+  /// Only the writer's thread uses this.
   format::Buffer filling_;
 
+  /// Shared by the two threads, under `mutex_`.
   std::mutex mutex_;
   std::condition_variable has_room_;
   format::Buffer waiting_;
   unsigned no_block_scopes_ = 0;
+  bool stream_ended_ = false;
   format::Metadata metadata_;
 
-  /// The dispatcher's.
+  /// Only for the thread in `dispatch`, under `dispatching_`.
   std::mutex dispatching_;
   std::optional<format::Schema> schema_;
   format::Buffer taken_;
+  /// How much of `taken_` the consumer has had.
   std::size_t dispatched_ = 0;
+  bool consumer_ended_ = false;
 };
 
 }  // namespace collect::sinks

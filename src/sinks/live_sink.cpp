@@ -13,7 +13,6 @@ LiveSink::LiveSink(format::Metadata metadata, capture::Pipeline& pipeline, Recei
       pipeline_(pipeline),
       receivers_(std::move(receivers)),
       queued_(pipeline.config.ids.last() + 1),
-      cpu_times_(pipeline.config.ids.last() / pipeline.config.ids.events()),
       stream_(
           pool_, [this](format::Bytes record) { deliver(record); },
           std::max<std::size_t>(stream::OrderedStream::kDefaultCapBytes, pipeline.queues.bytes())) {
@@ -49,23 +48,13 @@ void LiveSink::write(capture::BatchPtr batch) {
   lease.hold(std::move(batch));
   {
     const stream::Pin pin(lease);
-    format::for_each_record(
-        records, [&](format::Bytes record) { stream_.push(time_of(record), record, lease); });
+    format::for_each_record(records, [&](format::Bytes record) {
+      const std::uint64_t time = pipeline_.config.layout.stamp_of(record).time;
+      stream_.push(loss_placement_.sort_time(record, time, stream_.delivered_time()), record,
+                   lease);
+    });
   }
   if (leased_batches_ > pipeline_.queues.capacity() / 8) stream_.copy_out();
-}
-
-std::uint64_t LiveSink::time_of(format::Bytes record) {
-  const perf_event_header header = format::header_of(record);
-  const std::uint64_t time = pipeline_.config.layout.stamp_of(record).time;
-  if (format::is_process_record(header.type)) return time;
-  CpuTimes& cpu = cpu_times_[format::Layout::id_of(record) % cpu_times_.size()];
-  if (header.type == PERF_RECORD_LOST && cpu.before_overflow == 0) {
-    cpu.before_overflow = cpu.last_record;
-  }
-  if (header.type != PERF_RECORD_LOST_SAMPLES) return cpu.last_record = time;
-  const std::uint64_t gap = std::exchange(cpu.before_overflow, 0);
-  return std::max(gap != 0 ? gap : cpu.last_record, stream_.delivered_time());
 }
 
 capture::Receipt LiveSink::take_receipt(format::Bytes record) {

@@ -6,6 +6,7 @@
 
 #include "capture/pipeline.h"
 #include "capture/sink.h"
+#include "decode/loss_placement.h"
 #include "os/thread_checker.h"
 #include "sinks/ordered_batch_builder.h"
 #include "stream/consumer.h"
@@ -55,17 +56,8 @@ class LiveSink final : public capture::Sink {
     capture::BatchPtr batch_;
   };
 
-  /// The times that say where one CPU's next LOST_SAMPLES record belongs.
-  struct CpuTimes {
-    std::uint64_t last_record = 0;
-    /// Of the last record before a ring overflowed, until that loss is reported. Otherwise 0.
-    std::uint64_t before_overflow = 0;
-  };
-
   void deliver(format::Bytes record);
   capture::Receipt take_receipt(format::Bytes record);
-  /// When the record happened. LOST_SAMPLES has time 0, and is placed where the gap began.
-  std::uint64_t time_of(format::Bytes record);
 
   format::Metadata metadata_;
   format::Schema schema_;
@@ -76,7 +68,7 @@ class LiveSink final : public capture::Sink {
   stream::BlockPool pool_;
   std::map<const capture::Batch*, Lease> leases_;
   std::size_t leased_batches_ = 0;
-  std::vector<CpuTimes> cpu_times_;
+  decode::LossPlacement loss_placement_{metadata_};
   stream::OrderedStream stream_;
   os::ThreadChecker writer_thread_;
 };
