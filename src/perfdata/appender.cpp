@@ -14,8 +14,9 @@ constexpr std::uint64_t kUsualWriteBytes = 4 * kMiB;
 constexpr std::uint64_t kLargestWriteBytes = kBufferBytes / 2;
 /// Below this, waiting for the disk costs more than a copy into the page cache.
 constexpr std::uint64_t kSmallestDirectBytes = 256 * kKiB;
-/// Bytes wait for at most twice this, which bounds what a SIGKILL can take.
-constexpr auto kPatience = 150ms;
+/// How often a trickle is flushed. This bounds what a SIGKILL can take, and how far `Progress`
+/// lags.
+constexpr auto kFlushInterval = 150ms;
 
 }  // namespace
 
@@ -61,9 +62,10 @@ void Appender::idle() {
   collect_result(false);
   start(kUsualWriteBytes);
   if (Clock::now() < due_at_) return;
-  if (written_ < due_) flush();
+  // In a flood, large writes have gone past that mark, and none has to be waited for.
+  if (written_ <= due_) flush();
   due_ = appended_;
-  due_at_ = Clock::now() + kPatience;
+  due_at_ = Clock::now() + kFlushInterval;
 }
 
 void Appender::flush() {
@@ -71,6 +73,7 @@ void Appender::flush() {
     start(1);
     collect_result(true);
   }
+  due_ = appended_;
   set_direct(false);
 }
 

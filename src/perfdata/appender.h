@@ -14,7 +14,8 @@ namespace collect::perfdata {
 /// pieces go straight to the disk through io_uring, and the rest through the page cache.
 ///
 /// Only one write is ever in flight, so the file has no hole at any moment. After a failed write,
-/// `error()` is set and further bytes are ignored.
+/// `error()` is set and further bytes are ignored. Use it from the thread that made it, as io_uring
+/// completes writes on that thread.
 class Appender {
  public:
   /// With `pin_memory`, its buffer is registered with io_uring and so counts as locked.
@@ -59,6 +60,7 @@ class Appender {
   /// alike.
   std::uint64_t appended_ = 0;
   std::uint64_t written_ = 0;
+  /// Bytes up to this offset must be written by `due_at_`.
   std::uint64_t due_ = 0;
   Clock::time_point due_at_;
   int error_ = 0;
