@@ -151,10 +151,6 @@ void Reader::for_each_held_record(const Expander::Visit& visit) {
   for (const auto& [cpu, expander] : drainer_.expanders()) expander->for_each_staged_stamp(visit);
 }
 
-void Reader::find_sampled_threads(std::unordered_set<Tid>& threads) {
-  for_each_held_record([&](const format::Stamp& stamp) { threads.insert(stamp.tid); });
-}
-
 void Reader::disable(StopPhase phase) {
   if (phase == StopPhase::housekeeping) stopped_ = true;
   sources_.set_enabled(phase, false);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unordered_set>
-
 #include "capture/source_set.h"
 #include "os/worker.h"
 
@@ -35,8 +33,6 @@ class Reader {
   /// Copies the backward rings; `send_snapshot` then sends the copies, waiting for room.
   void take_snapshot();
   void send_snapshot();
-  /// Adds the threads whose samples the next snapshot would hold.
-  void find_sampled_threads(std::unordered_set<Tid>& threads);
   /// For a flight recorder: visits the thread and time of each record in the copies that
   /// `take_snapshot` has made or, between dumps, in the backward rings themselves.
   void for_each_held_record(const Expander::Visit& visit);

@@ -44,6 +44,8 @@ struct Mmap {
   std::uint32_t flags = 0;
   std::string path{};
   bool kernel = false;
+  /// When it was mapped. This is no field of the record: `TaskTable` fills it in.
+  std::uint64_t since = 0;
 };
 
 /// Code that the kernel made at run time, such as a BPF program.

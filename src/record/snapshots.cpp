@@ -1,5 +1,8 @@
 #include "record/snapshots.h"
 
+#include <algorithm>
+#include <mutex>
+
 namespace collect::record {
 
 void Snapshots::flush_readers() {
@@ -16,30 +19,49 @@ void Snapshots::rotate(sinks::Rotator& rotator) {
 
 void Snapshots::dump(bool last) {
   readers_.on_each([](capture::Reader& reader) { reader.take_snapshot(); });
+  // After this, the writer has every process record that is older than a sample in the snapshots.
   flush_readers();
-  writer_.post([this, last] { sink_.begin_dump(last); }).get();
+  const tasks::SampleTimes samples = find_sample_times();
+  writer_.post([&] { sink_.begin_dump(last, samples); }).get();
   readers_.on_each([](capture::Reader& reader) { reader.send_snapshot(); });
   if (!last) writer_.post([this] { sink_.end_dump(); }).get();
 }
 
 void Snapshots::trim_history() {
-  std::size_t ended = 0;
-  writer_.post([&] { ended = sink_.tasks()->table().history_size(); }).get();
-  if (ended < history_limit_) return;
-  std::mutex mutex;
-  std::unordered_set<Tid> sampled;
-  readers_.on_each([&](capture::Reader& reader) {
-    std::unordered_set<Tid> own;
-    reader.find_sampled_threads(own);
-    const std::scoped_lock lock(mutex);
-    sampled.merge(own);
-  });
+  tasks::TaskTracker& tracker = *sink_.tasks();
+  std::size_t size = 0;
+  std::uint64_t complete_until = 0;
+  // The time is read before the rings are, so that every sample up to it is already in them.
   writer_
       .post([&] {
-        sink_.tasks()->table().forget_history(ended, sampled);
-        history_limit_ = kUsualHistory + sink_.tasks()->table().history_size() * 5 / 4;
+        size = tracker.table().history_size();
+        complete_until = tracker.applied_until();
       })
       .get();
+  if (size < history_limit_) return;
+  const tasks::SampleTimes samples = find_sample_times();
+  writer_
+      .post([&] {
+        tracker.table().forget_history(samples, complete_until);
+        size = tracker.table().history_size();
+      })
+      .get();
+  // Reading the rings costs by the sample, so large rings are read less often.
+  history_limit_ = kUsualHistory + size + std::max(size / 4, samples.size() / 64);
+}
+
+tasks::SampleTimes Snapshots::find_sample_times() {
+  std::mutex mutex;
+  tasks::SampleTimes all;
+  readers_.on_each([&](capture::Reader& reader) {
+    tasks::SampleTimes own;
+    reader.for_each_held_record(
+        [&](const format::Stamp& stamp) { own.add(stamp.tid, stamp.time); });
+    const std::scoped_lock lock(mutex);
+    all.merge(own);
+  });
+  all.sort();
+  return all;
 }
 
 }  // namespace collect::record

@@ -19,13 +19,15 @@ class Snapshots {
   void rotate(sinks::Rotator& rotator);
   /// The last dump is left open, for the end of the run to finish.
   void dump(bool last);
-  /// Forgets ended tasks that no ring holds a sample of, once there are many.
+  /// Forgets the old tasks, names and maps that no sample in the rings needs, once there are many.
   void trim_history();
 
  private:
   static constexpr std::size_t kUsualHistory = 2048;
 
   void flush_readers();
+  /// Of the readers' snapshots during a dump, and of the rings otherwise.
+  tasks::SampleTimes find_sample_times();
 
   capture::ReaderPool& readers_;
   capture::Writer& writer_;

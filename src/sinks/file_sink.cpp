@@ -31,10 +31,10 @@ FileSink::FileSink(Output options, format::Metadata metadata, capture::Ledger& l
 
 void FileSink::write(capture::Batch& batch) {
   writer_thread_.check();
-  if (tracker_ && batch.kind == capture::Batch::Kind::process_records)
-    tracker_->add(batch.records());
-  if (file_) return file_->write(batch);
-  // Between dumps, a flight recorder's output is its table of tasks.
+  const bool has_samples = batch.kind == capture::Batch::Kind::samples;
+  if (tracker_ && !has_samples) tracker_->add(batch.records());
+  if (file_ && (has_samples || !options_.flight_recorder)) return file_->write(batch);
+  // A flight recorder's process records go into its table of tasks, and from there into the dumps.
   for (capture::Receipt& receipt : batch.receipts) receipt.commit();
 }
 
@@ -78,19 +78,18 @@ void FileSink::rotate() {
   add_main_with_timestamp();
   main_ = create_file();
   open(*main_);
+  if (file_ && tracker_) file_->describe(tracker_->describe().records());
   publish_or_divert();
 }
 
-void FileSink::begin_dump(bool last) {
+void FileSink::begin_dump(bool last, const tasks::SampleTimes& samples) {
   // A failure on another thread may have cut the previous dump short.
   if (dump_) end_dump();
-  if (!last) {
-    dump_ = create_file();
-    return open(*dump_);
-  }
-  if (main_->is_removed()) main_ = create_file();
-  open(*main_);
-  publish_or_divert();
+  if (!last) dump_ = create_file();
+  if (last && main_->is_removed()) main_ = create_file();
+  open(last ? *main_ : *dump_);
+  if (file_ && tracker_) file_->describe(tracker_->describe_for(samples).records());
+  if (last) publish_or_divert();
 }
 
 void FileSink::end_dump() {
@@ -156,7 +155,6 @@ void FileSink::add_main_with_timestamp() {
 void FileSink::open(perfdata::Destination& destination) {
   writer_thread_.check();
   file_.emplace(destination, appender_, metadata_, ledger_);
-  if (tracker_) file_->describe(tracker_->describe().records());
 }
 
 void FileSink::close() {

@@ -40,8 +40,9 @@ class FileSink {
   /// Finishes a rotation's file and starts the next.
   void rotate();
 
-  /// A flight recorder writes samples only between these two. For the last dump, call `finish`.
-  void begin_dump(bool last);
+  /// A flight recorder writes only between these two. `samples` are those that will be written.
+  /// For the last dump, call `finish` instead of `end_dump`.
+  void begin_dump(bool last, const tasks::SampleTimes& samples);
   void end_dump();
 
   /// Null unless there is more than one file to describe the tasks to.

@@ -13,29 +13,50 @@ void TaskTracker::add(format::Bytes records) {
     if (type == PERF_RECORD_FORK && stamp.time != 0 && unfollowed_ && unfollowed_(stamp.tid))
       return;
     horizon_.add_record(stamp.time);
-    waiting_.push_back({stamp.time, {record.begin(), record.end()}});
+    waiting_.push_back({stamp.time, waiting_bytes_.size()});
+    format::Encoder(waiting_bytes_).bytes(record);
   });
 }
 
-void TaskTracker::end_round() {
-  const std::uint64_t settled = horizon_.end_round();
-  std::stable_sort(waiting_.begin(), waiting_.end(),
-                   [](const Waiting& a, const Waiting& b) { return a.time < b.time; });
+format::Bytes TaskTracker::record_of(const Waiting& waiting) const {
+  const format::Bytes rest = format::Bytes(waiting_bytes_).subspan(waiting.offset);
+  return rest.first(format::header_of(rest).size);
+}
+
+void TaskTracker::apply_until(std::uint64_t time) {
+  applied_until_ = std::max(applied_until_, time);
+  std::ranges::stable_sort(waiting_, {}, &Waiting::time);
   auto next = waiting_.begin();
-  for (; next != waiting_.end() && next->time <= settled; ++next) {
-    if (auto record = format::decode_process_record(next->record)) {
+  for (; next != waiting_.end() && next->time <= applied_until_; ++next) {
+    if (auto record = format::decode_process_record(record_of(*next))) {
       table_.apply(std::move(*record), next->time);
     }
   }
   waiting_.erase(waiting_.begin(), next);
+
+  format::Buffer rest;
+  for (Waiting& each : waiting_) {
+    const format::Bytes record = record_of(each);
+    each.offset = rest.size();
+    format::Encoder(rest).bytes(record);
+  }
+  waiting_bytes_ = std::move(rest);
 }
 
 format::SynthesizedRecords TaskTracker::describe() const {
   format::SynthesizedRecords out(layout_);
   table_.describe(out);
   for (const Waiting& each : waiting_) {
-    if (format::header_of(each.record).type != PERF_RECORD_EXIT) out.add_encoded(each.record);
+    const format::Bytes record = record_of(each);
+    if (format::header_of(record).type != PERF_RECORD_EXIT) out.add_encoded(record);
   }
+  return out;
+}
+
+format::SynthesizedRecords TaskTracker::describe_for(const SampleTimes& samples) {
+  apply_until(samples.newest());
+  format::SynthesizedRecords out(layout_);
+  table_.describe(out, samples);
   return out;
 }
 

@@ -8,7 +8,7 @@ import pytest
 
 import restrict
 import viewers
-from harness import EVENT, Control, scale, wait_for
+from harness import CPUS, EVENT, Control, scale, wait_for
 
 EVENTS = scale(400_000, 5_000_000)
 
@@ -123,6 +123,26 @@ def test_a_dump_keeps_old_samples_names_through_fork_churn(lab):
                f"{lab.stress} syscalls -n 100; {lab.stress} forks -n 0 -t 6000; sleep 0.5")
     rows = viewers.script(lab.data, "comm,ip,dso")
     assert sum(bool(re.match(r"\s*collect-stress .*libc", row)) for row in rows) == 100
+
+
+def test_a_dump_tells_a_library_from_the_one_that_took_its_place(lab):
+    lab.record("-e", "page-faults:u", "-c", 1, "--overwrite", lab.stress, "plugins", "-n", 1200,
+               "-t", 3)
+    by_perf = viewers.functions(lab.data)
+    assert (by_perf["stress_first"], by_perf["stress_second"]) == (900, 300)
+    ours, _ = lab.run(lab.collect, "script", "-F", "ip,sym")
+    assert (ours.count("stress_first"), ours.count("stress_second")) == (900, 300)
+
+
+def test_a_dump_holds_only_the_names_that_its_samples_had(lab):
+    jobs = 20_000
+    summary = lab.record("-e", EVENT, "--overwrite", "-m", 2, "taskset", "-c", CPUS[0],
+                         lab.stress, "renames", "-n", jobs, "-t", 1)
+    assert summary["process_records"]["lost"] == 0
+    names = [row.strip() for row in viewers.script(lab.data, "comm")]
+    assert len(names) > 50
+    assert names == [f"job-{job}" for job in range(jobs - len(names), jobs)]
+    assert viewers.record_counts(lab.data)["COMM"] < len(names) + 10
 
 
 def test_an_event_causes_a_dump(lab):

@@ -1,6 +1,9 @@
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <random>
+
 #include "tasks/task_tracker.h"
 
 namespace collect::tasks {
@@ -53,15 +56,124 @@ TEST(TaskTable, ThreadsShareMapsChildrenCopyThemAndExecDropsThem) {
   EXPECT_EQ(table.history_size(), 0U);
 }
 
-TEST(TaskTable, HistoryIsKeptOnlyForThreadsThatAreAskedFor) {
-  TaskTable table(true);
-  for (int pid = 2; pid < 12; ++pid) {
-    table.apply(Fork{Pid{pid}, Pid{1}, Tid{pid}, Tid{1}}, 1);
-    table.apply(format::Exit{Pid{pid}, Tid{pid}}, 2);
-  }
-  table.forget_history(8, {Tid{3}});
-  EXPECT_EQ(table.history_size(), 3U);
+SampleTimes samples_at(const std::vector<std::pair<int, std::uint64_t>>& samples) {
+  SampleTimes times;
+  for (const auto& [tid, time] : samples) times.add(Tid{tid}, time);
+  times.sort();
+  return times;
 }
+
+/// What a reader of a dump knows at `time`.
+TaskTable read_until(const format::SynthesizedRecords& dump, std::uint64_t time) {
+  std::multimap<std::uint64_t, format::Bytes> in_order;
+  format::for_each_record(dump.records(), [&](format::Bytes record) {
+    in_order.emplace(format::Layout(0).stamp_of(record).time, record);
+  });
+  TaskTable reader(false);
+  for (const auto& [when, record] : in_order) {
+    const auto decoded = format::decode_process_record(record);
+    if (when <= time && decoded) reader.apply(*decoded, when);
+  }
+  return reader;
+}
+
+TEST(TaskTable, HistoryIsKeptOnlyForSamplesAndForTimesThatMayStillGetSome) {
+  TaskTable table(true);
+  table.apply(Comm{Pid{1}, Tid{1}, "first"}, 0);
+  for (int i = 2; i < 102; ++i) {
+    const auto time = static_cast<std::uint64_t>(i) * 10;
+    table.apply(Fork{Pid{i}, Pid{1}, Tid{i}, Tid{1}}, time);
+    table.apply(format::Exit{Pid{i}, Tid{i}}, time + 1);
+    table.apply(Comm{Pid{1}, Tid{1}, "job"}, time + 2);
+    table.apply(code(1, 100, 10, "plugin"), time + 3);
+  }
+  EXPECT_EQ(table.history_size(), 299U);
+  const SampleTimes samples = samples_at({{3, 35}, {1, 505}});
+  table.forget_history(samples, 1005);
+  EXPECT_EQ(table.history_size(), 6U);
+  // Task 3, whose sample came after its exit; and the name and the map that task 1 had at 505.
+  table.forget_history(samples, UINT64_MAX);
+  EXPECT_EQ(table.history_size(), 3U);
+  table.forget_history({}, UINT64_MAX);
+  EXPECT_EQ(table.history_size(), 0U);
+}
+
+/// Draws forks, execs, renames, maps, kernel symbols and exits, with few ids so that they are
+/// reused.
+class TaskHistoryTest : public testing::TestWithParam<unsigned> {
+ protected:
+  void apply(const format::ProcessRecord& record) {
+    recorder.apply(record, now);
+    truth.apply(record, now);
+  }
+
+  void step() {
+    now += 2;
+    const auto [tid, pid] = *std::next(live.begin(), static_cast<int>(random() % live.size()));
+    const int other = 2 + static_cast<int>(random() % 12);
+    const auto in_process = [&](int of) {
+      return std::ranges::count_if(live, [of](const auto& each) { return each.second == of; });
+    };
+    const std::string name = std::to_string(now);
+    const auto choice = random() % 8;
+    if (choice < 2 && !live.contains(other) && in_process(other) == 0) {
+      live[other] = choice == 0 ? pid : other;
+      apply(Fork{Pid{live[other]}, Pid{pid}, Tid{other}, Tid{tid}});
+    } else if (choice == 2 && tid != pid) {
+      live.erase(tid);
+      apply(format::Exit{Pid{pid}, Tid{tid}});
+    } else if (choice == 2 && tid != 1 && in_process(pid) == 1) {
+      live.erase(tid);
+      apply(format::Exit{Pid{pid}, Tid{pid}});
+    } else if (choice == 3 || choice == 4) {
+      apply(Comm{Pid{pid}, Tid{tid}, name, choice == 3 && in_process(pid) == 1});
+    } else if (choice == 5) {
+      apply(format::KernelSymbol{100, 10, 1, random() % 3 == 0, name});
+    } else {
+      apply(code(pid, 100 + random() % 8, 1 + random() % 4, name));
+    }
+  }
+
+  static std::string view(const TaskTable& table, int tid) {
+    if (table.find(Tid{tid}) == nullptr) return "unknown";
+    const format::KernelSymbol* symbol = table.find_kernel_symbol(100);
+    std::string all = table.find(Tid{tid})->name.value_or("") + " " + (symbol ? symbol->name : "");
+    for (std::uint64_t at = 100; at < 112; ++at) all += " " + path_at(table, tid, at);
+    return all;
+  }
+
+  std::mt19937_64 random{GetParam()};
+  TaskTable recorder{true};
+  TaskTable truth{false};
+  /// Each thread's process.
+  std::map<int, int> live{{1, 1}};
+  std::uint64_t now = 0;
+};
+
+TEST_P(TaskHistoryTest, EachSampleInADumpMeetsTheNamesAndMapsOfItsOwnMoment) {
+  constexpr std::size_t kRingSamples = 12;
+  apply(Comm{Pid{1}, Tid{1}, "init"});
+  std::vector<std::pair<int, std::uint64_t>> ring;
+  std::map<std::uint64_t, std::string> seen;
+  for (int i = 1; i <= 2000; ++i) {
+    step();
+    if (random() % 20 == 0) {
+      const int tid = std::next(live.begin(), static_cast<int>(random() % live.size()))->first;
+      if (ring.size() == kRingSamples) ring.erase(ring.begin());
+      ring.emplace_back(tid, now + 1);
+      seen[now + 1] = view(truth, tid);
+    }
+    if (i % 70 != 0) continue;
+    recorder.forget_history(samples_at(ring), now);
+    // At most a task, its main thread, the one before an exec, a name, a symbol and the maps.
+    ASSERT_LE(recorder.history_size(), kRingSamples * (5 + 11) + live.size());
+    format::SynthesizedRecords dump(format::Layout(0));
+    recorder.describe(dump, samples_at(ring));
+    for (const auto& [tid, time] : ring) ASSERT_EQ(view(read_until(dump, time), tid), seen[time]);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, TaskHistoryTest, testing::Range(0U, 4U));
 
 TEST(TaskTracker, RecordsFromTwoCpusAreAppliedInTimeOrder) {
   const format::Layout layout(0);
