@@ -70,6 +70,7 @@ void FileSeries::report(Summary& summary) const {
     // Finished files are often taken away during the run, to be compressed or uploaded.
     if (!file.name.status()) continue;
     summary.files.push_back(file.name.path());
+    summary.file_bytes += file.bytes;
   }
 }
 

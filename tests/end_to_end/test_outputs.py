@@ -3,6 +3,8 @@
 import os
 import re
 import signal
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -75,12 +77,9 @@ def test_children_that_are_not_followed_do_not_pile_up_in_later_files(lab):
 
 
 def test_rotation_by_signal_keeps_the_newest_files(lab):
-    recorder = lab.start("-e", EVENT, "--switch-output", "--switch-max-files", 2, "sh", "-c",
-                         f"while read n; do {lab.stress} syscalls -n $n; echo done; done")
+    recorder = start_steps(lab, "--switch-output", "--switch-max-files", 2)
     for events in (10, 20, 30):
-        recorder.stdin.write(b"%d\n" % events)
-        recorder.stdin.flush()
-        recorder.expect("done")
+        step(recorder, events)
         before = stamped(lab)
         if events != 30:
             recorder.send_signal(signal.SIGUSR2)
@@ -91,12 +90,103 @@ def test_rotation_by_signal_keeps_the_newest_files(lab):
     assert not lab.data.exists()
 
 
+def start_steps(lab, *flags):
+    """A recording whose workload makes as many events as it is told, step by step."""
+    return lab.start("-e", EVENT, *flags, "sh", "-c",
+                     f"while read n; do {lab.stress} syscalls -n $n; echo done; done")
+
+
+def step(recorder, events):
+    recorder.stdin.write(b"%d\n" % events)
+    recorder.stdin.flush()
+    recorder.expect("done")
+
+
+def stepped(*paths):
+    """The samples of the steps. The shell makes one of its own."""
+    return sum(viewers.count_by(path, "comm")["collect-stress"] for path in paths)
+
+
+def finish_steps(recorder, status=0):
+    recorder.stdin.close()
+    return recorder.finish(status)
+
+
+def test_a_removed_output_is_not_reported_as_written(lab):
+    recorder = start_steps(lab)
+    lab.data.unlink()
+    step(recorder, 10)
+    assert finish_steps(recorder, 125)["files"] == []
+    assert "'perf.data' was removed during the run, so the recording is gone" in recorder.messages
+    assert "to perf.data" not in recorder.messages
+
+
+@pytest.mark.parametrize("flags", [[], ["--switch-output"]])
+def test_a_moved_output_is_reported_where_it_is(lab, flags):
+    recorder = start_steps(lab, *flags)
+    moved = lab.data.rename(lab.dir.resolve() / "moved")
+    lab.data.write_text("another's")
+    step(recorder, 10)
+    assert finish_steps(recorder)["files"] == [str(moved)]
+    assert stepped(moved) == 10 and lab.data.read_text() == "another's"
+
+
+def test_a_rotation_starts_a_new_file_when_one_is_removed(lab):
+    recorder = start_steps(lab, "--switch-output")
+    lab.data.unlink()
+    wait_for(lambda: "was removed during the run" in recorder.messages, "the note", 20)
+    step(recorder, 10)
+    summary = finish_steps(recorder)
+    assert [path.name for path in stamped(lab)] == summary["files"]
+    assert stepped(*stamped(lab)) == 10
+
+
+def test_a_live_recording_is_not_displaced(lab):
+    recorder = start_steps(lab)
+    second = lab.launch("-e", EVENT, "touch", "started")
+    second.finish(125)
+    assert "'perf.data' is being written by another recording" in second.messages
+    step(recorder, 10)
+    finish_steps(recorder)
+    assert stepped(lab.data) == 10
+    assert not (lab.dir / "started").exists() and not (lab.dir / "perf.data.old").exists()
+
+
+@pytest.mark.parametrize("earlier", [None, "earlier"])
+def test_a_rotation_follows_a_link_to_another_file_system(lab, earlier):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as far:
+        assert os.stat(far).st_dev != lab.dir.stat().st_dev
+        target = Path(far, "target")
+        if earlier:
+            target.write_text(earlier)
+        lab.data.symlink_to(target)
+        summary = lab.record("-e", EVENT, "--switch-output=64K", lab.stress, "syscalls", "-n", 9000)
+        files = sorted(Path(far).glob("target.2*"))
+        assert [str(path) for path in files] == summary["files"] and len(files) > 1
+        assert viewers.distinct(*files) == 9000 and lab.data.is_symlink()
+
+
+def test_process_records_count_towards_a_rotations_size(lab):
+    recorder = lab.start("-e", EVENT, "--switch-output=16K", "sh", "-c",
+                         f"{lab.stress} threads -n 0 -t 400; read x")
+    wait_for(lambda: stamped(lab), "a file without samples to be full", 20)
+    recorder.tell()
+    recorder.finish()
+
+
+def test_attrs_are_no_longer_than_they_need_be(lab):
+    lab.record("-e", "cpu-clock", "true")
+    # PERF_ATTR_SIZE_VER3, which ends with the clock's id.
+    assert int.from_bytes(lab.data.read_bytes()[16:24], "little") - 16 <= 96
+    assert viewers.attrs(lab.data)[0][1]["type"] == "1"
+
+
 @pytest.mark.parametrize("flags", [[], ["-z"]])
 def test_dumps_resolve_processes_that_have_exited(lab, flags):
     control = Control(lab)
-    step = f"{lab.stress} spin --ms 700 -t 4; echo done; read x"
+    spin = f"{lab.stress} spin --ms 700 -t 4; echo done; read x"
     recorder = lab.launch("-e", "cpu-clock", "--overwrite", "-m", 4, control.flag, *flags,
-                          "sh", "-c", f"{step}; {step}; {step}")
+                          "sh", "-c", f"{spin}; {spin}; {spin}")
     recorder.expect("done")
     assert not list(lab.dir.glob("perf.data*"))
     recorder.send_signal(signal.SIGUSR2)
@@ -130,7 +220,7 @@ def test_a_dump_tells_a_library_from_the_one_that_took_its_place(lab):
                "-t", 3)
     by_perf = viewers.functions(lab.data)
     assert (by_perf["stress_first"], by_perf["stress_second"]) == (900, 300)
-    ours, _ = lab.run(lab.collect, "script", "-F", "ip,sym")
+    ours, _ = lab.run(lab.collect, "script", "-i", lab.data, "-F", "ip,sym")
     assert (ours.count("stress_first"), ours.count("stress_second")) == (900, 300)
 
 

@@ -207,6 +207,25 @@ TEST_F(SinksTest, ProcessRecordsAloneFillAFile) {
   EXPECT_TRUE(requests.take_snapshot());
 }
 
+TEST_F(SinksTest, TheSummaryHasOnlyTheFilesThatAreLeft) {
+  options.output.rotation = Rotation{.max_files = 3};
+  start();
+  for (int i = 0; i < 4; ++i) {
+    write_samples(10);
+    chain->rotator()->rotate();
+  }
+  EXPECT_FALSE(record(1, 10));
+  auto names = os::list_directory(directory.path());
+  std::ranges::sort(names);
+  ASSERT_EQ(names.size(), 3U);
+  fs::remove(directory.path() + "/" + names[0]);
+
+  const Summary summary = report();
+  ASSERT_EQ(summary.files.size(), 2U);
+  EXPECT_EQ(sample_times(summary.files[0]), numbers(31, 10));
+  EXPECT_EQ(summary.file_bytes, fs::file_size(summary.files[0]) + fs::file_size(summary.files[1]));
+}
+
 TEST_F(SinksTest, SamplesThatAreHeldWhenARotationFailsAreLost) {
   options.output.rotation = Rotation{};
   start();
