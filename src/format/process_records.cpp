@@ -98,9 +98,18 @@ void SynthesizedRecords::add(const Fork& fork, std::uint64_t time) {
 }
 
 void SynthesizedRecords::add(const Mmap& mmap, std::uint64_t time) {
+  // A maps file can show a longer path than any that a reader has room for.
+  const std::string_view path = std::string_view(mmap.path).substr(0, 4095);
   unsigned misc = mmap.kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
   if (!(mmap.protection & PROT_EXEC)) misc |= PERF_RECORD_MISC_MMAP_DATA;
   if (!mmap.build_id.empty()) misc |= kMiscBuildId;
+  // `perf sched timehist` reads no MMAP2, and would leave every kernel frame unnamed.
+  if (mmap.kernel) {
+    append(PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, time, [&](Encoder& out) {
+      out.raw(mmap.pid).raw(mmap.tid).u64(mmap.start).u64(mmap.length).u64(mmap.offset);
+      out.text(path, 8);
+    });
+  }
   append(PERF_RECORD_MMAP2, misc, time, [&](Encoder& out) {
     out.raw(mmap.pid).raw(mmap.tid).u64(mmap.start).u64(mmap.length).u64(mmap.offset);
     if (mmap.build_id.empty()) {
@@ -109,8 +118,7 @@ void SynthesizedRecords::add(const Mmap& mmap, std::uint64_t time) {
       const std::string_view id = std::string_view(mmap.build_id).substr(0, kMaxBuildIdBytes);
       out.u8(id.size()).zeros(3).bytes(bytes_of(id)).zeros(kMaxBuildIdBytes - id.size());
     }
-    // A maps file can show a longer path than any that a reader has room for.
-    out.u32(mmap.protection).u32(mmap.flags).text(std::string_view(mmap.path).substr(0, 4095), 8);
+    out.u32(mmap.protection).u32(mmap.flags).text(path, 8);
   });
 }
 

@@ -23,7 +23,8 @@ OrderedBatchBuilder::OrderedBatchBuilder(capture::Sink& sink, capture::SizeLimit
 
 void OrderedBatchBuilder::add(format::Bytes record, capture::Receipt receipt) {
   const std::uint32_t type = format::header_of(record).type;
-  capture::Batch& batch = format::is_process_record(type) ? process_records_ : samples_;
+  const bool describes_tasks = format::is_process_record(type) || type == PERF_RECORD_MMAP;
+  capture::Batch& batch = describes_tasks ? process_records_ : samples_;
   const std::size_t pending = pending_bytes(batch);
   if (pending + record.size() > kBatchBytes ||
       (pending != 0 && std::cmp_greater_equal(pending, size_limit_.left()))) {

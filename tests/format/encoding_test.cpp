@@ -103,11 +103,14 @@ TEST_P(EncodingTest, ProcessRecordsDecodeToWhatWasEncoded) {
     const std::uint64_t time = random();
     SynthesizedRecords out(layout);
     out.add(record, time);
-    EXPECT_EQ(header_of(out.records()).size, out.records().size());
-    EXPECT_EQ(out.records().size() % 8, 0U);
-    EXPECT_EQ(layout.stamp_of(out.records()).time, time);
-    EXPECT_FALSE(decode_process_record(out.records().first(kHeaderBytes + 4)));
-    return std::get<Record>(decode_process_record(out.records()).value_or(Exit()));
+    // A kernel map is written as an MMAP and then as an MMAP2.
+    Bytes last = out.records();
+    if (header_of(last).type == PERF_RECORD_MMAP) last = last.subspan(header_of(last).size);
+    EXPECT_EQ(header_of(last).size, last.size());
+    EXPECT_EQ(last.size() % 8, 0U);
+    EXPECT_EQ(layout.stamp_of(last).time, time);
+    EXPECT_FALSE(decode_process_record(last.first(kHeaderBytes + 4)));
+    return std::get<Record>(decode_process_record(last).value_or(Exit()));
   };
   for (int i = 0; i < 50; ++i) {
     const Comm comm{Pid{task()}, Tid{task()}, text(15), below(2) == 0};
