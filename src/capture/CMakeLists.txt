@@ -1,3 +1,3 @@
 collect_folder(HALF recording
-  USES os format event
+  USES os format event tasks
   LIBRARIES concurrentqueue)

@@ -105,7 +105,11 @@ void Writer::write(Batch& received) {
   pipeline_.ledger.note_activity();
   if (sink_ == nullptr) return;
   hasten_round(*batch);
-  guarded([&] { sink_->write(std::move(batch)); });
+  guarded([&] {
+    if (batch->kind == Batch::Kind::process_records)
+      build_ids_.fill(batch->storage.first(batch->used));
+    sink_->write(std::move(batch));
+  });
 }
 
 void Writer::end_round_if_complete() {

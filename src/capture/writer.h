@@ -11,6 +11,7 @@
 #include "capture/pipeline.h"
 #include "capture/sink.h"
 #include "os/worker.h"
+#include "tasks/build_id_filler.h"
 
 namespace collect::capture {
 
@@ -63,6 +64,7 @@ class Writer {
   Pipeline& pipeline_;
   Sink* sink_ = nullptr;
   bool failed_ = false;
+  tasks::BuildIdFiller build_ids_;
   std::size_t readers_done_ = 0;
   /// By reader: it has completed this round, or has been woken to.
   std::vector<bool> answered_;
