@@ -7,7 +7,8 @@
 
 namespace collect::perfdata {
 
-/// Gathers a file's build ids from its MMAP2 records as they pass.
+/// Gathers build ids from the MMAP2 records that go into one file, for its BUILD_ID feature. The
+/// thread that writes the file uses it.
 class BuildIdList {
  public:
   void add(format::Bytes records);
@@ -16,7 +17,7 @@ class BuildIdList {
   [[nodiscard]] format::BuildIds build_ids() const;
 
  private:
-  /// An empty id marks a path with several.
+  /// An empty id marks a path that stood for several binaries.
   format::BuildIds by_path_;
   /// The device and inode of each file that has been read for its id.
   std::set<std::tuple<std::uint32_t, std::uint32_t, std::uint64_t>> read_;

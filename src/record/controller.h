@@ -13,8 +13,10 @@
 
 namespace collect::record {
 
-/// The control thread of one run. It sets the run up, does its timed work, and ends it when
-/// anything asks for that. Any thread may make the calls, which mean what `Collector`'s do.
+/// The thread collect/control, which owns a `Run`: it sets the run up, does its timed work, and
+/// ends it on a request. It has a thread of its own so that real-time priority and CPU affinity
+/// never touch the caller's. Any thread may make the public calls, which mean what `Collector`'s
+/// do.
 class Controller {
  public:
   /// `dispatched` gets the records in time order, on the thread that calls `dispatch` or `wait`.

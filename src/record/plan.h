@@ -11,10 +11,11 @@ namespace collect {
 struct RunPlan {
   /// Takes the records in time order, on the writer's thread.
   stream::Consumer* consumer = nullptr;
-  /// The consumer can keep a CPU busy, and must not keep it from that CPU's reader.
+  /// The consumer can keep a CPU busy, so the writer gives up its real-time priority to the
+  /// readers.
   bool consumer_is_slow = false;
   std::vector<BatchSink*> sinks{};
-  /// Used instead of the options' events. The consumer then sees to their toggles.
+  /// Used instead of the options' events. The consumer then applies their toggles itself.
   event::Events events{};
   /// The process does nothing but this run, so all of its threads count as the collector's.
   bool owns_process = false;

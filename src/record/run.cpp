@@ -119,7 +119,7 @@ void Run::arm() {
   auto description = std::make_shared<format::SynthesizedRecords>(pipeline_.config.layout);
   describe_kernel(*description);
   for (const auto& attachment : attachments_) attachment->begin(*description);
-  // Each reader now watches its events, from a CPU on which it gets to run.
+  // Wait until every reader has registered its events, which also shows that it gets to run.
   readers_.on_each([](capture::Reader& reader) { reader.flush(); });
   pipeline_.size_limit.spend(description->records().size());
   writer_.post([this, description] {
@@ -143,7 +143,7 @@ void Run::begin() {
   if (!options_.start_paused) resume_at_ = after(options_.delay);
   stop_at_ = after(options_.duration);
   if (options_.output.rotation) snapshot_at_ = after(options_.output.rotation->interval);
-  // A stream has no name to give, and may be stalled already.
+  // A stream needs no publishing, and its writer may be blocked already.
   if (files_ != nullptr && !files_->is_stream()) writer_.call([this] { files_->publish(); });
   if (std::ranges::none_of(attachments_, &attach::Attachment::may_return)) {
     pipeline_.live_events.release();
@@ -182,7 +182,7 @@ void Run::catch_up() {
   std::uint64_t time = 0;
   readers_.on_each(flush);
   writer_.post([&] { time = ordered.newest_time(); }).get();
-  // A ring that was drained early may since have got something older than that.
+  // A ring that was drained early may since have got a record older than `time`.
   readers_.on_each(flush);
   writer_.post([&] { ordered.deliver_until(time); }).get();
 }
@@ -245,7 +245,7 @@ bool Run::toggles_uncertain() const {
   const format::StableIds ids = events_.ids();
   for (std::uint64_t id = 1; ids.event_of(id) < events_.process_event(); ++id) {
     const event::Event& event = events_.events()[ids.event_of(id)];
-    // Older kernels do not say whose record they have lost.
+    // Without PERF_FORMAT_LOST, any lost record may have been a trigger's.
     const bool matters = event.toggling.is_trigger() || event.use != event::Event::Use::recording ||
                          !(event.attr.read_format & format::kReadFormatLost);
     const Counts counts = pipeline_.ledger.counts(id);

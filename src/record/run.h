@@ -23,7 +23,7 @@ class Run {
   /// Makes the output visible and starts the clocks.
   void begin();
 
-  /// Does what is due, and returns how long nothing more will be.
+  /// Does the timed work and the requests that are due. Returns how long the thread may then sleep.
   Clock::duration attend();
   void set_sampling(bool on);
   void snapshot();
@@ -55,7 +55,7 @@ class Run {
   capture::Pipeline pipeline_;
   /// Made, used and destroyed on the writer's thread.
   std::unique_ptr<SinkChain> sink_chain_;
-  /// A part of that, if the run has an output.
+  /// Owned by `sink_chain_`; null if the run has no output of its own.
   sinks::FileSink* files_ = nullptr;
   capture::Writer writer_;
   capture::ReaderPool readers_;
