@@ -32,6 +32,9 @@ constexpr std::array kWorkloads = {
     Workload{"relay", relay, "Each thread starts a successor and exits; the events take --ms"},
     Workload{"renames", renames, "A thread names itself job-N before event number N"},
     Workload{"plugins", plugins, "Loads, calls and unloads two libraries in turn, --threads times"},
+    Workload{"pipe", ping_pong, "Two processes on one CPU pass a byte there and back"},
+    Workload{"timers", timers, "The events are timer wake-ups, on a CPU that floods with calls"},
+    Workload{"mixed", mixed, "Each of --events has system calls, switches, forks and interrupts"},
 };
 
 int run(int argc, char** argv) {

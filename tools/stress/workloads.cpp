@@ -68,12 +68,6 @@ void await_line() {
   for (int c = 0; c != '\n' && c != EOF;) c = std::getchar();
 }
 
-void pass_gate(const Load& load) {
-  if (!load.gate) return;
-  announce("ready");
-  await_line();
-}
-
 /// Starts the threads, and lets them all into `body` at the gate.
 void run_threads(const Load& load, const std::function<void(std::uint64_t)>& body,
                  const std::function<void()>& after_each_start = {}) {
@@ -89,13 +83,6 @@ void run_threads(const Load& load, const std::function<void(std::uint64_t)>& bod
   }
   pass_gate(load);
   opened.set_value();
-}
-
-void move_to(std::size_t cpu) {
-  cpu_set_t one;
-  CPU_ZERO(&one);
-  CPU_SET(cpu, &one);
-  ::sched_setaffinity(0, sizeof one, &one);
 }
 
 void move_on(const cpu_set_t& allowed) {
@@ -156,6 +143,19 @@ void call_plugin(const std::filesystem::path& directory, const std::string& name
 }
 
 }  // namespace
+
+void pass_gate(const Load& load) {
+  if (!load.gate) return;
+  announce("ready");
+  await_line();
+}
+
+void move_to(std::size_t cpu) {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(cpu, &one);
+  ::sched_setaffinity(0, sizeof one, &one);
+}
 
 std::uint64_t syscalls(const Load& load) {
   run_threads(load, [&](std::uint64_t thread) { emit(share(load, thread)); });

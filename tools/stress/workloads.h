@@ -19,6 +19,11 @@ struct Load {
   std::string plugin_directory;
 };
 
+/// Does nothing unless `load.gate` is set.
+void pass_gate(const Load& load);
+/// Pins the calling thread.
+void move_to(std::size_t cpu);
+
 /// Each returns the number of events that it made.
 std::uint64_t syscalls(const Load& load);
 std::uint64_t busy(const Load& load);
@@ -34,5 +39,8 @@ std::uint64_t parse(const Load& load);
 std::uint64_t relay(const Load& load);
 std::uint64_t renames(const Load& load);
 std::uint64_t plugins(const Load& load);
+std::uint64_t ping_pong(const Load& load);
+std::uint64_t timers(const Load& load);
+std::uint64_t mixed(const Load& load);
 
 }  // namespace collect::stress
