@@ -10,7 +10,6 @@ BatchBuilder::BatchBuilder(Pipeline& pipeline, std::size_t reader, int compressi
     : pipeline_(pipeline), reader_(reader) {
   if (compression_level == 0 || pipeline.config.ordered) return;
   compressor_.emplace(compression_level);
-  frame_.resize(kChunkBytes);
 }
 
 Account& BatchBuilder::account(std::size_t event, Cpu cpu) {
@@ -24,14 +23,16 @@ std::span<std::byte> BatchBuilder::room(std::size_t at_least) {
     if (batch == nullptr) return {};
     return batch->room().first(std::min(batch->room().size(), kChunkBytes));
   }
-  if (frame_.size() - frame_used_ < at_least) seal_frame();
-  if (frame_used_ == 0 && batch_with_room(Kind::samples, frame_.size()) == nullptr) return {};
-  return std::span(frame_).subspan(frame_used_);
+  if (compressor_->room().size() < at_least) seal_frame();
+  // The open batch must have room for a whole frame's records, in case they do not shrink.
+  if (compressor_->pending_bytes() == 0 && batch_with_room(Kind::samples, kChunkBytes) == nullptr)
+    return {};
+  return compressor_->room();
 }
 
 void BatchBuilder::commit(std::size_t bytes) {
   if (compressor_) {
-    frame_used_ += bytes;
+    compressor_->commit(bytes);
   } else {
     open_[0].batch->used += bytes;
     spend(bytes);
@@ -110,13 +111,12 @@ Batch* BatchBuilder::batch_with_room(Kind kind, std::size_t bytes) {
 }
 
 void BatchBuilder::seal_frame() {
-  if (frame_used_ == 0 || !compressor_) return;
+  if (!compressor_ || compressor_->pending_bytes() == 0) return;
   Batch& batch = *open_[0].batch;
-  const std::size_t bytes = compressor_->pack(std::span(frame_).first(frame_used_), batch.room());
+  const std::size_t bytes = compressor_->seal(batch.room());
   batch.used += bytes;
   pipeline_.ledger.note_activity();
   spend(bytes);
-  frame_used_ = 0;
 }
 
 void BatchBuilder::send(Kind kind) {

@@ -85,9 +85,6 @@ class BatchBuilder {
   std::vector<Account*> with_unreported_loss_;
   std::array<Open, 2> open_;
   std::optional<format::Compressor> compressor_;
-  /// Samples that wait to be compressed. The open batch always has room for them as they are.
-  format::Buffer frame_;
-  std::size_t frame_used_ = 0;
   bool block_when_full_ = false;
   std::size_t sent_bytes_ = 0;
 };
