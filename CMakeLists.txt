@@ -3,6 +3,9 @@ project(collect VERSION 0.1.0 DESCRIPTION "A Linux perf event recorder that lose
 
 option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(COLLECT_WERROR "Treat compiler warnings as errors" OFF)
+include(CMakeDependentOption)
+cmake_dependent_option(COLLECT_BPF "Capture tracepoints by BPF; needs libbpf, clang and bpftool" ON
+  "CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64" OFF)
 set(COLLECT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

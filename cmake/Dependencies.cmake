@@ -11,6 +11,17 @@ pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 pkg_check_modules(ncursesw REQUIRED IMPORTED_TARGET ncursesw)
 pkg_check_modules(libtraceevent REQUIRED IMPORTED_TARGET libtraceevent)
 
+set(collect_modules liburing libzstd libelf libdw libtraceevent)
+if(COLLECT_BPF)
+  pkg_check_modules(libbpf REQUIRED IMPORTED_TARGET libbpf>=1.0)
+  list(APPEND collect_modules libbpf)
+  find_program(COLLECT_CLANG clang REQUIRED)
+  # Ubuntu's bpftool command is a wrapper that insists on the running kernel's own version.
+  file(GLOB ubuntu_tools /usr/lib/linux-tools/*)
+  find_program(COLLECT_BPFTOOL bpftool HINTS ${ubuntu_tools} /usr/sbin REQUIRED)
+endif()
+list(JOIN collect_modules " " collect_modules)
+
 # Debian's package has no CMake configuration, and its releases differ in where the header is.
 find_path(CONCURRENTQUEUE_INCLUDE_DIR concurrentqueue.h REQUIRED
   PATH_SUFFIXES concurrentqueue concurrentqueue/moodycamel moodycamel)

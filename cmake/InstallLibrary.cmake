@@ -6,7 +6,8 @@ install(TARGETS collect EXPORT collect-targets INCLUDES DESTINATION ${CMAKE_INST
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/collect TYPE INCLUDE)
 install(EXPORT collect-targets NAMESPACE collect:: DESTINATION ${config_dir})
 write_basic_package_version_file(collect-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${CMAKE_CURRENT_LIST_DIR}/collect-config.cmake
+configure_file(${CMAKE_CURRENT_LIST_DIR}/collect-config.cmake.in collect-config.cmake @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/collect-config.cmake
   ${CMAKE_CURRENT_BINARY_DIR}/collect-config-version.cmake DESTINATION ${config_dir})
 
 # Paths are relative to the file itself, so that the installed tree can be moved.

@@ -16,7 +16,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Only those who link the library need the -dev packages.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
   "linux-perf, bash-completion, libfmt-dev, liburing-dev, libzstd-dev, libelf-dev, libdw-dev, \
-libtraceevent-dev")
+libtraceevent-dev, libbpf-dev")
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
   OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 

@@ -9,7 +9,7 @@ target_link_libraries(collect PRIVATE
 # Each folder's own CMakeLists.txt says which half it is in, and which other folders it may use.
 foreach(folder
     os format event tasks stream perfdata decode
-    capture attach toggle sinks record count
+    capture bpf attach toggle sinks record count
     symbols analysis/profile export/text export/html
     api)
   add_subdirectory(${folder})

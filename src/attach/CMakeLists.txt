@@ -1,2 +1,2 @@
 collect_folder(HALF recording
-  USES os format event tasks capture)
+  USES os format event tasks capture bpf)

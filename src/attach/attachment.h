@@ -20,6 +20,9 @@ class Attachment {
   virtual void on_all_hung_up() {}
   /// Called once a tick, to catch up with changes.
   virtual void follow() = 0;
+  /// Called at each pause and resume, and with false first of all when the run ends. The readers
+  /// switch the events that have descriptors; this is for those that have none.
+  virtual void set_sampling(bool /*on*/) {}
   /// Whether the run should go on while no event is open.
   [[nodiscard]] virtual bool may_return() const = 0;
   [[nodiscard]] virtual std::uint64_t ring_bytes() const = 0;

@@ -26,16 +26,22 @@ event::Events default_events(event::Lookup& lookup) {
   return events;
 }
 
+bool is_caused_by_recording(const Event& event) {
+  const std::string system = event.tracepoint ? event.tracepoint->system : "";
+  return system == "raw_syscalls" || system == "syscalls" || system == "io_uring";
+}
+
 }  // namespace
 
-EventSet::EventSet(const Options& options, event::Events resolved, os::Notes& notes)
+EventSet::EventSet(const Options& options, event::Events resolved, bool owns_process,
+                   os::Notes& notes)
     : events_(std::move(resolved)),
       clock_(options.sampling.clock),
       possible_cpus_(static_cast<std::size_t>(*os::possible_cpus().rbegin()) + 1) {
   const Target& target = options.target;
   const bool cpu_wide = !tasks::names_tasks(target);
   if (events_.empty()) resolve(options);
-  if (cpu_wide) exclude_own_system_calls(options.output.flight_recorder);
+  if (cpu_wide) exclude_own_system_calls();
   if (options.output.rotation) add_snapshot_triggers(*options.output.rotation);
   // A thread's triggers on one CPU must be ordered with its samples on another, which the kernel's
   // own clock does not promise.
@@ -56,10 +62,13 @@ EventSet::EventSet(const Options& options, event::Events resolved, os::Notes& no
   for (Event& event : events_) {
     if (cpu_wide && event.use != Event::Use::recording) event.attr.inherit = 0;
   }
+  choose_capture(options, owns_process);
+  if (cpu_wide && options.output.flight_recorder) filter_own_system_calls();
   held_tracepoints_ = event::negotiate(events_, tasks::cpus_of(target), support, notes);
   const auto tracks = [](const Event& event) { return event.role == Event::Role::process_records; };
   process_event_ = static_cast<std::size_t>(std::find_if(events_.begin(), events_.end(), tracks) -
                                             events_.begin());
+  if (batched_capture_) batched_capture_->update_positions(events_);
 }
 
 void EventSet::resolve(const Options& options) {
@@ -70,6 +79,18 @@ void EventSet::resolve(const Options& options) {
     throw UsageError(
         "`Output::flight_recorder` would write over the triggers that on= and off= depend on",
         "bound the size with `Rotation::bytes` and `Rotation::max_files` instead");
+  }
+}
+
+void EventSet::choose_capture(const Options& options, bool owns_process) {
+  batched_capture_ = bpf::start_batched_capture(events_, options, owns_process, lookup_.tracefs());
+  if (!batched_capture_) return;
+  events_.push_back(bpf::output_event(events_));
+  // It is the only clock that BPF programs and perf events share.
+  clock_ = CLOCK_MONOTONIC;
+  for (Event& event : events_) {
+    event.attr.use_clockid = 1;
+    event.attr.clockid = CLOCK_MONOTONIC;
   }
 }
 
@@ -88,15 +109,20 @@ void EventSet::add_snapshot_triggers(const Rotation& rotation) {
   }
 }
 
-void EventSet::exclude_own_system_calls(bool overwrite) {
+void EventSet::exclude_own_system_calls() {
   // Recording the collector's system calls would make it issue more of them, without end. Its
   // context switches and interrupts are part of what the machine did, and stay in.
   for (Event& event : events_) {
-    const std::string system = event.tracepoint ? event.tracepoint->system : "";
-    if (system != "raw_syscalls" && system != "syscalls" && system != "io_uring") continue;
-    event.exclude_collector = true;
-    if (!overwrite) continue;
-    // In a ring that overwrites, our samples would push others out before a reader could drop them.
+    if (is_caused_by_recording(event)) event.exclude_collector = true;
+  }
+}
+
+/// In a ring that overwrites, the collector's samples would push others out before a reader could
+/// drop them. BPF programs leave them out by themselves.
+void EventSet::filter_own_system_calls() {
+  for (Event& event : events_) {
+    if (event.role != Event::Role::samples || !event.is_opened() || !is_caused_by_recording(event))
+      continue;
     event.filter =
         (event.filter.empty() ? "" : "(" + event.filter + ") && ") + R"(!(comm ~ "collect/*"))";
   }

@@ -2,6 +2,7 @@
 
 #include <collect/options.h>
 
+#include "bpf/batched_capture.h"
 #include "event/configure.h"
 #include "event/lookup.h"
 #include "format/metadata.h"
@@ -15,10 +16,12 @@ namespace collect::attach {
 /// builds it; the events do not change afterwards, so any thread may read them.
 class EventSet {
  public:
-  /// `resolved` stands in for the options' events, unless it is empty.
-  EventSet(const Options& options, event::Events resolved, os::Notes& notes);
+  /// `resolved` stands in for the options' events, unless it is empty. `owns_process` is as in
+  /// `RunPlan`.
+  EventSet(const Options& options, event::Events resolved, bool owns_process, os::Notes& notes);
 
-  /// The recorded events, then the dummy for process records, then the snapshot triggers.
+  /// The recorded events, the dummy for process records, the snapshot triggers, and last the
+  /// bpf-output event.
   [[nodiscard]] const event::Events& events() const { return events_; }
   [[nodiscard]] std::size_t process_event() const { return process_event_; }
   [[nodiscard]] format::StableIds ids() const { return {events_.size(), possible_cpus_}; }
@@ -26,13 +29,18 @@ class EventSet {
   /// The clock of the timestamps, unless it is the kernel's own.
   [[nodiscard]] std::optional<int> clock() const { return clock_; }
 
+  /// Null unless BPF captures some of the events.
+  [[nodiscard]] bpf::BatchedCapture* batched_capture() const { return batched_capture_.get(); }
+
   /// Fills in what a file says about its events.
   void describe(format::Metadata& metadata, bool per_thread);
 
  private:
   void resolve(const Options& options);
+  void choose_capture(const Options& options, bool owns_process);
+  void filter_own_system_calls();
   void add_snapshot_triggers(const Rotation& rotation);
-  void exclude_own_system_calls(bool overwrite);
+  void exclude_own_system_calls();
 
   event::Lookup lookup_;
   event::Events events_;
@@ -40,6 +48,7 @@ class EventSet {
   std::size_t process_event_ = 0;
   std::size_t possible_cpus_;
   std::vector<os::Fd> held_tracepoints_;
+  std::unique_ptr<bpf::BatchedCapture> batched_capture_;
 };
 
 }  // namespace collect::attach

@@ -120,6 +120,7 @@ bool Opener::open_site(const Site& site, Which which, bool inherit,
   };
   auto fds = open_groups(events, site.place, {inherit, options_.target.user.has_value(), wanted});
   if (!fds) return false;
+  if (ring_observer_) ring_observer_(site.place.cpu, site.rings);
   for (std::size_t i = 0; i < events.size(); ++i) {
     if (!(*fds)[i]) continue;
     auto fd = std::make_shared<os::Fd>(std::move((*fds)[i]));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -41,6 +42,10 @@ class Opener {
   /// Whether events that take samples are to start enabled.
   void set_sampling(bool on) { sampling_ = on; }
 
+  /// `observer` is shown the rings of each site at which events are opened from now on.
+  using RingObserver = std::function<void(Cpu, const capture::RingPair&)>;
+  void observe_rings(RingObserver observer) { ring_observer_ = std::move(observer); }
+
  private:
   /// Adds to `opened`. Returns false if the thread has exited or the CPU is offline.
   bool open_site(const Site& site, Which which, bool inherit,
@@ -51,6 +56,7 @@ class Opener {
   const EventSet& events_;
   capture::ReaderPool& readers_;
   bool sampling_;
+  RingObserver ring_observer_;
 };
 
 }  // namespace collect::attach

@@ -30,10 +30,7 @@ std::size_t largest_record_bytes(const event::Events& events) {
 }
 
 std::optional<std::size_t> only_software_counter(const event::Events& events) {
-  const auto is_one = [](const event::Event& event) {
-    return event.attr.type == PERF_TYPE_SOFTWARE && event::counts_hits(event) &&
-           event.role != Role::bpf_output && event.attr.sample_period != 0;
-  };
+  const auto is_one = event::samples_software_counter;
   if (std::ranges::count_if(events, is_one) != 1) return std::nullopt;
   return std::ranges::find_if(events, is_one) - events.begin();
 }

@@ -34,6 +34,7 @@ RingFactory::RingFactory(const Options& options, const event::Events& events, Sc
     : options_(options),
       notes_(notes),
       events_per_ring_(threads * events.size()),
+      holds_chunks_(std::ranges::count(events, CapturePath::bpf, &event::Event::capture) != 0),
       least_bytes_(least_ring_bytes(events)),
       ring_bytes_(
           std::bit_ceil(std::max<std::uint64_t>(options.resources.ring_bytes, os::page_size()))) {
@@ -98,7 +99,8 @@ RingPair RingFactory::map_one(event::Place place, bool takes_samples) {
 RingPair RingFactory::try_map(event::Place place, bool takes_samples) const {
   const auto map = [&](std::uint64_t bytes, bool backward) {
     // Nobody drains a backward ring, so its wakeups are as rare as they can be made.
-    const std::uint64_t watermark = backward ? bytes : watermark_bytes(bytes, events_per_ring_);
+    const std::uint64_t watermark =
+        backward ? bytes : watermark_bytes(bytes, events_per_ring_, holds_chunks_);
     return Ring::map(place, {bytes, watermark, backward, options_.sampling.clock});
   };
   const bool overwrite = options_.output.flight_recorder;

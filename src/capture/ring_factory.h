@@ -39,6 +39,7 @@ class RingFactory {
   const Options& options_;
   os::Notes& notes_;
   std::size_t events_per_ring_;
+  bool holds_chunks_;
   std::uint64_t least_bytes_;
   std::uint64_t ring_bytes_;
   /// The errno of the refusal that made the rings smaller, or 0.

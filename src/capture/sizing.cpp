@@ -22,8 +22,10 @@ std::uint64_t default_ring_bytes(const RingDemand& demand) {
                                    std::bit_floor(share)));
 }
 
-std::uint64_t watermark_bytes(std::uint64_t ring_bytes, std::size_t events_per_ring) {
-  return std::min<std::uint64_t>(ring_bytes / 4, std::max(2 * kMiB, events_per_ring * kKiB));
+std::uint64_t watermark_bytes(std::uint64_t ring_bytes, std::size_t events_per_ring,
+                              bool holds_chunks) {
+  const std::uint64_t usual = holds_chunks ? 256 * kKiB : 2 * kMiB;
+  return std::min<std::uint64_t>(ring_bytes / 4, std::max(usual, events_per_ring * kKiB));
 }
 
 std::uint64_t default_pool_bytes(std::size_t readers, std::uint64_t machine_memory_bytes) {

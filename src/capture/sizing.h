@@ -18,7 +18,9 @@ struct RingDemand {
 std::uint64_t default_ring_bytes(const RingDemand& demand);
 
 /// Each wakeup makes the kernel visit every event of the ring, so more events mean fewer wakeups.
-std::uint64_t watermark_bytes(std::uint64_t ring_bytes, std::size_t events_per_ring);
+/// Chunks from BPF programs grow up to tenfold when they are expanded, so they mean more wakeups.
+std::uint64_t watermark_bytes(std::uint64_t ring_bytes, std::size_t events_per_ring,
+                              bool holds_chunks = false);
 
 std::uint64_t default_pool_bytes(std::size_t readers, std::uint64_t machine_memory_bytes);
 

@@ -1,2 +1,2 @@
 collect_folder(HALF recording
-  USES os format event tasks stream capture attach toggle sinks)
+  USES os format event tasks stream capture bpf attach toggle sinks)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "attach/bpf_attachment.h"
 #include "attach/cpu_attachment.h"
 #include "attach/task_attachment.h"
 #include "capture/sizing.h"
@@ -59,7 +60,7 @@ Run::Run(Options options, RunPlan plan, capture::Requests& requests, os::Notes& 
       scheduling_(claim_resources(options_.resources)),
       cpus_(capture::claim_cpus(options_.resources.reader_cpus, notes)),
       pool_bytes_(choose_pool_bytes(options_.resources.buffer_bytes, cpus_.size())),
-      events_(options_, plan_.events, notes),
+      events_(options_, plan_.events, plan_.owns_process, notes),
       pipeline_({.events = events_.events(),
                  .ids = events_.ids(),
                  .readers = cpus_.size(),
@@ -108,6 +109,10 @@ void Run::create_attachments() {
   } else {
     attachments_.push_back(
         std::make_unique<attach::CpuAttachment>(options_, events_, opener_, scheduling_, notes_));
+  }
+  if (bpf::BatchedCapture* capture = events_.batched_capture()) {
+    attachments_.push_back(std::make_unique<attach::BpfAttachment>(
+        options_, events_, *capture, opener_, pipeline_, readers_, own_threads, notes_));
   }
 }
 
@@ -173,6 +178,7 @@ Clock::duration Run::attend() {
 void Run::set_sampling(bool on) {
   resume_at_.reset();
   opener_.set_sampling(on);
+  for (const auto& attachment : attachments_) attachment->set_sampling(on);
   readers_.on_each([on](capture::Reader& reader) { reader.set_sampling(on); });
 }
 
@@ -208,6 +214,7 @@ Summary Run::finish() {
       requests_.fail(error);
     }
   };
+  for (const auto& attachment : attachments_) attempt([&] { attachment->set_sampling(false); });
   using capture::StopPhase;
   for (const StopPhase phase : {StopPhase::pausing, StopPhase::triggers, StopPhase::housekeeping}) {
     if (phase == StopPhase::triggers && !event::has_toggles(events_.events())) continue;

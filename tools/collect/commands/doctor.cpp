@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "bpf/batched_capture.h"
 #include "commands/subcommands.h"
 #include "event/advice.h"
 #include "event/configure.h"
@@ -128,6 +129,15 @@ void check_tracing() {
          own_proc ? "" : advice::procfs());
 }
 
+void check_bpf() {
+  try {
+    bpf::check_available();
+    report("BPF", "captures system calls, scheduling and interrupts");
+  } catch (const Error& error) {
+    report("BPF", fmt::format("not available: {}; perf's path instead", error.what()), error.fix());
+  }
+}
+
 void check_limits() {
   const std::uint64_t cpus = os::present_cpus().size();
   os::raise_locked_memory_limit();
@@ -167,6 +177,7 @@ int doctor(const Words& words) {
   if (!rest->empty()) throw UsageError("doctor takes no arguments");
   check_access();
   check_tracing();
+  check_bpf();
   check_limits();
   return 0;
 }

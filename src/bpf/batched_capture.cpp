@@ -1,0 +1,96 @@
+#include "bpf/batched_capture.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "event/configure.h"
+#include "format/record.h"
+#include "tasks/tasks.h"
+
+namespace collect::bpf {
+namespace {
+
+Settings settings_for(const Plan& plan, const event::Events& events, const Target& target,
+                      bool owns_process) {
+  Settings settings{};
+  settings.has_task_targets = tasks::names_tasks(target);
+  settings.follows_children = target.inherit;
+  settings.lists_own_threads = !owns_process;
+  settings.own_pid = static_cast<std::uint32_t>(::getpid());
+  if (const auto& cgroup = events[plan.front().event].cgroup) {
+    struct stat status {};
+    if (::fstat(cgroup->get(), &status) != 0) os::throw_errno("cannot identify the cgroup");
+    settings.cgroup_id = status.st_ino;
+  }
+  for (const PlannedEvent& planned : plan) {
+    const int wanted = kSlotWanted | (planned.syscall ? kSlotWantsUserIp : 0) |
+                       (events[planned.event].exclude_collector ? kSlotExcludesCollector : 0);
+    for (const std::size_t slot : planned.slots()) {
+      std::uint8_t& bits = settings.slots[slot];
+      const int arguments =
+          std::max(bits & kSlotArguments, static_cast<int>(planned.payload.arguments));
+      bits = static_cast<std::uint8_t>((bits & ~kSlotArguments) | wanted | arguments);
+    }
+  }
+  return settings;
+}
+
+}  // namespace
+
+void BatchedCapture::update_positions(const event::Events& events) {
+  auto planned = plan.begin();
+  for (std::size_t index = 0; index < events.size(); ++index) {
+    if (events[index].capture == CapturePath::bpf) (planned++)->event = index;
+  }
+}
+
+std::unique_ptr<BatchedCapture> start_batched_capture(event::Events& events, const Options& options,
+                                                      bool owns_process, event::Tracefs& tracefs) {
+  Plan plan = plan_capture(events, options, tracefs);
+  if (plan.empty()) return nullptr;
+  const bool is_required = options.sampling.capture == Capture::bpf;
+  std::unique_ptr<Programs> programs;
+  try {
+    programs = load_programs(plan, settings_for(plan, events, options.target, owns_process));
+  } catch (const Error& error) {
+    if (is_required) {
+      throw Error(error.kind(), std::string("cannot capture by BPF: ") + error.what(),
+                  error.fix() + (error.fix().empty() ? "" : ", or ") + "leave out `Capture::bpf`",
+                  error.error_number());
+    }
+    for (const PlannedEvent& planned : plan) events[planned.event].capture_reason = error.what();
+    return nullptr;
+  }
+  for (const PlannedEvent& planned : plan) {
+    events[planned.event].capture = CapturePath::bpf;
+    events[planned.event].capture_reason =
+        is_required ? "it was asked for" : "that costs the traced programs least";
+  }
+  return std::make_unique<BatchedCapture>(BatchedCapture{std::move(plan), std::move(programs)});
+}
+
+event::Event output_event(const event::Events& events) {
+  event::Event output{"bpf-output", event::dummy_attr(), event::Event::Role::bpf_output};
+  perf_event_attr& attr = output.attr;
+  attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+  attr.sample_period = 1;
+  attr.sample_id_all = 1;
+  attr.sample_type = format::Layout::kAlwaysSampled | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW;
+  // Its clock tells when its CPU has gone offline.
+  attr.read_format = PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED | format::kReadFormatLost;
+  attr.write_backward = events.front().attr.write_backward;
+  return output;
+}
+
+void check_available() {
+  Plan plan;
+  for (const event::Tracepoint& tracepoint :
+       {event::Tracepoint{"raw_syscalls", "sys_enter"}, {"sched", "sched_switch"}}) {
+    plan.push_back({.program = find_program(tracepoint).value_or(0), .syscall = {}, .payload = {}});
+  }
+  load_programs(plan, {});
+}
+
+}  // namespace collect::bpf
