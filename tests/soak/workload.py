@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from harness import CPUS
 
 STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
-CAPTURES = ["perf", "auto"]
+CAPTURES = ["perf", "auto", "bpf"]
 SHELL = ["sh", "-c", 'echo ready; while read -r line; do eval "$line"; echo done; done']
 # Each kind, and the numbers of threads, children, programs or rounds of dlopen that it comes with.
 KINDS = {

@@ -1,0 +1,45 @@
+# shellcheck shell=dash disable=SC2154
+# Batched capture beside perf's path, in a cgroup, and across CPU hotplug.
+events=$(sed 's/.*collect_events=\([^ ]*\).*/\1/' /proc/cmdline)
+ln -s /bin/collect-stress /tmp/workload
+
+start bpf -a -e "$events"
+by_bpf=$recorder
+start perf -a -e "$events" --capture perf -k monotonic
+/tmp/workload mixed -n 20
+stop
+stop "$by_bpf"
+
+mkdir -p /sys/fs/cgroup/outer/inner /sys/fs/cgroup/other
+start cgroup -a --capture bpf -e syscalls:sys_enter_getppid -G outer
+for place in outer:1 outer/inner:20 other:300 .:4000; do
+  sh -c "echo \$\$ >/sys/fs/cgroup/${place%:*}/cgroup.procs; exec /tmp/workload syscalls -n ${place#*:}"
+done
+stop
+
+# The last records before CPU 1 goes are still in its stage, and the flood after it needs a ring.
+cycle_cpu() {
+  taskset -c 1 /tmp/workload syscalls -n 7
+  echo 0 >/sys/devices/system/cpu/cpu1/online
+  await has_closed_an_event
+  echo 1 >/sys/devices/system/cpu/cpu1/online
+  await has_reopened
+  taskset -c 1 /tmp/workload syscalls -n 5000
+}
+count_events() { find "/proc/$recorder/fd" -type l -exec readlink {} \; | grep -c perf_event; }
+has_closed_an_event() { [ "$(count_events)" -lt "$open_events" ]; }
+has_reopened() { [ "$(count_events)" -ge "$open_events" ]; }
+
+start hotplug -a -e syscalls:sys_enter_getppid
+open_events=$(count_events)
+cycle_cpu
+stop
+
+mkfifo go
+(read -r _ open_events recorder <go && cycle_cpu) &
+start task-hotplug --capture bpf -e syscalls:sys_enter_getppid -p $!
+echo "go $(count_events) $recorder" >go
+wait "$recorder"
+rm go
+
+collect doctor >doctor.txt
