@@ -10,7 +10,7 @@ import pytest
 
 import restrict
 import viewers
-from harness import CPUS, EVENT, Control, scale, wait_for
+from harness import CPUS, ENDLESS, EVENT, Control, scale, status_kib, wait_for
 
 EVENTS = scale(400_000, 5_000_000)
 
@@ -118,7 +118,7 @@ def test_a_removed_output_is_not_reported_as_written(lab):
     step(recorder, 10)
     assert finish_steps(recorder, 125)["files"] == []
     assert "'perf.data' was removed during the run, so the recording is gone" in recorder.messages
-    assert "to perf.data" not in recorder.messages
+    assert "wrote" not in recorder.messages
 
 
 @pytest.mark.parametrize("flags", [[], ["--switch-output"]])
@@ -139,6 +139,30 @@ def test_a_rotation_starts_a_new_file_when_one_is_removed(lab):
     summary = finish_steps(recorder)
     assert [path.name for path in stamped(lab)] == summary["files"]
     assert stepped(*stamped(lab)) == 10
+
+
+@pytest.mark.parametrize("removes", [False, True])
+def test_a_rotation_goes_on_after_its_file_was_taken_away(lab, removes):
+    control = Control(lab)
+    recorder = start_steps(lab, "--switch-output", control.flag)
+    lab.data.unlink() if removes else lab.data.rename(lab.dir / "moved")
+    recorder.send_signal(signal.SIGUSR2)
+    wait_for(lambda: lab.data.exists() or recorder.poll() is not None, "the next file")
+    assert recorder.poll() is None, recorder.messages
+    control.send("snapshot")
+    step(recorder, 10)
+    assert finish_steps(recorder)["stop_reason"] == "command_exited"
+    assert stepped(*stamped(lab)) == 10
+
+
+def test_the_summarys_size_leaves_out_deleted_files(lab):
+    recorder = lab.launch("-e", EVENT, "--switch-output=64K", "--switch-max-files", 2,
+                          lab.stress, "syscalls", "-n", 30_000)
+    summary = recorder.finish()
+    size = sum(path.stat().st_size for path in stamped(lab))
+    number, unit = re.search(r"wrote ([\d.]+) (\w+) to 2 files", recorder.messages).groups()
+    assert float(number) * {"KiB": 1 << 10, "MiB": 1 << 20}[unit] == pytest.approx(size, rel=0.05)
+    assert summary["file_bytes"] == size < summary["bytes"] / 1.5
 
 
 def test_a_live_recording_is_not_displaced(lab):
@@ -233,6 +257,39 @@ def test_a_dump_holds_only_the_names_that_its_samples_had(lab):
     assert len(names) > 50
     assert names == [f"job-{job}" for job in range(jobs - len(names), jobs)]
     assert viewers.record_counts(lab.data)["COMM"] < len(names) + 10
+
+
+@pytest.mark.plain_build
+def test_a_flight_recorder_does_not_grow_with_a_threads_names(lab):
+    # Names wait for about half a second, until no sample that needs them can still come.
+    jobs = f"{lab.stress} renames -n {scale(60_000, 1_000_000)} -t 1; sleep 0.6"
+    recorder = lab.launch("-e", EVENT, "--overwrite", "-m", 2, "--buffer-size", "2M", "sh", "-c",
+                          f"while echo ready; read x; do {jobs}; done")
+    recorder.expect("ready")
+    peaks = [status_kib(recorder.pid, "VmHWM")]
+    for _ in range(3):
+        recorder.tell()
+        recorder.expect("ready")
+        peaks.append(status_kib(recorder.pid, "VmHWM"))
+    finish_steps(recorder)
+    assert peaks[3] - peaks[1] < peaks[1] - peaks[0], peaks
+
+
+def test_what_a_dump_loses_is_blamed_on_its_copy(lab):
+    if len(CPUS) < 2:
+        pytest.skip("needs two CPUs, so that the workload runs on while its ring is copied")
+    control = Control(lab)
+    recorder = lab.launch("-e", EVENT, "--overwrite", "-m", "4M", "--reader-cpus", CPUS[0],
+                          "--switch-max-files", 1, control.flag, "taskset", "-c", CPUS[1],
+                          lab.stress, "syscalls", "-n", ENDLESS, "-t", 1, "--gate")
+    recorder.expect("ready")
+    recorder.tell()
+    for _ in range(10):
+        control.send("snapshot")
+    summary = recorder.interrupt(128 + signal.SIGINT)
+    assert summary["lost_in_ring"] > 0
+    assert "a dump had paused the rings" in recorder.messages
+    assert "readers fell behind" not in recorder.messages
 
 
 def test_an_event_causes_a_dump(lab):

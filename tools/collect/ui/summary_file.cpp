@@ -74,7 +74,8 @@ Json to_json(const Outcome& outcome, int exit_status) {
        {"exit_status", exit_status},
        {"seconds", std::chrono::duration<double>(summary.total.elapsed).count()},
        {"files", summary.files},
-       {"bytes", summary.total.bytes}},
+       {"bytes", summary.total.bytes},
+       {"file_bytes", summary.file_bytes}},
       summary.total.samples);
   std::map<Cpu, Counts> by_cpu;
   for (const EventSummary& event : summary.events) {

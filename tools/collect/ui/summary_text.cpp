@@ -38,10 +38,17 @@ std::string ending(const Outcome& outcome) {
   return {};
 }
 
-std::string place(const std::vector<std::string>& files) {
-  if (files.empty()) return "the output";
-  if (files.size() == 1) return os::printable(files[0]);
-  return fmt::format("{} files, the last {}", files.size(), os::printable(files.back()));
+/// Gives the size of the files that are left, and not of those that have been deleted.
+std::string output_line(const Summary& summary) {
+  const std::vector<std::string>& files = summary.files;
+  const bool was_removed = summary.error && summary.error->error_number() == ENOENT;
+  if (files.empty() && was_removed) return {};
+  if (files.empty()) {
+    return fmt::format("collect: wrote {} to the output\n", os::format_bytes(summary.total.bytes));
+  }
+  return fmt::format("collect: wrote {} to {}{}\n", os::format_bytes(summary.file_bytes),
+                     files.size() == 1 ? "" : fmt::format("{} files, the last ", files.size()),
+                     os::printable(files.back()));
 }
 
 std::string event_lines(const Summary& summary, bool verbose) {
@@ -134,8 +141,7 @@ std::string summary_text(const Outcome& outcome, bool verbose) {
       "collect: {} samples, {}, in {:.2f} s; {}\n", format_count(summary.total.samples.recorded),
       lost_text(summary.total.samples), seconds(summary.total.elapsed), ending(outcome));
   text += event_lines(summary, verbose);
-  text += fmt::format("collect: wrote {} to {}\n", os::format_bytes(summary.total.bytes),
-                      place(summary.files));
+  text += output_line(summary);
   text += capture_lines(summary);
   if (std::any_of(summary.events.begin(), summary.events.end(),
                   [](const EventSummary& event) { return event.excludes_collector; })) {
