@@ -23,6 +23,13 @@ int start_rank(const event::Event& event) {
   return event.toggling.closes != 0 ? 1 : 2;
 }
 
+/// The kernel puts all of such a group, with its software events, into the hardware context.
+bool has_hardware_event(const event::Events& events, std::size_t leader) {
+  const auto group = std::span(events).subspan(leader, event::group_end(events, leader) - leader);
+  return std::ranges::any_of(group,
+                             [](const event::Event& each) { return each.hardware.has_value(); });
+}
+
 }  // namespace
 
 Opener::Opener(const Options& options, const EventSet& events, capture::ReaderPool& readers)
@@ -121,10 +128,14 @@ bool Opener::open_site(const Site& site, Which which, bool inherit,
   auto fds = open_groups(events, site.place, {inherit, options_.target.user.has_value(), wanted});
   if (!fds) return false;
   if (ring_observer_) ring_observer_(site.place.cpu, site.rings);
+  const capture::RingPair* rings = &site.rings;
   for (std::size_t i = 0; i < events.size(); ++i) {
+    if (!events[i].is_member && site.hardware_rings.forward) {
+      rings = has_hardware_event(events, i) ? &site.hardware_rings : &site.rings;
+    }
     if (!(*fds)[i]) continue;
     auto fd = std::make_shared<os::Fd>(std::move((*fds)[i]));
-    const auto& ring = events[i].attr.write_backward ? site.rings.backward : site.rings.forward;
+    const auto& ring = events[i].attr.write_backward ? rings->backward : rings->forward;
     opened.push_back({fd, ring, i, {event::kernel_id(fd->get())}, !site.place.thread});
   }
   return true;

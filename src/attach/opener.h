@@ -19,6 +19,8 @@ class Opener {
   struct Site {
     event::Place place;
     capture::RingPair rings;
+    /// For the groups that have a hardware event, if they may not write to `rings`.
+    capture::RingPair hardware_rings{};
   };
 
   enum class Which { all, process_records, others };
@@ -26,7 +28,7 @@ class Opener {
   Opener(const Options& options, const EventSet& events, capture::ReaderPool& readers);
 
   /// Opens the events at every site, and only then enables them. Returns false, having opened
-  /// nothing, if the thread or CPU has gone. `late` is as for `DuplicateFilter::Source`.
+  /// nothing, if the thread or CPU has gone. `late` is as for `DuplicateFilter::Identity`.
   bool open(std::span<const Site> sites, Which which, bool inherit, bool late);
 
   /// `open` in two steps, for inherited events on running threads. The first opens and enables the

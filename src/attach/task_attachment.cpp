@@ -84,9 +84,14 @@ TaskAttachment::TaskAttachment(const Options& options, const EventSet& events, O
                                              : threads_of(tasks_.processes)),
       // Offline CPUs too: a task's events can be opened there, and work once the CPU is back.
       cpus_(options.target.per_thread ? os::CpuSet{Cpu::any} : os::present_cpus()),
+      hardware_ring_owner_(options.target.per_thread
+                               ? capture::find_hardware_ring_owner(events.events())
+                               : std::nullopt),
       factory_(
           options, events.events(), scheduling,
-          options.target.per_thread ? first_threads_.size() + tasks_.threads.size() : cpus_.size(),
+          options.target.per_thread
+              ? (first_threads_.size() + tasks_.threads.size()) * (hardware_ring_owner_ ? 2 : 1)
+              : cpus_.size(),
           options.target.per_thread ? 1 : first_threads_.size() + tasks_.threads.size(), notes) {}
 
 void TaskAttachment::begin(format::SynthesizedRecords& description) {
@@ -119,9 +124,12 @@ void TaskAttachment::open_thread(Tid tid, bool inherit) {
   if (requests_.stopping() && opened_ > 0) return;
   std::vector<Opener::Site> sites = sites_of(tid, rings_);
   if (options_.target.per_thread) {
-    capture::RingPair own = factory_.map_one({tid}, true);
-    if (!own.forward) return;
-    sites.push_back({{tid}, std::move(own)});
+    Opener::Site& site = sites.emplace_back(Opener::Site{{tid}, factory_.map_one({tid}, true)});
+    if (!site.rings.forward) return;
+    if (hardware_ring_owner_) {
+      site.hardware_rings = factory_.map_one({tid}, true, hardware_ring_owner_);
+      if (!site.hardware_rings.forward) return;
+    }
   }
   if (opener_.open(sites, Opener::Which::all, inherit, false)) ++opened_;
   pacer_.yield_if_due();

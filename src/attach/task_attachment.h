@@ -53,6 +53,8 @@ class TaskAttachment final : public Attachment {
   tasks::Tasks tasks_;
   std::vector<Tid> first_threads_;
   os::CpuSet cpus_;
+  /// Set if each thread needs separate rings for its hardware events.
+  std::optional<perf_event_attr> hardware_ring_owner_;
   capture::RingFactory factory_;
   /// Held only while more events may be opened.
   std::map<Cpu, capture::RingPair> rings_;

@@ -1,6 +1,7 @@
 #include "capture/ring_factory.h"
 
 #include <fmt/core.h>
+#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <bit>
@@ -27,7 +28,42 @@ std::uint64_t least_ring_bytes(const event::Events& events) {
   return least;
 }
 
+/// As `Ring::map`, but for an owner with this attr, which has the run's clock already.
+std::shared_ptr<Ring> map_owned_by(perf_event_attr attr, event::Place place,
+                                   const Ring::Shape& shape) {
+  attr.watermark = 1;
+  attr.wakeup_watermark = static_cast<std::uint32_t>(shape.watermark_bytes);
+  attr.write_backward = shape.backward;
+  os::Fd owner = event::open_attr(attr, place);
+  if (!owner) return nullptr;
+  auto mapping = os::Mapping::shared(owner.get(), os::page_size() + shape.bytes, !shape.backward);
+  if (!mapping) return nullptr;
+  return std::make_shared<Ring>(place.cpu, shape.backward, std::move(owner), std::move(mapping));
+}
+
 }  // namespace
+
+std::optional<perf_event_attr> find_hardware_ring_owner(const event::Events& events) {
+  const auto hardware = std::ranges::find_if(
+      events, [](const event::Event& event) { return event.hardware.has_value(); });
+  if (hardware == events.end()) return std::nullopt;
+  // The owner is never enabled, so it takes no counter from the recorded events.
+  perf_event_attr owner = hardware->attr;
+  owner.disabled = 1;
+  owner.enable_on_exec = owner.write_backward = 0;
+  // The kernel may lower its limit on the frequency at any time.
+  if (owner.freq) owner.sample_freq = 1;
+
+  std::optional<int> clock;
+  if (owner.use_clockid) clock = owner.clockid;
+  const auto ring =
+      Ring::map({event::kOwnThread}, {os::page_size(), os::page_size(), false, clock});
+  const os::Fd trial = event::open_attr(owner, {event::kOwnThread});
+  if (!ring || !trial || ::ioctl(trial.get(), PERF_EVENT_IOC_SET_OUTPUT, ring->fd()) == 0) {
+    return std::nullopt;
+  }
+  return owner;
+}
 
 RingFactory::RingFactory(const Options& options, const event::Events& events, Scheduling scheduling,
                          std::size_t rings, std::size_t threads, os::Notes& notes)
@@ -84,9 +120,10 @@ std::map<Cpu, RingPair> RingFactory::map_cpus(const os::CpuSet& cpus, const os::
   return rings;
 }
 
-RingPair RingFactory::map_one(event::Place place, bool takes_samples) {
+RingPair RingFactory::map_one(event::Place place, bool takes_samples,
+                              const std::optional<perf_event_attr>& owner) {
   for (;;) {
-    RingPair pair = try_map(place, takes_samples);
+    RingPair pair = try_map(place, takes_samples, owner);
     if (pair.forward || errno == ESRCH || errno == ENODEV) return pair;
     if (errno == EACCES) {
       throw event::explain_open_failure(
@@ -96,12 +133,14 @@ RingPair RingFactory::map_one(event::Place place, bool takes_samples) {
   }
 }
 
-RingPair RingFactory::try_map(event::Place place, bool takes_samples) const {
+RingPair RingFactory::try_map(event::Place place, bool takes_samples,
+                              const std::optional<perf_event_attr>& owner) const {
   const auto map = [&](std::uint64_t bytes, bool backward) {
     // Nobody drains a backward ring, so its wakeups are as rare as they can be made.
     const std::uint64_t watermark =
         backward ? bytes : watermark_bytes(bytes, events_per_ring_, holds_chunks_);
-    return Ring::map(place, {bytes, watermark, backward, options_.sampling.clock});
+    const Ring::Shape shape{bytes, watermark, backward, options_.sampling.clock};
+    return owner ? map_owned_by(*owner, place, shape) : Ring::map(place, shape);
   };
   const bool overwrite = options_.output.flight_recorder;
   // A small -m is meant for the samples of a flight recorder, not for their names and maps.

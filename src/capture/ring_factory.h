@@ -16,7 +16,13 @@ struct RingPair {
   std::shared_ptr<Ring> backward;
 };
 
-/// Maps rings of a size that suits the events and fits in the memory that may be locked.
+/// Older kernels keep a thread's hardware and software events in separate contexts, and let only
+/// events of one context share a ring that is bound to no CPU. If this kernel does so and `events`
+/// has a hardware event, returns the attr of an event that can own a ring for the hardware events.
+std::optional<perf_event_attr> find_hardware_ring_owner(const event::Events& events);
+
+/// Maps rings of a size that suits the events and fits in the memory that may be locked. Only the
+/// control thread uses it.
 class RingFactory {
  public:
   /// `rings` is how many will take samples, and `threads` how many tasks will share each.
@@ -26,13 +32,15 @@ class RingFactory {
   /// All of one size, but for CPUs outside `sampled`, which only take process records.
   std::map<Cpu, RingPair> map_cpus(const os::CpuSet& cpus, const os::CpuSet& sampled,
                                    bool cpu_wide);
-  /// Empty if the thread or CPU has gone.
-  RingPair map_one(event::Place place, bool takes_samples);
+  /// Empty if the thread or CPU has gone. `owner` replaces the dummy event that owns each ring.
+  RingPair map_one(event::Place place, bool takes_samples,
+                   const std::optional<perf_event_attr>& owner = {});
 
   [[nodiscard]] std::uint64_t ring_bytes() const { return ring_bytes_; }
 
  private:
-  RingPair try_map(event::Place place, bool takes_samples) const;
+  RingPair try_map(event::Place place, bool takes_samples,
+                   const std::optional<perf_event_attr>& owner = {}) const;
   /// Halves the size after a refusal for lack of memory, or else throws.
   void shrink_or_throw(int error);
 

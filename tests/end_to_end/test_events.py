@@ -1,5 +1,6 @@
 """perf's event syntax and flags give perf's attrs, and probes count exactly."""
 
+import json
 import signal
 
 import pytest
@@ -111,7 +112,23 @@ def test_switch_records_name_their_cpu(lab):
 
 def test_perf_sched_timehist_shows_the_stacks(lab):
     lab.record("-g", "-e", SWITCH, "sh", "-c", "sleep 0.01; sleep 0.01")
-    assert " <- " in viewers.perf("sched", "timehist", path=lab.data)
+    assert "nanosleep <- " in viewers.perf("sched", "timehist", path=lab.data)
+
+
+def test_timer_periods_that_were_never_sampled_are_not_called_lost(lab):
+    """At 100 kHz some kernels miss periods, and count them with the samples that a ring drops."""
+    recorder = lab.launch("-e", "cpu-clock", "-c", 10_000, "-m", "16M", lab.stress, "spin",
+                          "--ms", 200)
+    summary = recorder.finish()
+    assert not summary["rings_were_full"] and summary["lost"] == 0
+    missed = summary["missed_periods"]
+    assert (f"{missed:,} missed periods" in recorder.messages) == (missed > 0)
+    assert viewers.lost_samples(lab.data, "cpu-clock") == missed
+    [event] = json.loads(lab.run(lab.collect, "info", "--json", lab.data)[0])["events"][:1]
+    assert (event["lost"], event["missed_periods"]) == (0, missed)
+    for reader in ("script", "report"):
+        warnings = lab.run(lab.collect, reader, lab.data)[1]
+        assert (f"{missed:,} missed periods" in warnings) == (missed > 0) and "lost" not in warnings
 
 
 def test_an_event_list_is_read_as_people_type_it(lab):

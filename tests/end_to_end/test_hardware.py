@@ -109,6 +109,21 @@ def test_old_kernels_are_not_asked_for_later_features(lab, linux, has_index):
     assert ("ksymbol" in dummy) == (linux != "4.19")
 
 
+def test_a_kernel_that_reports_no_build_ids_still_leaves_them_in_the_maps(lab):
+    record(lab, fake_machines.intel(lab, linux="5.10"), *spin(lab))
+    assert "build_id" not in viewers.attrs(lab.data)[1][1]
+    assert viewers.ids_in_maps(lab.data, "collect-stress") == {viewers.build_id_of(lab.stress)}
+
+
+@pytest.mark.parametrize("linux, flags", [("5.10", []), ("5.10", ["--overwrite"]), ("6.6", [])])
+def test_a_threads_ring_takes_hardware_and_software_events(lab, linux, flags):
+    events = "cycles,page-faults/period=1/,{cpu-clock,instructions}"
+    found = record(lab, fake_machines.intel(lab, linux=linux), "--per-thread", *flags, "-e", events,
+                   "sh", "-c", "i=0; while [ $((i += 1)) -lt 20000 ]; do :; done")
+    assert [sampled for _, sampled in found] == [True] * 4
+    assert set(viewers.count_by(lab.data, "comm")) == {"sh"}
+
+
 def test_a_sample_rate_that_is_lowered_after_the_trial_is_survived(lab):
     machine = fake_machines.intel(lab)
     machine.sysctl("perf_event_max_sample_rate", 100_000)

@@ -26,7 +26,7 @@ MIXED = f"{EVENT} -e {SWITCH} -e sched:sched_process_exec,cpu-clock"
 
 def script(lab, *words, **options):
     out, warnings = lab.run(lab.collect, "script", "-i", "perf.data", *words, **options)
-    assert viewers.without_timer_loss(warnings, lab.data) == ""
+    assert viewers.without_missed_periods(warnings) == ""
     return out
 
 

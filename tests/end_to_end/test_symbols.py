@@ -46,7 +46,7 @@ def subject(lab, compiled):
 
 def samples(lab, *words, warning=""):
     out, warnings = lab.run(lab.collect, "script", "-i", "perf.data", "--json", *words)
-    warnings = viewers.without_timer_loss(warnings, lab.data)
+    warnings = viewers.without_missed_periods(warnings)
     assert warning in warnings and bool(warning) == bool(warnings), warnings
     return [json.loads(line) for line in out.splitlines()]
 
@@ -251,6 +251,33 @@ def test_on_arm64_the_link_register_gives_the_caller_of_a_leaf(lab):
     lab.data.write_bytes(encode_stream(attr, "aarch64", mmap + sample(leaf) + sample(in_middle)))
     assert [names(each) for each in samples(lab)] \
         == [["leaf", "middle", "outer"], ["middle", "outer"]]
+
+
+def test_deferred_user_frames_are_joined_to_their_sample(lab):
+    """As `perf record --call-graph fp,defer` writes them, from Linux 6.19."""
+    kernel, user, deferred, cookie = -128, -512, -640, 77
+    attr = bytearray(128)
+    # IP, TID, TIME and CALLCHAIN, with sample_id_all.
+    struct.pack_into("IIQQQQQ", attr, 0, 1, 128, 0, 1, 0x27, 0, 1 << 18)
+    sample = struct.pack("qIIQQ4q", -4096, 9, 9, 1000, 4, kernel, -4096, deferred, cookie)
+    frames = struct.pack("QQ3qIIQ", cookie, 3, user, 0x500, 0x600, 9, 9, 2000)
+    lab.data.write_bytes(encode_stream(attr, "x86_64", encode_record(9, sample, misc=1)
+                                       + encode_record(22, frames)))
+    chain = lab.run(lab.collect, "script", "perf.data", "-F", "ip")[0].split()
+    assert chain == ["fffffffffffff000", "500", "600"]
+
+
+@pytest.mark.parametrize("form", ["0X{:X} 0X{:X} {}\r\n", "\ufeff{:x} {:x} {}\n"])
+def test_jit_map_lines_in_other_spellings(lab, subject, form):
+    record(lab, subject(), "jit")
+    [sample] = samples(lab)
+    made = Path(f"/tmp/perf-{sample['pid']}.map")
+    start, size = (int(word, 16) for word in made.read_text().splitlines()[-1].split()[:2])
+    made.unlink()
+    (lab.dir / "tmp").mkdir()
+    (lab.dir / "tmp" / made.name).write_bytes(form.format(start, size, "respelt").encode())
+    out = lab.run(lab.collect, "script", "perf.data", "--symfs", lab.dir, "-F", "ip,sym")[0]
+    assert "respelt" in out
 
 
 def test_jit_maps(lab, subject):

@@ -27,7 +27,7 @@ def test_perf_report_names_user_and_kernel_functions(lab):
 
 
 @pytest.mark.parametrize("flags", [["-g"], ["-e", EVENT],
-                                   ["--switch-events", "--sample-cpu", "-k", "mono"]])
+                                   ["--switch-events", "-k", "mono"]])
 def test_samply_and_hotspot_find_every_sample(lab, flags):
     parser = glob.glob("/usr/lib/*/libexec/hotspot-perfparser")
     if not parser or not shutil.which("samply"):

@@ -51,12 +51,6 @@ def flagged_maps(path):
     return paths
 
 
-def ids_in_maps(path):
-    """What the MMAP2 records of collect-stress give as its build id."""
-    rows = viewers.script(path, "comm", "--show-mmap-events", quiet=False)
-    return {re.search(r" <(\w*)>|$", row)[1] for row in rows if row.endswith("/collect-stress")}
-
-
 @pytest.mark.parametrize("name", ["overlapping", "toggled"])
 def test_two_events_on_one_counter_are_right_or_refused(left, name):
     if doctor_finds_shared_samples(left):
@@ -89,10 +83,17 @@ def test_a_bpf_program_is_named_beside_other_profilers(left, name):
 
 def test_a_concurrent_perf_is_unharmed(left):
     assert flagged_maps(left / "perf.data") == []
-    assert ids_in_maps(left / "perf.data") == {None}
+    assert viewers.ids_in_maps(left / "perf.data", "collect-stress") == {None}
 
 
 @pytest.mark.parametrize("name", ["older", "newer", "victim"])
 def test_the_file_lists_the_build_id(left, programs, name):
     listed = viewers.perf("buildid-list", path=left / f"{name}.data", quiet=False)
     assert f"{viewers.build_id_of(programs.stress)} /bin/collect-stress" in listed
+
+
+@pytest.mark.parametrize("name", ["older", "newer", "victim", "stream"])
+def test_each_map_has_its_build_id(left, programs, name):
+    """Where collect may not ask the kernel for them, it reads them from the mapped files."""
+    assert viewers.ids_in_maps(left / f"{name}.data", "collect-stress") \
+        == {viewers.build_id_of(programs.stress)}

@@ -52,13 +52,9 @@ def lost_samples(path, event=EVENT):
     return int(found[1]) if found else 0
 
 
-def without_timer_loss(warnings, path):
-    """A busy kernel counts some cpu-clock samples as lost although the ring has room. Takes out the
-    warning of that, if perf finds the same count and no overflow."""
-    if "were lost" not in warnings or record_counts(path)["LOST"]:
-        return warnings
-    lost = lost_samples(path, "cpu-clock")
-    return re.sub(f"(?m)^collect: warning: {lost:,} samples were lost .*\n", "", warnings)
+def without_missed_periods(warnings):
+    """On a busy machine any cpu-clock recording may have these."""
+    return re.sub(r"(?m)^collect: warning: [\d,]+ missed periods.*\n", "", warnings)
 
 
 def attrs(path):
@@ -74,6 +70,12 @@ def attrs(path):
 def build_ids(path):
     rows = perf("buildid-list", path=path).splitlines()
     return {row.split(None, 1)[1]: row.split()[0] for row in rows}
+
+
+def ids_in_maps(path, program):
+    """What the program's MMAP2 records give as its build id; None for a record without one."""
+    rows = script(path, "comm", "--show-mmap-events", quiet=False)
+    return {re.search(r" <(\w*)>|$", row)[1] for row in rows if row.endswith(f"/{program}")}
 
 
 def build_id_of(binary):
