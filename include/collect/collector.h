@@ -16,12 +16,12 @@ namespace collect {
 /// The library's version, such as "1.2.3".
 std::string_view version();
 
-/// Who gets a run's records besides its output. A flight recorder can have none.
+/// Who gets a run's records besides its output. A flight recorder must not have any.
 struct Receivers {
   /// Called only from within `Collector::dispatch()` and `wait()`, and so on the caller's thread.
-  /// If those are not called, the buffer fills, and then samples are dropped and counted.
+  /// If neither is called, the buffer fills, and then samples are dropped and counted.
   RecordHandlers records{};
-  /// They must outlive the collector.
+  /// The sinks must outlive the collector.
   std::vector<BatchSink*> sinks{};
 };
 
@@ -41,26 +41,26 @@ class Collector {
   ~Collector();
 
   /// Returns once the whole target is being recorded. `launch` is called at that point, to let a
-  /// waiting command go. If it or anything before it throws, no file is created or changed.
+  /// waiting command exec. If `launch` or an earlier step throws, no file is created or changed.
   void start(const std::function<void()>& launch = {});
 
-  /// These return once every CPU has switched. Process records flow during a pause.
+  /// These return once they apply on every CPU. Process records are still written during a pause.
   void pause();
   void resume();
 
   /// Writes a flight recorder's dump, or starts a rotation's next file, and returns when the
-  /// finished file has its name. With record handlers, all before the call is then ready to be
-  /// dispatched.
+  /// finished file has its name. With record handlers, every record from before the call is
+  /// then ready to be dispatched.
   void snapshot();
 
-  /// Asks the run to end, and returns at once. The first reason counts.
+  /// Asks the run to end, and returns at once. Only the first reason is kept.
   void stop(StopReason reason = StopReason::requested);
 
   /// Polls readable when there are records to dispatch or notes to take, and once the run has
   /// finished.
   [[nodiscard]] int fd() const;
   /// Calls the record handlers for what is waiting, and never blocks. A handler may make any call
-  /// but this and `wait()`. If one throws, the next call goes on with the following record.
+  /// but this one and `wait()`. If a handler throws, the next call resumes after that record.
   void dispatch();
   /// The notes that are new since the last call.
   std::vector<std::string> take_notes();

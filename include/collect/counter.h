@@ -13,7 +13,7 @@ struct CountOptions {
 
   /// Empty means time, switches, migrations, faults, cycles, instructions and branches.
   std::vector<EventRequest> events;
-  /// Its `per_thread` is about rings, and has no meaning here.
+  /// `Target::per_thread` is about rings, and is ignored here.
   Target target;
   /// `by_cpu` needs a target of CPUs, and `by_thread` one of tasks.
   Breakdown breakdown = Breakdown::total;
@@ -25,7 +25,7 @@ struct CountOptions {
   Resources resources;
 };
 
-/// One event's count since the start, in all or on one CPU or thread.
+/// One event's count since the start, as a total or on one CPU or thread.
 struct Count {
   std::string event;
   Cpu cpu = Cpu::any;
@@ -33,7 +33,7 @@ struct Count {
   std::string thread_name{};
   /// False if this machine has no counter for the event.
   bool supported = true;
-  /// What the kernel counted, and an estimate of the whole where it had to share the counter.
+  /// The kernel's count, and that count scaled up for the time that the event was multiplexed out.
   std::uint64_t raw = 0;
   std::uint64_t scaled = 0;
   /// The event had a counter for `running` of the `enabled` time.
@@ -57,7 +57,7 @@ class Counter {
   Counter& operator=(const Counter&) = delete;
   ~Counter();
 
-  /// Call it once, and first. `launch` is as for `Collector::start`.
+  /// Call this once, before any other call. `launch` is as for `Collector::start`.
   void start(const std::function<void()>& launch = {});
   /// Nothing that happens between `pause()` and `resume()` is counted, in any thread.
   void pause();
@@ -65,12 +65,12 @@ class Counter {
   /// Ends the counting for good. Throws if the counting of toggled events has failed.
   void stop();
 
-  /// In the order of the events, and for each of its CPUs or threads. It may follow `stop()`.
+  /// One count for each event, or for each of its CPUs or threads. It also works after `stop()`.
   std::vector<Count> read();
 
-  /// Polls readable when `take_notes()` or `finished()` should be called. The first may have no
-  /// notes: it also repeats a resume of hardware events and breakpoints, which the kernel does not
-  /// apply to a task that is being forked at that moment. `read()` repeats it too.
+  /// Polls readable when `take_notes()` or `finished()` should be called. `take_notes()` may find
+  /// no notes: it also repeats a resume of hardware events and breakpoints, which the kernel does
+  /// not apply to a task that is being forked at that moment. `read()` repeats it too.
   [[nodiscard]] int fd() const;
   std::vector<std::string> take_notes();
   /// Whether the targets have all exited, so that there is no more to count.

@@ -110,7 +110,7 @@ struct Output {
   bool enabled = true;
 };
 
-/// Where a size is 0, it is chosen to suit the events and the machine.
+/// A size of 0 is replaced by one that suits the events and the machine.
 struct Resources {
   /// Each ring's size, rounded up to a power of two of pages.
   std::uint64_t ring_bytes = 0;

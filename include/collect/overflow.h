@@ -18,7 +18,7 @@ namespace collect {
 
 class OverflowEvent;
 
-/// What a signal says.
+/// The details of one overflow signal.
 struct Overflow {
   const OverflowEvent* event = nullptr;
   Cpu cpu = Cpu::any;
@@ -58,18 +58,19 @@ struct OverflowOptions {
   /// One event, in perf's syntax. For a user who may not watch the kernel it counts user mode only,
   /// where context switches, for one, never happen; `:k` asks for an error instead.
   std::string event;
-  /// Unless the event has a `period=` term.
+  /// A `period=` term in `event` overrides this.
   std::uint64_t period = 1;
-  /// The thread to watch; 0 is the calling one. With none, all that runs on `cpus`.
+  /// The thread to watch; 0 is the calling one. If unset, all that runs on `cpus`.
   std::optional<Tid> thread = Tid{0};
-  /// One descriptor for each; with none, one that follows the thread.
+  /// Each CPU gets a descriptor. If this is empty, a single descriptor follows the thread.
   std::set<Cpu> cpus{};
   OpenOptions open{};
   /// These replace `open` on their CPUs.
   std::map<Cpu, OpenOptions> open_on_cpu{};
 };
 
-/// It starts disabled. All calls but the constructor, the destructor and `wait_for_exit` are safe
+/// An event that signals its overflows. It starts disabled.
+/// All calls but the constructor, the destructor and `wait_for_exit` are safe
 /// in a signal handler as long as they succeed; a failure throws `Error`.
 class OverflowEvent {
  public:
@@ -87,9 +88,9 @@ class OverflowEvent {
   void refresh(int overflows) const;
   void set_period(std::uint64_t period) const;
 
-  /// Over all its descriptors.
+  /// The sum of the counts of all its descriptors.
   [[nodiscard]] std::uint64_t count() const;
-  /// -1 if it has none for this CPU.
+  /// The descriptor for this CPU, or -1 if there is none.
   [[nodiscard]] int fd(Cpu cpu = Cpu::any) const;
   /// For callers with a handler of their own: nothing unless the signal came from this event.
   [[nodiscard]] std::optional<Overflow> decode(const siginfo_t& signal) const;

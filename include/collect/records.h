@@ -22,7 +22,7 @@ using Fields = std::map<std::string, FieldValue>;
 
 /// One function on a sample's stack.
 struct StackFrame {
-  /// As the task saw it.
+  /// The virtual address in the sampled task.
   std::uint64_t address = 0;
   /// Empty if no symbol covers the address.
   std::string function;
@@ -30,10 +30,10 @@ struct StackFrame {
   std::uint32_t offset = 0;
   /// A path, or such as "[kernel.kallsyms]" or "[vdso]"; "[unknown]" where nothing is mapped.
   std::string file;
-  /// The address again in the kernel, and where no file is mapped.
+  /// The offset in `file`. In the kernel, and where no file is mapped, it equals `address`.
   std::uint64_t file_offset = 0;
   bool in_kernel = false;
-  /// Its code is part of the next frame that is not inlined, whose numbers it shares.
+  /// The function was inlined into the next frame that is not, and has that frame's addresses.
   bool inlined = false;
 };
 
@@ -88,7 +88,7 @@ struct MemoryMap {
   std::uint64_t length = 0;
   std::uint64_t file_offset = 0;
   std::string_view path;
-  /// Its bytes; empty if it is not known.
+  /// The build id as raw bytes; empty if it is not known.
   std::string_view build_id;
 };
 
@@ -96,17 +96,17 @@ struct Loss {
   std::size_t event = 0;
   Cpu cpu = Cpu::any;
   std::uint64_t samples = 0;
-  /// Of the CPU's last record before the loss; 0 if the recording does not tell.
+  /// The time of the CPU's last record before the loss; 0 if the recording does not tell.
   std::uint64_t time = 0;
 };
 
 /// A stretch of time in which one CPU's records, of any event, are missing.
 struct Gap {
   Cpu cpu = Cpu::any;
-  /// Of the CPU's last record before the gap.
+  /// The time of the CPU's last record before the gap.
   std::uint64_t begin_time = 0;
-  /// Of its first record after the gap. Unless `ended`, no record followed, and this is the last
-  /// time in the recording.
+  /// The time of its first record after the gap. If no record followed, `ended` is false and this
+  /// is the last time in the recording.
   std::uint64_t end_time = 0;
   /// An estimate of when the last record was lost: before `end_time` if the program left the CPU
   /// during the gap, and possibly after it if the recording ended during the gap.
@@ -145,7 +145,7 @@ struct SymbolSources {
   std::string kallsyms{};
 };
 
-/// They are called in time order across all CPUs. Any may be left empty.
+/// The handlers are called in time order across all CPUs. Any of them may be left empty.
 struct RecordHandlers {
   std::function<void(const Sample&)> on_sample{};
   std::function<void(const TaskChange&)> on_task{};
@@ -167,7 +167,7 @@ struct ReadResult {
   std::uint64_t lost_samples = 0;
   /// False for a recording that was cut or killed.
   bool finished = false;
-  /// They also say why `Sample::stack` found no names, if it did not.
+  /// Problems with the recording, and the reasons why `Sample::stack` lacked names, if it did.
   std::vector<std::string> warnings;
   std::uint64_t missed_periods = 0;
 };

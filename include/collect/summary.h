@@ -23,7 +23,7 @@ struct Counts {
   std::uint64_t lost_in_output = 0;
   /// How often the kernel paused the event for firing too fast. It generates nothing meanwhile.
   std::uint64_t throttles = 0;
-  /// Left out as asked: a toggled event's outside its windows, and a trigger's during a pause.
+  /// Left out on purpose: samples of a toggled event that was off, and of a trigger during a pause.
   std::uint64_t switched_off = 0;
   /// Periods of cpu-clock or task-clock that passed while the kernel's timer was late, as on a busy
   /// virtual machine. They never were samples, so they are not part of `lost()`.
@@ -114,9 +114,9 @@ struct Summary {
   /// The files that the run leaves, oldest first. A stream leaves none.
   std::vector<std::string> files;
   Setup setup;
-  /// All that was done otherwise than asked.
+  /// Messages that tell how the run differed from the request.
   std::vector<std::string> notes;
-  /// If not, any `lost_in_ring` is the kernel's own doing, and a larger ring would not help.
+  /// If false, the kernel counted `lost_in_ring` for another reason, and a larger ring is no help.
   bool rings_were_full = false;
   /// Records that the kernel wrote wrongly, and that no event could be found for.
   std::uint64_t malformed_records = 0;

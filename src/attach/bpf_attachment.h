@@ -35,7 +35,7 @@ class BpfAttachment final : public Attachment {
   void mark_targets();
   void open_outputs();
   void enable_stages(bool on);
-  /// Books the recursion misses since the last call, unless `are_lost` is false.
+  /// Counts the recursion misses since the last call, unless `are_lost` is false.
   void count_recursion_misses(bool are_lost);
 
   const Target& target_;

@@ -44,7 +44,7 @@ std::optional<MarkerEvents::Marker> MarkerEvents::open(Tid tid) const {
     const event::Place place{tid, ring->cpu()};
     os::Fd fd = event::open_attr(attr, place);
     if (!fd) {
-      event::excuse_or_throw(dummy, place, errno, true, true);
+      event::throw_unless_expected(dummy, place, errno, true, true);
       return std::nullopt;
     }
     ring->redirect(fd.get());

@@ -18,7 +18,8 @@ int try_open_groups(const event::Events& events, event::Place place, const OpenR
     event.attr.disabled = !event.is_member;
     event.attr.inherit = event.attr.inherit && rules.inherit;
     fds[i] = event::open_event(event, place, leader_fd);
-    if (!fds[i]) return event::excuse_or_throw(event, place, errno, rules.skip_forbidden, last_try);
+    if (!fds[i])
+      return event::throw_unless_expected(event, place, errno, rules.skip_forbidden, last_try);
     if (!event.is_member) leader_fd = fds[i].get();
   }
   return 0;

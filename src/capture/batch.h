@@ -16,7 +16,7 @@ struct RecordCount {
 };
 
 /// The stable id under which a record is counted; 0 for a notice of loss or throttling.
-inline std::uint64_t tallied_id(format::Bytes record) {
+inline std::uint64_t counted_id(format::Bytes record) {
   const std::uint32_t type = format::header_of(record).type;
   const bool notice = type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES ||
                       type == PERF_RECORD_THROTTLE || type == PERF_RECORD_UNTHROTTLE;
@@ -36,8 +36,8 @@ struct Batch {
   std::span<std::byte> storage;
   std::size_t used = 0;
   /// Filled in by the reader.
-  std::vector<RecordCount> tallies;
-  /// Issued by the writer, one for each tally and in the same order.
+  std::vector<RecordCount> counts;
+  /// Issued by the writer, one for each count and in the same order.
   std::vector<Receipt> receipts;
 
   [[nodiscard]] format::Bytes records() const { return storage.first(used); }

@@ -124,7 +124,7 @@ void BatchBuilder::send(Kind kind) {
   Open& open = open_[index];
   if (open.batch == nullptr || open.batch->used == 0) return;
   for (Account* account : open.accounts) {
-    open.batch->tallies.push_back({account->id, std::exchange(account->packed[index], 0)});
+    open.batch->counts.push_back({account->id, std::exchange(account->packed[index], 0)});
   }
   open.accounts.clear();
   sent_bytes_ += open.batch->used;

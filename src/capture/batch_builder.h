@@ -34,7 +34,7 @@ class BatchBuilder {
   /// While this is set, the calls below wait for a free batch instead of failing.
   void set_block_when_full(bool block) { block_when_full_ = block; }
 
-  /// Where samples may be put: from `at_least` to `kChunkBytes`, or nothing if the pool is dry.
+  /// Where samples may be put: from `at_least` to `kChunkBytes`, or nothing if no batch is free.
   std::span<std::byte> room(std::size_t at_least);
   /// Counts records, at least one, that are in the room and will be committed.
   void count(Account& account, std::uint64_t records) {

@@ -14,7 +14,7 @@ constexpr std::uint64_t kSmallestBatchBytes = 64 * kKiB;
 constexpr std::uint64_t kLargestBatchBytes = 256 * kKiB;
 /// A reader fills two at a time, while others are on their way.
 constexpr std::uint64_t kFewestBatchesPerReader = 4;
-constexpr std::size_t kUsualTallies = 16;
+constexpr std::size_t kUsualCounts = 16;
 
 }  // namespace
 
@@ -43,8 +43,8 @@ BatchQueues::BatchQueues(std::uint64_t pool_bytes, std::size_t readers)
   batches_.resize(pool_bytes / batch_bytes);
   for (std::size_t i = 0; i < batches_.size(); ++i) {
     batches_[i].storage = memory_.bytes().subspan(i * batch_bytes, batch_bytes);
-    batches_[i].tallies.reserve(kUsualTallies);
-    batches_[i].receipts.reserve(kUsualTallies);
+    batches_[i].counts.reserve(kUsualCounts);
+    batches_[i].receipts.reserve(kUsualCounts);
   }
   queues_ = std::make_unique<Queues>(batches_.size(), readers);
   spare_ = std::ssize(batches_);
@@ -74,7 +74,7 @@ Batch* BatchQueues::acquire(Batch::Kind kind) {
   }
   batch->kind = kind;
   batch->used = 0;
-  batch->tallies.clear();
+  batch->counts.clear();
   return batch;
 }
 

@@ -34,7 +34,7 @@ class ThreadExits {
 /// evicted simply chooses again, which is safe because every one of the events reports every hit.
 class DuplicateFilter {
  public:
-  struct Source {
+  struct Identity {
     std::uint64_t kernel_id = 0;
     /// Opened on a thread that may have inherited the same event. Only then can there be two.
     bool late = false;
@@ -43,7 +43,7 @@ class DuplicateFilter {
   explicit DuplicateFilter(const ThreadExits& exits) : exits_(exits), slots_(kSlots) {}
 
   /// The stamp's id is the stable one.
-  bool is_duplicate(const format::Stamp& stamp, Source source);
+  bool is_duplicate(const format::Stamp& stamp, Identity identity);
 
  private:
   static constexpr std::size_t kSlots = 32768;
@@ -52,7 +52,7 @@ class DuplicateFilter {
     Tid tid{};
     std::uint32_t stable_id = 0;
     std::uint64_t chosen_at = 0;
-    Source source;
+    Identity identity;
   };
 
   const ThreadExits& exits_;

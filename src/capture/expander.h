@@ -16,7 +16,7 @@ class Expander {
   Expander& operator=(const Expander&) = delete;
   virtual ~Expander() = default;
 
-  /// With the pool of batches dry, it drops and counts samples; but if `may_wait` it returns false
+  /// When no batch is free, it drops and counts samples; but if `may_wait` it returns false
   /// instead, and the next call with the same chunk goes on where this one stopped.
   virtual bool expand_chunk(format::Bytes chunk, bool may_wait) = 0;
 
@@ -27,7 +27,7 @@ class Expander {
   /// False if records are left for another try.
   virtual bool expand_stage(bool may_wait) = 0;
 
-  /// Books the records that the programs could not put anywhere since the last call.
+  /// Counts the records that the programs could not put anywhere since the last call.
   virtual void count_losses() = 0;
 
   using Visit = std::function<void(const format::Stamp&)>;

@@ -11,7 +11,7 @@
 
 namespace collect::capture {
 
-/// What became of every record, for each event and CPU. A record is counted once, when its fate is
+/// What became of every record, for each event and CPU. A record is counted once, when that is
 /// certain, so no count ever falls. Readers add what is lost in a ring or for want of a batch. For
 /// all that reaches the writer, a `Receipt` does the counting. Any thread may read.
 class Ledger {
@@ -37,11 +37,7 @@ class Ledger {
             entry.missed_periods};
   }
 
-  Receipt issue(const RecordCount& tally) { return {(*this)[tally.id].output, tally.count}; }
-  /// For records that are in the output already.
-  void record(std::span<const RecordCount> tallies) {
-    for (const RecordCount& tally : tallies) issue(tally).commit();
-  }
+  Receipt issue(const RecordCount& counted) { return {(*this)[counted.id].output, counted.count}; }
 
   /// Bytes that the output has really taken, over all the run's files.
   void add_output_bytes(std::uint64_t bytes) { output_bytes_ += bytes; }

@@ -56,16 +56,16 @@ RingDrainer::RingDrainer(Pipeline& pipeline, BatchBuilder& batches)
       only_software_counter_(only_software_counter(pipeline.config.events)),
       scratch_(BatchBuilder::kChunkBytes) {}
 
-void RingDrainer::add_origin(DuplicateFilter::Source source, std::size_t event, Cpu cpu) {
+void RingDrainer::add_kernel_event(DuplicateFilter::Identity identity, std::size_t event, Cpu cpu) {
   const event::Event& known = pipeline_.config.events[event];
   Account& account = batches_.account(event, cpu);
   const bool reads = (known.attr.sample_type & PERF_SAMPLE_READ) != 0;
   if (reads) totals_.try_emplace(account.id, 0);
-  KernelEvent& origin = origins_[source.kernel_id];
-  origin = {source, &known, &account, known.pauses() && !reads};
-  if (known.role == Role::bpf_output) origin.expander = expanders_.at(cpu).get();
-  if (event == only_software_counter_) software_origins_.try_emplace(cpu, &origin);
-  if (source.late && !duplicates_) duplicates_.emplace(pipeline_.thread_exits);
+  KernelEvent& kernel_event = kernel_events_[identity.kernel_id];
+  kernel_event = {identity, &known, &account, known.pauses() && !reads};
+  if (known.role == Role::bpf_output) kernel_event.expander = expanders_.at(cpu).get();
+  if (event == only_software_counter_) software_events_.try_emplace(cpu, &kernel_event);
+  if (identity.late && !duplicates_) duplicates_.emplace(pipeline_.thread_exits);
 }
 
 void RingDrainer::add_expander(Cpu cpu, std::unique_ptr<Expander> expander) {
@@ -124,8 +124,9 @@ void RingDrainer::check_room(RingView ring, Cpu cpu) {
 
 Expander* RingDrainer::expander_for(format::Bytes record) const {
   if (format::header_of(record).type != PERF_RECORD_SAMPLE) return nullptr;
-  const auto found = origins_.find(load<std::uint64_t>(&record[format::Layout::kSampleIdOffset]));
-  return found != origins_.end() ? found->second.expander : nullptr;
+  const auto found =
+      kernel_events_.find(load<std::uint64_t>(&record[format::Layout::kSampleIdOffset]));
+  return found != kernel_events_.end() ? found->second.expander : nullptr;
 }
 
 std::size_t RingDrainer::take_chunk(RingView ring, Expander& expander, std::size_t bytes,
@@ -167,11 +168,11 @@ std::size_t RingDrainer::process_portion(std::span<std::byte> portion, Cpu cpu,
 
     std::size_t bytes = 0;
     if (header.type == PERF_RECORD_SAMPLE && header.size >= kSmallestSampleBytes) [[likely]] {
-      const KernelEvent* origin =
-          origin_of(load<std::uint64_t>(record + format::Layout::kSampleIdOffset));
-      if (origin != nullptr && origin->expander != nullptr) break;
-      if (origin != nullptr && origin->plain && has_fast_path) {
-        bytes = take_sample_run(portion.subspan(at), *origin);
+      const KernelEvent* kernel_event =
+          kernel_event_of(load<std::uint64_t>(record + format::Layout::kSampleIdOffset));
+      if (kernel_event != nullptr && kernel_event->expander != nullptr) break;
+      if (kernel_event != nullptr && kernel_event->plain && has_fast_path) {
+        bytes = take_sample_run(portion.subspan(at), *kernel_event);
       }
     }
     bool keep = true;
@@ -187,14 +188,15 @@ std::size_t RingDrainer::process_portion(std::span<std::byte> portion, Cpu cpu,
   return at;
 }
 
-/// A flood is mostly samples of one source and size. Stepping by that size, rather than by what
+/// A flood is mostly samples of one event and size. Stepping by that size, rather than by what
 /// each header says, lets the processor load the next records without waiting for this one.
-std::size_t RingDrainer::take_sample_run(std::span<std::byte> records, const KernelEvent& origin) {
+std::size_t RingDrainer::take_sample_run(std::span<std::byte> records,
+                                         const KernelEvent& kernel_event) {
   const auto header = load<std::uint64_t>(records.data());
   const std::size_t size = format::header_of(records).size;
-  const std::uint64_t kernel_id = origin.source.kernel_id;
-  const std::uint64_t stable_id = origin.account->id;
-  const bool watches_pid = origin.event->exclude_collector;
+  const std::uint64_t kernel_id = kernel_event.identity.kernel_id;
+  const std::uint64_t stable_id = kernel_event.account->id;
+  const bool watches_pid = kernel_event.event->exclude_collector;
   const Pid own_pid = collector_.process();
   std::uint64_t count = 0;
   for (; records.size() >= size; records = records.subspan(size), ++count) {
@@ -206,13 +208,13 @@ std::size_t RingDrainer::take_sample_run(std::span<std::byte> records, const Ker
     // The next portion is copied there, and a batch that comes back from the writer is cold.
     __builtin_prefetch(id + kPortionBytes, 1);
   }
-  if (count != 0) batches_.count(*origin.account, count);
+  if (count != 0) batches_.count(*kernel_event.account, count);
   return count * size;
 }
 
 RingDrainer::KernelEvent* RingDrainer::look_up(std::uint64_t kernel_id) {
-  const auto found = origins_.find(kernel_id);
-  return found != origins_.end() ? &found->second : nullptr;
+  const auto found = kernel_events_.find(kernel_id);
+  return found != kernel_events_.end() ? &found->second : nullptr;
 }
 
 RingDrainer::KernelEvent* RingDrainer::identify(format::Bytes record, Cpu cpu) {
@@ -221,42 +223,42 @@ RingDrainer::KernelEvent* RingDrainer::identify(format::Bytes record, Cpu cpu) {
                                 ? kSmallestSampleBytes
                                 : format::kHeaderBytes + pipeline_.config.layout.trailer_bytes();
   if (record.size() < least) return nullptr;
-  KernelEvent* const origin = origin_of(format::Layout::id_of(record));
-  if (origin != nullptr || !is_sample) return origin;
+  KernelEvent* const kernel_event = kernel_event_of(format::Layout::id_of(record));
+  if (kernel_event != nullptr || !is_sample) return kernel_event;
   // Since 6.3 some kernels give all events on one software counter the first one's id, even if
   // that event is another profiler's.
-  const auto only = software_origins_.find(cpu);
-  return only != software_origins_.end() ? only->second : nullptr;
+  const auto only = software_events_.find(cpu);
+  return only != software_events_.end() ? only->second : nullptr;
 }
 
 bool RingDrainer::process_record(std::span<std::byte> record, Cpu cpu, Disposition disposition) {
   record = trim_oversized_ksymbol(record, pipeline_.config.layout);
-  KernelEvent* const origin = identify(record, cpu);
-  if (origin == nullptr) {
+  KernelEvent* const kernel_event = identify(record, cpu);
+  if (kernel_event == nullptr) {
     // An id that the file has not declared would be fatal to perf.
     pipeline_.ledger.add_malformed_record();
     return false;
   }
   const perf_event_header header = format::header_of(record);
-  Account& account = *origin->account;
+  Account& account = *kernel_event->account;
   store(&record[format::Layout::id_offset(header)], account.id);
 
   if (header.type == PERF_RECORD_LOST) {
-    process_lost_record(record, *origin);
+    process_lost_record(record, *kernel_event);
     return disposition == Disposition::keep;
   }
-  if (is_duplicate(record, *origin)) return false;
-  if (origin->event->role == Role::snapshot_trigger) {
+  if (is_duplicate(record, *kernel_event)) return false;
+  if (kernel_event->event->role == Role::snapshot_trigger) {
     if (header.type == PERF_RECORD_SAMPLE && !is_from_collector(record))
       pipeline_.requests.snapshot();
     return false;
   }
   if (format::is_process_record(header.type)) {
-    take_process_record(record, *origin);
+    take_process_record(record, *kernel_event);
     return false;
   }
   switch (header.type) {
-    case PERF_RECORD_SAMPLE: return process_sample(record, *origin, disposition);
+    case PERF_RECORD_SAMPLE: return process_sample(record, *kernel_event, disposition);
     case PERF_RECORD_THROTTLE: ++pipeline_.ledger[account.id].throttles; [[fallthrough]];
     case PERF_RECORD_UNTHROTTLE:
       store(word_of(record, 1), account.id);
@@ -270,34 +272,37 @@ bool RingDrainer::process_record(std::span<std::byte> record, Cpu cpu, Dispositi
       break;
     }
     default:
-      if (origin->event->role == Role::process_records) return count_or_lose(*origin, disposition);
+      if (kernel_event->event->role == Role::process_records)
+        return count_or_lose(*kernel_event, disposition);
   }
   return disposition == Disposition::keep;
 }
 
 /// A LOST record gives the whole ring's loss under the id of whichever event wrote next. So it only
 /// prompts the reader to read each event's own counter.
-void RingDrainer::process_lost_record(std::span<std::byte> record, const KernelEvent& origin) {
-  const Account& account = *origin.account;
+void RingDrainer::process_lost_record(std::span<std::byte> record,
+                                      const KernelEvent& kernel_event) {
+  const Account& account = *kernel_event.account;
   const auto lost = load<std::uint64_t>(word_of(record, 1));
   loss_noticed_ = true;
   drops_[account.cpu].note_lost_record(lost);
-  if (!(origin.event->attr.read_format & format::kReadFormatLost))
+  if (!(kernel_event.event->attr.read_format & format::kReadFormatLost))
     add_ring_loss(0, account.cpu, lost);
   // The events that are not recorded have no ids in the file.
-  const std::uint64_t id =
-      origin.event->role == Role::samples ? account.id : pipeline_.config.ids.id(0, account.cpu);
+  const std::uint64_t id = kernel_event.event->role == Role::samples
+                               ? account.id
+                               : pipeline_.config.ids.id(0, account.cpu);
   store(word_of(record, 0), id);
   store(&record[record.size() - 8], id);
 }
 
-bool RingDrainer::is_duplicate(format::Bytes record, const KernelEvent& origin) {
+bool RingDrainer::is_duplicate(format::Bytes record, const KernelEvent& kernel_event) {
   if (!duplicates_) return false;
   format::Stamp stamp = pipeline_.config.layout.stamp_of(record);
-  stamp.id = origin.account->id;
-  if (!duplicates_->is_duplicate(stamp, origin.source)) return false;
+  stamp.id = kernel_event.account->id;
+  if (!duplicates_->is_duplicate(stamp, kernel_event.identity)) return false;
   dropped_duplicates_ = true;
-  if (origin.event->use == event::Event::Use::group_reads) pipeline_.ledger.note_disorder();
+  if (kernel_event.event->use == event::Event::Use::group_reads) pipeline_.ledger.note_disorder();
   return true;
 }
 
@@ -306,32 +311,34 @@ bool RingDrainer::is_from_collector(format::Bytes sample) {
   return collector_.contains(stamp.pid, stamp.tid);
 }
 
-bool RingDrainer::process_sample(std::span<std::byte> record, KernelEvent& origin,
+bool RingDrainer::process_sample(std::span<std::byte> record, KernelEvent& kernel_event,
                                  Disposition disposition) {
-  if (origin.event->exclude_collector && is_from_collector(record)) return false;
-  if (origin.event->attr.sample_type & PERF_SAMPLE_READ) rewrite_counts(record, origin);
-  if (paused_ && origin.event->outlasts_pauses) {
+  if (kernel_event.event->exclude_collector && is_from_collector(record)) return false;
+  if (kernel_event.event->attr.sample_type & PERF_SAMPLE_READ) rewrite_counts(record, kernel_event);
+  if (paused_ && kernel_event.event->outlasts_pauses) {
     perf_event_header header = format::header_of(record);
     header.misc |= kTakenInPause;
     store(record.data(), header);
   }
-  return count_or_lose(origin, disposition);
+  return count_or_lose(kernel_event, disposition);
 }
 
-bool RingDrainer::count_or_lose(const KernelEvent& origin, Disposition disposition) {
-  if (disposition == Disposition::keep) batches_.count(*origin.account, 1);
+bool RingDrainer::count_or_lose(const KernelEvent& kernel_event, Disposition disposition) {
+  if (disposition == Disposition::keep) batches_.count(*kernel_event.account, 1);
   if (disposition == Disposition::drop) {
-    pipeline_.ledger[origin.account->id].lost_in_buffer.fetch_add(1, std::memory_order_relaxed);
-    if (origin.event->role == Role::samples) batches_.add_loss(*origin.account, 1);
+    pipeline_.ledger[kernel_event.account->id].lost_in_buffer.fetch_add(1,
+                                                                        std::memory_order_relaxed);
+    if (kernel_event.event->role == Role::samples) batches_.add_loss(*kernel_event.account, 1);
   }
   return disposition == Disposition::keep;
 }
 
-void RingDrainer::take_process_record(std::span<std::byte> record, const KernelEvent& origin) {
+void RingDrainer::take_process_record(std::span<std::byte> record,
+                                      const KernelEvent& kernel_event) {
   const std::uint32_t type = format::header_of(record).type;
   // Every task outside our pid namespace has pid 0, so its name and maps would go to all of them.
   if (type != PERF_RECORD_KSYMBOL && load<Pid>(&record[8]) == Pid{0}) return;
-  clear_leaked_build_id_flag(record, origin.event->attr);
+  clear_leaked_build_id_flag(record, kernel_event.event->attr);
   if (type == PERF_RECORD_EXIT) {
     const format::Stamp stamp = pipeline_.config.layout.stamp_of(record);
     pipeline_.thread_exits.note(stamp.tid, stamp.time);
@@ -340,20 +347,20 @@ void RingDrainer::take_process_record(std::span<std::byte> record, const KernelE
     const format::Stamp parent = pipeline_.config.layout.stamp_of(record);
     forks_.push_back({load<Pid>(&record[8]), load<Tid>(&record[16]), parent.tid, parent.time});
   }
-  if (!batches_.add_process_record(record, *origin.account))
-    count_or_lose(origin, Disposition::drop);
+  if (!batches_.add_process_record(record, *kernel_event.account))
+    count_or_lose(kernel_event, Disposition::drop);
 }
 
 /// perf takes the difference between one id's successive counts. Many kernel events stand behind a
 /// stable id, so the sample must show their sum. The counts of inherited events stay as they are,
 /// since perf keeps those apart by thread.
-void RingDrainer::rewrite_counts(std::span<std::byte> record, const KernelEvent& origin) {
-  const perf_event_attr& attr = origin.event->attr;
+void RingDrainer::rewrite_counts(std::span<std::byte> record, const KernelEvent& kernel_event) {
+  const perf_event_attr& attr = kernel_event.event->attr;
   std::byte* const values = &record[format::ReadLayout::offset_in_sample(attr.sample_type)];
   const format::ReadLayout layout(attr.read_format);
   for (std::size_t i = 0; i < layout.entries(values); ++i) {
     const auto entry = layout.entry(i);
-    KernelEvent* const member = origin_of(load<std::uint64_t>(values + entry.id));
+    KernelEvent* const member = kernel_event_of(load<std::uint64_t>(values + entry.id));
     if (member == nullptr) continue;
     const auto value = load<std::uint64_t>(values + entry.value);
     std::uint64_t& total = totals_[member->account->id];

@@ -32,14 +32,14 @@ class RingDrainer {
   RingDrainer(Pipeline& pipeline, BatchBuilder& batches);
 
   /// Must precede the first record with this kernel id.
-  void add_origin(DuplicateFilter::Source source, std::size_t event, Cpu cpu);
+  void add_kernel_event(DuplicateFilter::Identity identity, std::size_t event, Cpu cpu);
   /// Must precede the first chunk that BPF programs write on this CPU.
   void add_expander(Cpu cpu, std::unique_ptr<Expander> expander);
   [[nodiscard]] const std::map<Cpu, std::unique_ptr<Expander>>& expanders() const {
     return expanders_;
   }
 
-  /// Takes the records of `cpu`'s ring up to `head`, and returns true. With the pool dry, it
+  /// Takes the records of `cpu`'s ring up to `head`, and returns true. If no batch is free, it
   /// returns false while the ring has room to wait, unless `force` is set. Otherwise it drops and
   /// counts samples, so that the ring keeps room for process records.
   bool drain(RingView ring, Cpu cpu, std::uint64_t head, bool force);
@@ -51,7 +51,7 @@ class RingDrainer {
   /// Notes whether a ring is too full to take the next record.
   void check_room(RingView ring, Cpu cpu);
   RingDrops& drops(Cpu cpu) { return drops_[cpu]; }
-  /// Books a rise in an event's lost counter.
+  /// Counts a rise in an event's lost counter.
   void add_ring_loss(std::size_t event, Cpu cpu, std::uint64_t records);
   /// Whether a LOST record has been seen since the last call.
   bool take_loss_notice() { return std::exchange(loss_noticed_, false); }
@@ -66,7 +66,7 @@ class RingDrainer {
  private:
   /// What is known about one kernel id.
   struct KernelEvent {
-    DuplicateFilter::Source source;
+    DuplicateFilter::Identity identity;
     const event::Event* event = nullptr;
     Account* account = nullptr;
     /// Its samples need only their id rewritten, unless they are the collector's own.
@@ -93,22 +93,23 @@ class RingDrainer {
   std::size_t process_portion(std::span<std::byte> portion, Cpu cpu, Disposition disposition);
   /// Fast path: takes the samples at the front that have the same header and id as the first.
   /// Returns their bytes.
-  std::size_t take_sample_run(std::span<std::byte> records, const KernelEvent& origin);
+  std::size_t take_sample_run(std::span<std::byte> records, const KernelEvent& kernel_event);
   /// Slow path: finds the record's event, rewrites ids and updates counters. Returns true if the
   /// record stays in the batch.
   bool process_record(std::span<std::byte> record, Cpu cpu, Disposition disposition);
-  void process_lost_record(std::span<std::byte> record, const KernelEvent& origin);
-  bool process_sample(std::span<std::byte> record, KernelEvent& origin, Disposition disposition);
-  void take_process_record(std::span<std::byte> record, const KernelEvent& origin);
-  bool count_or_lose(const KernelEvent& origin, Disposition disposition);
-  void rewrite_counts(std::span<std::byte> record, const KernelEvent& origin);
-  bool is_duplicate(format::Bytes record, const KernelEvent& origin);
+  void process_lost_record(std::span<std::byte> record, const KernelEvent& kernel_event);
+  bool process_sample(std::span<std::byte> record, KernelEvent& kernel_event,
+                      Disposition disposition);
+  void take_process_record(std::span<std::byte> record, const KernelEvent& kernel_event);
+  bool count_or_lose(const KernelEvent& kernel_event, Disposition disposition);
+  void rewrite_counts(std::span<std::byte> record, const KernelEvent& kernel_event);
+  bool is_duplicate(format::Bytes record, const KernelEvent& kernel_event);
   bool is_from_collector(format::Bytes sample);
 
   /// Null for an id that is not ours.
-  KernelEvent* origin_of(std::uint64_t kernel_id) {
+  KernelEvent* kernel_event_of(std::uint64_t kernel_id) {
     KernelEvent*& recent = recent_[kernel_id % recent_.size()];
-    if (recent == nullptr || recent->source.kernel_id != kernel_id) recent = look_up(kernel_id);
+    if (recent == nullptr || recent->identity.kernel_id != kernel_id) recent = look_up(kernel_id);
     return recent;
   }
   KernelEvent* look_up(std::uint64_t kernel_id);
@@ -122,10 +123,10 @@ class RingDrainer {
   std::size_t largest_record_bytes_;
   /// The run's only event on a software counter, if it has exactly one.
   std::optional<std::size_t> only_software_counter_;
-  std::unordered_map<std::uint64_t, KernelEvent> origins_;
+  std::unordered_map<std::uint64_t, KernelEvent> kernel_events_;
   std::array<KernelEvent*, 256> recent_{};
   /// By CPU, a kernel event of `only_software_counter_`.
-  std::map<Cpu, KernelEvent*> software_origins_;
+  std::map<Cpu, KernelEvent*> software_events_;
   std::map<Cpu, std::unique_ptr<Expander>> expanders_;
   std::map<Cpu, RingDrops> drops_;
   /// For PERF_SAMPLE_READ, the sum over all the kernel events behind each stable id.

@@ -32,7 +32,7 @@ class Sink {
   /// Synthesized process records, for the tasks and maps that were there before the recording.
   virtual void describe(format::Bytes records) = 0;
   /// The sink settles the batch's receipts, now or later. It may keep the batch for a while, but
-  /// the readers drop samples when their pool runs dry.
+  /// the readers drop samples when no batch is free.
   virtual void write(BatchPtr batch) = 0;
   /// Whether the sink is keeping some batches back while it passes later ones on. No round may end
   /// meanwhile.

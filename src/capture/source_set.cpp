@@ -66,7 +66,7 @@ void SourceSet::register_new_sources() {
   for (Source source; arrivals_->queue.try_dequeue_from_producer(arrivals_->producer, source);) {
     const int fd = source.fd->get();
     const event::Event& event = pipeline_.config.events[source.event];
-    drainer_.add_origin(source.identity, source.event, source.ring->cpu());
+    drainer_.add_kernel_event(source.identity, source.event, source.ring->cpu());
     if (std::find(rings_.rbegin(), rings_.rend(), source.ring) == rings_.rend()) {
       rings_.push_back(source.ring);
     }
@@ -82,7 +82,7 @@ void SourceSet::register_new_sources() {
 
 void SourceSet::wait(Clock::duration timeout) {
   const auto until_repeat =
-      repeats_.attend([this] { switch_events(StopPhase::pausing, sampling_, true); });
+      repeats_.repeat_if_due([this] { switch_events(StopPhase::pausing, sampling_, true); });
   timeout = std::min(timeout, until_repeat.value_or(timeout));
   const Clock::duration bypass = bypass_epoll_until_ - Clock::now();
   if (bypass > 0s) {

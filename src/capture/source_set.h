@@ -17,7 +17,7 @@ struct Source {
   std::shared_ptr<os::Fd> fd;
   std::shared_ptr<Ring> ring;
   std::size_t event = 0;
-  DuplicateFilter::Source identity;
+  DuplicateFilter::Identity identity;
   bool cpu_wide = false;
 };
 
@@ -50,7 +50,7 @@ class SourceSet {
   [[nodiscard]] std::size_t size() const { return sources_.size(); }
 
   void set_enabled(StopPhase phase, bool enabled);
-  /// Reads each event's lost counter, and books its rise.
+  /// Reads each event's lost counter, and counts its rise.
   void count_losses();
   /// Closes the CPU-wide events of each CPU that has been offline, since those never resume.
   /// Reading an event interrupts its CPU, so any but `home` is checked through sysfs, if
@@ -62,7 +62,7 @@ class SourceSet {
     Source source;
     std::uint64_t lost = 0;
     std::uint64_t time_enabled_ns = 0;
-    /// For a sentinel, `hotplug_generation` at the time of its registration.
+    /// For an event in `sentinels_`: `hotplug_generation` at the time of its registration.
     std::uint64_t generation = 0;
   };
   struct Arrivals;

@@ -23,15 +23,15 @@ Writer::Writer(Pipeline& pipeline)
 }
 
 std::uint64_t Writer::activity_within_calls() const {
-  const std::scoped_lock lock(look_mutex_);
-  Look look{call_edges_, {}, last_look_.activity};
-  ::clock_gettime(cpu_clock_, &look.cpu_time);
-  const bool in_same_call = look.call_edges % 2 == 1 && look.call_edges == last_look_.call_edges;
-  const bool has_run = look.cpu_time.tv_nsec != last_look_.cpu_time.tv_nsec ||
-                       look.cpu_time.tv_sec != last_look_.cpu_time.tv_sec;
-  if (in_same_call && has_run) ++look.activity;
-  last_look_ = look;
-  return look.activity;
+  const std::scoped_lock lock(check_mutex_);
+  ActivityCheck check{call_edges_, {}, last_check_.activity};
+  ::clock_gettime(cpu_clock_, &check.cpu_time);
+  const bool in_same_call = check.call_edges % 2 == 1 && check.call_edges == last_check_.call_edges;
+  const bool has_run = check.cpu_time.tv_nsec != last_check_.cpu_time.tv_nsec ||
+                       check.cpu_time.tv_sec != last_check_.cpu_time.tv_sec;
+  if (in_same_call && has_run) ++check.activity;
+  last_check_ = check;
+  return check.activity;
 }
 
 void Writer::attach(Sink& sink) {
@@ -99,8 +99,8 @@ bool Writer::consume(std::size_t most) {
 
 void Writer::write(Batch& received) {
   BatchPtr batch(&received, {&pipeline_.queues});
-  for (const RecordCount& tally : batch->tallies) {
-    batch->receipts.push_back(pipeline_.ledger.issue(tally));
+  for (const RecordCount& counted : batch->counts) {
+    batch->receipts.push_back(pipeline_.ledger.issue(counted));
   }
   pipeline_.ledger.note_activity();
   if (sink_ == nullptr) return;
@@ -128,7 +128,7 @@ void Writer::hasten_round(const Batch& batch) {
   constexpr std::uint64_t kWeightPerRecord = 64;
   constexpr std::uint64_t kMostWeight = 8 * kMiB;
   round_weight_ += batch.used;
-  for (const RecordCount& tally : batch.tallies) round_weight_ += kWeightPerRecord * tally.count;
+  for (const RecordCount& counted : batch.counts) round_weight_ += kWeightPerRecord * counted.count;
   if (round_weight_ < kMostWeight || next_round_ || pipeline_.rounds.current() == 0) return;
   round_weight_ = 0;
   for (std::size_t i = 0; i < answered_.size(); ++i) {

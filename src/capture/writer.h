@@ -32,7 +32,7 @@ class Writer {
   void call(std::function<void()> job) { worker_.post(std::move(job)).get(); }
 
   /// For `Progress::activity`; any thread may call it. It rises if the writer is still in the same
-  /// call into the sink as at the last look, and has used CPU time since. That covers a consumer
+  /// call into the sink as at the last check, and has used CPU time since. That covers a consumer
   /// that loads symbols, and also a blocking write, which wakes for each page that a pipe takes.
   [[nodiscard]] std::uint64_t activity_within_calls() const;
 
@@ -45,7 +45,7 @@ class Writer {
 
  private:
   /// What `activity_within_calls` saw and returned last.
-  struct Look {
+  struct ActivityCheck {
     std::uint64_t call_edges = 0;
     timespec cpu_time{};
     std::uint64_t activity = 0;
@@ -74,8 +74,8 @@ class Writer {
   /// Counts entries to and exits from `guarded`, so it is odd during a call into the sink.
   std::atomic<std::uint64_t> call_edges_ = 0;
   clockid_t cpu_clock_ = 0;
-  mutable std::mutex look_mutex_;
-  mutable Look last_look_;
+  mutable std::mutex check_mutex_;
+  mutable ActivityCheck last_check_;
   os::Worker worker_;
 };
 

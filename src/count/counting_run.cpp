@@ -88,7 +88,7 @@ void CountingRun::switch_counters(bool on) {
 
 /// On the caller's thread, since one of our own would be counted by a program that counts itself.
 void CountingRun::repeat_switch() {
-  const auto wait = repeats_.attend([this] { counters().repeat_switch(); });
+  const auto wait = repeats_.repeat_if_due([this] { counters().repeat_switch(); });
   repeat_timer_.set(wait.value_or(Clock::duration{}));
 }
 
@@ -123,7 +123,7 @@ Count& CountingRun::row(Rows& rows, std::size_t event, int key) const {
            .unit_size = known.unit_size};
   if (options_.breakdown == Breakdown::by_cpu) count.cpu = Cpu{key};
   if (options_.breakdown == Breakdown::by_thread) count.thread = Tid{key};
-  if (known.toggling.behind != 0 && known.supported) count.windows = 0;
+  if (known.toggling.controlled_by != 0 && known.supported) count.windows = 0;
   return count;
 }
 

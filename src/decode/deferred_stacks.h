@@ -13,7 +13,7 @@ namespace collect::decode {
 /// Such a sample's call chain ends in PERF_CONTEXT_USER_DEFERRED and a cookie. When the thread next
 /// returns to user mode, the kernel writes the frames in a PERF_RECORD_CALLCHAIN_DEFERRED with that
 /// cookie. As in perf, the sample is held until then: holding all other records too would keep the
-/// time order, but for as long as the thread sleeps.
+/// time order, but for as long as the thread sleeps. It runs on its `RecordDecoder`'s thread.
 class DeferredStacks {
  public:
   /// Kernel headers before 6.19 lack these.

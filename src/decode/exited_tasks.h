@@ -9,7 +9,7 @@ namespace collect::decode {
 
 /// Keeps tasks in a table for a while after their PERF_RECORD_EXIT. The kernel writes that record
 /// early in the exit, so an event on a whole CPU goes on seeing the task: its last sched_switch, at
-/// least, comes later, and needs its name.
+/// least, comes later, and needs its name. It runs on its `RecordDecoder`'s thread.
 class ExitedTasks {
  public:
   explicit ExitedTasks(tasks::TaskTable& table) : table_(table) {}

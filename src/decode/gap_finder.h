@@ -14,7 +14,8 @@ namespace collect::decode {
 /// No record says when a gap began, so that is the time of the CPU's last record before it. A gap
 /// shows in two ways, often both. PERF_RECORD_LOST comes at its end, but only if a ring overflowed
 /// and the CPU wrote to the ring again. PERF_RECORD_LOST_SAMPLES comes for every loss, has no time,
-/// and is put at the gap's beginning by `LossPlacement` where that is still possible.
+/// and is put at the gap's beginning by `LossPlacement` where that is still possible. It runs on
+/// its `RecordDecoder`'s thread.
 class GapFinder {
  public:
   /// What a CPU was doing as of one of its records.

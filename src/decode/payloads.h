@@ -11,7 +11,8 @@
 
 namespace collect::decode {
 
-/// Decodes tracepoints' payloads into typed values, by the formats that a recording carries.
+/// Decodes tracepoints' payloads into typed values, by the formats that a recording carries. It
+/// does not change after it is made, so any thread may use it.
 class Payloads {
  public:
   using Value = std::variant<std::int64_t, std::uint64_t, std::string, std::vector<std::int64_t>,

@@ -24,8 +24,6 @@ class RecordDecoder final : public stream::Consumer {
 
   void begin(const format::Metadata& metadata, const format::Schema& schema) override;
   void take(format::Bytes record) override;
-  /// Instead of `take`, for a sample that the caller has decoded.
-  void take_sample(std::size_t event, format::Sample& sample);
   void pause() override { visitor_.pause(); }
   void end() override;
 
@@ -47,6 +45,7 @@ class RecordDecoder final : public stream::Consumer {
 
   const Counters& counters_of(std::size_t event, const format::Stamp& stamp);
   Counters find_counters(std::size_t event, const format::Stamp& stamp);
+  void take_sample(std::size_t event, format::Sample& sample);
   void take_group_counts(std::size_t event, format::Sample& sample);
   [[nodiscard]] bool passes_filter(std::size_t event, const format::Stamp& stamp) const;
   void show_sample(std::size_t event, const format::Sample& sample);

@@ -73,7 +73,7 @@ using ToggleMask = std::uint64_t;
 /// An event's part in toggling.
 struct Toggling {
   /// The toggles that control this event. It is on while all of them are open.
-  ToggleMask behind = 0;
+  ToggleMask controlled_by = 0;
   /// The toggles that a sample of this event opens and closes.
   ToggleMask opens = 0;
   ToggleMask closes = 0;

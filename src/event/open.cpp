@@ -195,7 +195,8 @@ Error explain_open_failure(const Event& event, Place place, int error) {
   return {kind, fmt::format("cannot open {}: {}", os::quote(event.name), cause), fix, error};
 }
 
-int excuse_or_throw(const Event& event, Place place, int error, bool may_skip, bool last_try) {
+int throw_unless_expected(const Event& event, Place place, int error, bool may_skip,
+                          bool last_try) {
   const bool gone = error == (place.thread ? ESRCH : ENODEV);
   // One of a user's processes may be set-uid or undumpable; perf passes over those too.
   const bool private_task = may_skip && (error == EACCES || error == EPERM);

@@ -34,7 +34,7 @@ inline constexpr int kGroupTries = 20;
 
 /// Returns `error` if the place has gone, or is private and `may_skip`; or if it is EINVAL and the
 /// group is worth another try. Otherwise it throws the explanation.
-int excuse_or_throw(const Event& event, Place place, int error, bool may_skip, bool last_try);
+int throw_unless_expected(const Event& event, Place place, int error, bool may_skip, bool last_try);
 
 /// The id that the kernel puts in the event's records.
 std::uint64_t kernel_id(int fd);

@@ -10,7 +10,8 @@
 namespace collect::event {
 
 /// The probes that one run has registered in tracefs. They are removed with this object, so close
-/// their events first. The probe PMUs need no registering, but their events cannot be inherited.
+/// their events first. The probe PMUs need no registering, but their events cannot be inherited. It
+/// belongs to the thread that sets up the run.
 class Probes {
  public:
   explicit Probes(Tracefs& tracefs) : tracefs_(tracefs) {}

@@ -23,7 +23,8 @@ class RepeatSchedule {
   void restart(Clock::time_point now = Clock::now()) { next_ = switched_ = now; }
 
   /// Calls `repeat` if that is due. Returns the time until the next call, if there is to be one.
-  std::optional<Clock::duration> attend(const auto& repeat, Clock::time_point now = Clock::now()) {
+  std::optional<Clock::duration> repeat_if_due(const auto& repeat,
+                                               Clock::time_point now = Clock::now()) {
     if (!next_) return std::nullopt;
     if (now < *next_) return *next_ - now;
     const auto start = Clock::now();

@@ -32,7 +32,7 @@ bool assign_toggle(Events& events, const std::string& name, ToggleMask toggle) {
     if (events[i].name != name) continue;
     found = true;
     const std::size_t end = events[i].is_member ? i + 1 : group_end(events, i);
-    for (std::size_t each = i; each < end; ++each) events[each].toggling.behind |= toggle;
+    for (std::size_t each = i; each < end; ++each) events[each].toggling.controlled_by |= toggle;
   }
   return found;
 }
@@ -47,7 +47,7 @@ void check_trigger(const Event& trigger, const std::vector<std::string>& names) 
         fmt::format("{} is both on and off for {}", os::quote(trigger.name), first_of(both)),
         "use one event for on= and another for off=");
   }
-  if (const ToggleMask own = (toggling.opens | toggling.closes) & toggling.behind) {
+  if (const ToggleMask own = (toggling.opens | toggling.closes) & toggling.controlled_by) {
     throw UsageError(
         fmt::format("{} toggles itself, through {}", os::quote(trigger.name), first_of(own)),
         "give on= and off= to events outside the one, or the group, that they toggle");
@@ -99,7 +99,7 @@ bool has_toggles(const Events& events) {
 }
 
 bool is_counted_by_samples(const Event& event) {
-  return event.toggling.behind != 0 ||
+  return event.toggling.controlled_by != 0 ||
          (event.toggling.is_trigger() && event.attr.type == PERF_TYPE_BREAKPOINT);
 }
 

@@ -10,7 +10,8 @@
 namespace collect::event {
 
 /// The kernel's tracing file system. It is looked for on first use, which throws if it is out of
-/// reach; where it is not mounted, a private instance is made that leaves no mount behind.
+/// reach; where it is not mounted, a private instance is made that leaves no mount behind. Only one
+/// thread at a time may use it.
 class Tracefs {
  public:
   Tracefs() = default;

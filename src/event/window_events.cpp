@@ -94,7 +94,7 @@ Events window_events(const Events& counted, const AttachMode& attachment,
   } catch (const Error& obstacle) {
     for (Event& event : events) {
       event.use = Event::Use::weighed_samples;
-      if (event.toggling.behind == 0 ||
+      if (event.toggling.controlled_by == 0 ||
           (counts_hits(event) && event.overrides.period.value_or(1) == 1)) {
         continue;
       }

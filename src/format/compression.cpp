@@ -21,10 +21,7 @@ void Compressor::add(Bytes records) {
 
 std::size_t Compressor::seal(std::span<std::byte> out) {
   if (pending_bytes_ == 0) return 0;
-  return pack(Bytes(input_).first(std::exchange(pending_bytes_, 0)), out);
-}
-
-std::size_t Compressor::pack(Bytes records, std::span<std::byte> out) {
+  const Bytes records = Bytes(input_).first(std::exchange(pending_bytes_, 0));
   // zstd gives up if the frame would be no smaller than the records, or too large for a record.
   const std::size_t most = std::min(records.size(), kMaxRecordBytes) - kHeaderBytes;
   const std::size_t frame = ::ZSTD_compressCCtx(context_.get(), out.data() + kHeaderBytes, most,

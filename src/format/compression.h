@@ -29,8 +29,6 @@ class Compressor {
   /// `out` needs room for `pending_bytes()`, since records that do not shrink are copied as they
   /// are.
   std::size_t seal(std::span<std::byte> out);
-  /// The same for records that lie elsewhere.
-  std::size_t pack(Bytes records, std::span<std::byte> out);
 
  private:
   int level_;

@@ -27,7 +27,8 @@ struct Sample {
   std::uint16_t bytes_after_chain = 0;
 };
 
-/// Knows which event each record of any perf.data belongs to, and so how to read it.
+/// Knows which event each record of any perf.data belongs to, and so how to read it. Its lookups
+/// fill a cache, so each thread needs a schema of its own.
 class Schema {
  public:
   static constexpr std::size_t kUnknown = SIZE_MAX;

@@ -11,7 +11,7 @@ namespace collect::os {
 /// The directory of a cgroup, named from the root of the hierarchy that perf events use.
 Fd open_perf_cgroup(const std::string& name);
 
-/// Whether no cgroup divides CPU time between us and the rest of the machine.
+/// Whether this process is in the root of the cpu controller, which is where autogroups apply.
 bool in_root_cpu_cgroup();
 
 /// The tightest memory limit among our cgroup and those above it.

@@ -16,6 +16,7 @@ namespace collect::os {
 /// The GNU build id among raw ELF notes, as bytes; empty if there is none.
 std::string build_id_in_notes(std::string_view notes);
 
+/// An open ELF file, read through libelf. Only one thread at a time may use it.
 class ElfFile {
  public:
   struct Function {
@@ -38,7 +39,7 @@ class ElfFile {
     std::size_t link;
   };
 
-  /// The library that the kernel maps into this process, if it does.
+  /// The vDSO of this process. Nothing if the kernel has mapped none.
   static std::optional<ElfFile> own_vdso();
   /// Nothing unless `path` is a regular ELF file, and has this inode if one is given.
   static std::optional<ElfFile> open(const std::string& path,
@@ -50,11 +51,11 @@ class ElfFile {
   [[nodiscard]] unsigned machine() const;
   [[nodiscard]] bool is_64_bit() const;
   [[nodiscard]] std::string build_id() const;
-  /// Those defined here, from both symbol tables.
+  /// The functions that this file defines, from .symtab and .dynsym.
   [[nodiscard]] std::vector<Function> functions() const;
   /// Where the code at a link-time address lies in the file.
   [[nodiscard]] std::optional<std::uint64_t> file_offset(std::uint64_t address) const;
-  /// The other way round.
+  /// The link-time address of the code at a file offset.
   [[nodiscard]] std::optional<std::uint64_t> address_at(std::uint64_t file_offset) const;
 
   /// By index. Names and contents live as long as the file; what cannot be read is empty or null.

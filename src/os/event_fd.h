@@ -18,8 +18,8 @@ class EventFd {
   void signal() const { ::eventfd_write(fd(), 1); }
 
   void clear() const {
-    eventfd_t rings = 0;
-    ::eventfd_read(fd(), &rings);
+    eventfd_t signals = 0;
+    ::eventfd_read(fd(), &signals);
   }
 
   void wait(Clock::duration timeout) const {

@@ -26,7 +26,7 @@ class Fd {
   }
   ~Fd() { reset(); }
 
-  /// Holds none on failure, with errno set.
+  /// On failure the result is empty, and errno is set.
   static Fd open(const std::string& path, int flags, int dir = AT_FDCWD, mode_t mode = 0) {
     return Fd(::openat(dir, path.c_str(), flags | O_CLOEXEC, mode));
   }

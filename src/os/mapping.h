@@ -21,7 +21,7 @@ class Mapping {
 
   /// Zeroed memory that costs nothing until it is touched, on huge pages where there are any.
   static Mapping anonymous(std::size_t size);
-  /// Holds none on failure, with errno set.
+  /// On failure the result is empty, and errno is set.
   static Mapping shared(int fd, std::size_t size, bool writable);
 
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }

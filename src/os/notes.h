@@ -9,7 +9,8 @@
 
 namespace collect::os {
 
-/// What a run did otherwise than asked, each thing said once. Any thread may add to it.
+/// Messages that tell how a run differs from the request. Each is kept once. Any thread may add
+/// one.
 class Notes {
  public:
   void add(std::string note) {
@@ -24,7 +25,7 @@ class Notes {
     return notes_;
   }
 
-  /// Those added since the last call. Silences the bell.
+  /// Returns the notes that were added since the last call, and clears `wakeup()`.
   std::vector<std::string> take_new() {
     const std::scoped_lock lock(mutex_);
     wakeup_.clear();

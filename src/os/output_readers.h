@@ -7,7 +7,7 @@
 namespace collect::os {
 
 /// The processes that our standard output flows through: the readers of its pipe or the owner of
-/// its terminal, and in turn theirs.
+/// its terminal, and the processes that read those in turn.
 std::set<Pid> find_output_readers();
 
 }  // namespace collect::os

@@ -23,7 +23,7 @@ PollSet::PollSet()
 }
 
 void PollSet::add(int fd, Role role) {
-  // Always EPOLLIN: a perf fd that asked for hang-ups alone would swallow its ring's wakeups.
+  // Always EPOLLIN: a perf fd that asked for hang-ups alone would clear its ring's wakeups.
   epoll_event event{};
   event.events = EPOLLIN;
   event.data.u64 = static_cast<std::uint64_t>(fd) | (role == Role::source ? kSourceBit : 0);

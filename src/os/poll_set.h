@@ -12,15 +12,16 @@
 
 namespace collect::os {
 
-/// A level-triggered epoll set that grows as needed. It does not own the descriptors.
+/// A level-triggered epoll set that grows as needed. It does not own the descriptors. Only one
+/// thread at a time may use it.
 class PollSet {
  public:
-  /// Only a source can hang up or keep a run alive; a foreign fd is there to wake the thread.
+  /// A source is a perf event, which may hang up. A foreign fd only wakes the thread.
   enum class Role { source, foreign };
 
   struct Ready {
     int fd;
-    /// The source has been removed from the set, since it would report this for ever.
+    /// EPOLLHUP. The source has been removed, since epoll would report that again at every wait.
     bool hung_up;
   };
 
@@ -28,7 +29,7 @@ class PollSet {
 
   void add(int fd, Role role);
   void remove(int fd, Role role);
-  /// For another set or loop to wait on. Polling it would swallow a ring's wakeups.
+  /// For another set or loop to wait on. Polling a ring clears its pending wakeup.
   [[nodiscard]] int fd() const { return epoll_.get(); }
   [[nodiscard]] std::size_t live_sources() const { return sources_; }
 

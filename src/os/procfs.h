@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-// Tasks vanish at any moment, so all of these answer "nothing" rather than fail.
+// A task can exit at any moment, so these functions return an empty result instead of throwing.
 namespace collect::os {
 
 /// Whether the numbers in /proc are those of our own pid namespace.
@@ -33,7 +33,7 @@ struct Activity {
   /// As ps shows it: R if runnable, S if asleep, and so on.
   char state = 0;
   std::uint64_t user_ticks = 0;
-  /// Another job has its terminal.
+  /// It is a background job: another process group is in the foreground of its terminal.
   bool in_background = false;
   /// It has begun to exit, or is a zombie.
   bool exiting = false;

@@ -8,17 +8,17 @@
 
 namespace collect::os {
 
-/// Raises the calling thread as `Resources::realtime_priority` describes, and says how far it got.
+/// Applies `Resources::realtime_priority` to the calling thread, and returns the scheduling it got.
 /// Threads and io_uring workers that it starts afterwards inherit that.
 Scheduling raise_priority(std::optional<int> realtime_priority);
 
 /// Trades the calling thread's real-time priority, if it has one, for the best ordinary one.
 void leave_realtime();
 
-/// Tries on a thread of its own, and so changes nothing.
+/// The scheduling that `raise_priority` would get. It tries that on a temporary thread.
 Scheduling best_scheduling();
 
-/// Whether a new session would get a share of the CPUs apart from the current one's.
+/// Whether setsid(2) would give this process an autogroup, and so its own share of the CPUs.
 bool autogroup_helps();
 
 /// Makes a long job sleep now and then. A real-time thread would otherwise keep the reader of its

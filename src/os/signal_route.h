@@ -5,8 +5,8 @@
 namespace collect::os {
 
 /// While it exists, the signals that one descriptor sends by O_ASYNC go to a function. The first
-/// route of a signal installs a handler for it, and the last restores the earlier one, which
-/// meanwhile still gets whatever no descriptor has sent.
+/// route of a signal installs a handler, and the last one restores the earlier handler. Meanwhile
+/// that earlier handler still gets the signals that did not come from a routed descriptor.
 class SignalRoute {
  public:
   /// Runs as a signal handler.
@@ -25,7 +25,7 @@ class SignalRoute {
   Slot* slot_ = nullptr;
 };
 
-/// Whether a descriptor sent it, so that `si_fd` is set.
+/// Whether a descriptor sent the signal, so that `si_fd` is set.
 inline bool is_from_descriptor(const siginfo_t& signal) {
   return signal.si_code >= POLL_IN && signal.si_code <= POLL_HUP;
 }

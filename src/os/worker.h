@@ -27,12 +27,12 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   ~Worker() { join(); }
 
-  /// `step` must not throw, and must return soon after `wakeup()` rings.
+  /// `step` must not throw, and must return soon after `wakeup()` is signalled.
   void start(std::string name, std::function<void()> step);
   /// Runs what has been posted, then ends the thread.
   void join();
 
-  /// The future carries what the job throws.
+  /// Queues a job. If the job throws, the future rethrows the exception.
   std::future<void> post(std::function<void()> job);
 
   [[nodiscard]] const EventFd& wakeup() const { return wakeup_; }
@@ -45,7 +45,7 @@ class Worker {
 
   std::optional<EventFd> own_wakeup_;
   const EventFd& wakeup_;
-  /// Spares the thread the lock while nobody posts.
+  /// Lets the thread see, without taking the lock, that no job is waiting.
   std::atomic<bool> has_jobs_ = false;
   std::mutex mutex_;
   std::vector<std::packaged_task<void()>> jobs_;

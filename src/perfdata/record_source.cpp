@@ -24,11 +24,11 @@ std::uint64_t size_of_file(const os::Fd& fd) {
 
 }  // namespace
 
-Window::~Window() {
+InputBuffer::~InputBuffer() {
   if (block_ != nullptr) block_->unpin();
 }
 
-Bytes Window::refill(std::size_t size) {
+Bytes InputBuffer::refill(std::size_t size) {
   const auto limit = [this] { return block_->bytes().data() + stream::BlockPool::kBlockBytes; };
   if (block_ == nullptr || static_cast<std::size_t>(limit() - start_) < size) {
     stream::BlockPool::Block& fresh = pool_.take();

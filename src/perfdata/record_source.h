@@ -13,15 +13,15 @@ namespace collect::perfdata {
 
 /// Buffers an input in the pool's blocks. A record is always whole within one block, so that the
 /// ordered stream can pin the block and need not copy the record.
-class Window {
+class InputBuffer {
  public:
   /// Puts more bytes in the span, and returns how many; 0 if there are none for now.
   using Fill = std::function<std::size_t(std::span<std::byte>)>;
 
-  Window(stream::BlockPool& pool, Fill fill) : pool_(pool), fill_(std::move(fill)) {}
-  Window(const Window&) = delete;
-  Window& operator=(const Window&) = delete;
-  ~Window();
+  InputBuffer(stream::BlockPool& pool, Fill fill) : pool_(pool), fill_(std::move(fill)) {}
+  InputBuffer(const InputBuffer&) = delete;
+  InputBuffer& operator=(const InputBuffer&) = delete;
+  ~InputBuffer();
 
   /// The unread bytes: at least `size` of them, unless the input has no more.
   format::Bytes peek(std::size_t size) { return unread().size() >= size ? unread() : refill(size); }
@@ -40,7 +40,7 @@ class Window {
 };
 
 /// Gives the records of one file or pipe in the order in which they were written, and decompresses
-/// the compressed ones.
+/// the compressed ones. It runs on its `Recording`'s thread.
 class RecordSource {
  public:
   struct Extent {
@@ -93,11 +93,11 @@ class RecordSource {
   std::uint64_t read_offset_;
   std::uint64_t offset_;
   std::uint64_t record_offset_ = 0;
-  Window file_;
+  InputBuffer file_;
   /// One zstd stream runs through all of a file's compressed records.
   std::unique_ptr<ZSTD_DCtx_s, std::size_t (*)(ZSTD_DCtx_s*)> zstd_;
   format::Bytes packed_;
-  Window unpacked_;
+  InputBuffer unpacked_;
   bool unpacking_ = false;
   bool ended_ = false;
   std::string warning_;

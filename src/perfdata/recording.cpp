@@ -113,10 +113,6 @@ Recording::Progress Recording::progress() const {
   return sum;
 }
 
-std::uint64_t Recording::newest_time_read() const {
-  return std::ranges::max_element(parts_, {}, &Part::newest_time)->newest_time;
-}
-
 void Recording::walk(auto&& visit) {
   // A directory's first part describes what was running, and its time stays 0 until it ends.
   constexpr int kRecordsPerTurn = 1024;

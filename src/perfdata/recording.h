@@ -9,7 +9,8 @@
 namespace collect::perfdata {
 
 /// A perf.data from any recorder: a file, a stream, or the directory of `perf record --threads`.
-/// Call `for_each_record` or `replay`, once, since a pipe cannot be read twice.
+/// Call `for_each_record` or `replay`, once, since a pipe cannot be read twice. It reads on the
+/// caller's thread, and starts none of its own.
 class Recording {
  public:
   /// In bytes. The size is 0 for a pipe.
@@ -31,8 +32,6 @@ class Recording {
   /// A stream's metadata is complete only once the stream has been read.
   [[nodiscard]] const format::Metadata& metadata() const { return metadata_; }
   [[nodiscard]] bool is_stream() const { return header_.is_stream; }
-  /// It runs ahead of what `replay` has given, and tells when a record without a time was written.
-  [[nodiscard]] std::uint64_t newest_time_read() const;
 
   /// Call these after the records have been read.
   [[nodiscard]] bool finished() const;

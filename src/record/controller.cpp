@@ -107,7 +107,7 @@ void Controller::run_or_fail(const std::function<void()>& job) {
 
 void Controller::step() {
   Clock::duration timeout = std::chrono::hours(1);
-  if (!requests_.stopping()) run_or_fail([&] { timeout = run_->attend(); });
+  if (!requests_.stopping()) run_or_fail([&] { timeout = run_->do_due_work(); });
   if (state_ == State::recording && requests_.stopping()) {
     summary_.set_value(run_->finish());
     state_ = State::finished;

@@ -156,7 +156,7 @@ void Run::begin() {
   next_tick_ = Clock::now() + capture::kTick;
 }
 
-Clock::duration Run::attend() {
+Clock::duration Run::do_due_work() {
   if (due(stop_at_)) requests_.stop(StopReason::duration);
   if (due(resume_at_)) set_sampling(true);
   const bool timed = due(snapshot_at_);
@@ -297,7 +297,7 @@ Summary Run::summarize() {
                                 .capture_reason = event.capture_reason});
     }
     summary.events.back().samples += counts;
-    if (auto& windows = summary.events.back().windows; event.toggling.behind != 0) {
+    if (auto& windows = summary.events.back().windows; event.toggling.controlled_by != 0) {
       windows = windows.value_or(0) + pipeline_.ledger[id].windows;
     }
     const Cpu cpu = ids.cpu_of(id);

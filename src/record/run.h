@@ -24,7 +24,7 @@ class Run {
   void begin();
 
   /// Does the timed work and the requests that are due. Returns how long the thread may then sleep.
-  Clock::duration attend();
+  Clock::duration do_due_work();
   void set_sampling(bool on);
   void snapshot();
   /// Finishes the output, also after a failure. The events stay open.

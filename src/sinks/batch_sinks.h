@@ -10,7 +10,7 @@
 
 namespace collect::sinks {
 
-/// The end of the way for batches, on the writer's thread. It gives each batch to the run's own
+/// The last stage for batches, on the writer's thread. It gives each batch to the run's own
 /// output, if there is one, and then to the library user's `BatchSink`s. The run's own output
 /// settles the receipts; without one, a batch is recorded once every `BatchSink` has taken it.
 class BatchSinks final : public capture::Sink {

@@ -57,7 +57,7 @@ bool FileSink::full() const {
   // Whatever more went into a removed file would be gone too.
   if (main_removed_) return true;
   const std::uint64_t limit = options_.rotation->bytes;
-  // Each file repeats the description of the tasks. However large that is, half is left for news.
+  // Each file repeats the description of the tasks. New records always get half of the limit.
   return limit != 0 &&
          file_->batch_bytes() + std::min(file_->description_bytes(), limit / 2) >= limit;
 }

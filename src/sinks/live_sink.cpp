@@ -40,8 +40,8 @@ void LiveSink::write(capture::BatchPtr batch) {
     pipeline_.ledger.add_output_bytes(batch->used);
     pipeline_.size_limit.spend(batch->used);
   }
-  for (std::size_t i = 0; i < batch->tallies.size(); ++i) {
-    queued_[batch->tallies[i].id].merge(std::move(batch->receipts[i]));
+  for (std::size_t i = 0; i < batch->counts.size(); ++i) {
+    queued_[batch->counts[i].id].merge(std::move(batch->receipts[i]));
   }
   const format::Bytes records = batch->records();
   Lease& lease = leases_.try_emplace(batch.get(), *this, batch->storage.size()).first->second;
@@ -58,7 +58,7 @@ void LiveSink::write(capture::BatchPtr batch) {
 }
 
 capture::Receipt LiveSink::take_receipt(format::Bytes record) {
-  const std::uint64_t id = capture::tallied_id(record);
+  const std::uint64_t id = capture::counted_id(record);
   const std::uint32_t type = format::header_of(record).type;
   if (id == 0) return {};
   // Other records of a sampling event, such as AUX, are passed on without being counted.

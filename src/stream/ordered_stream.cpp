@@ -15,7 +15,7 @@ format::Bytes record_at(const std::byte* start) {
 }  // namespace
 
 void OrderedStream::discard() {
-  for (const Run& run : runs_) {
+  for (const SortedRun& run : runs_) {
     for (const Entry* entry = run.head; entry != nullptr; entry = entry->next) {
       entry->storage->unpin();
       free_entry(*entry);
@@ -25,12 +25,12 @@ void OrderedStream::discard() {
   tail_ = nullptr;
 }
 
-bool OrderedStream::comes_after(const Run& a, const Run& b) {
+bool OrderedStream::comes_after(const SortedRun& a, const SortedRun& b) {
   return a.head->time != b.head->time ? a.head->time > b.head->time : a.serial > b.serial;
 }
 
 std::size_t OrderedStream::used_bytes() const {
-  return pool_.pinned_bytes() + full_slabs_ * sizeof(Slab) + runs_.size() * sizeof(Run);
+  return pool_.pinned_bytes() + full_slabs_ * sizeof(Slab) + runs_.size() * sizeof(SortedRun);
 }
 
 OrderedStream::Entry& OrderedStream::take_entry() {
@@ -112,7 +112,7 @@ void OrderedStream::deliver_oldest() {
 void OrderedStream::copy_out() {
   BlockPool::Block* block = nullptr;
   std::span<std::byte> room;
-  for (const Run& run : runs_) {
+  for (const SortedRun& run : runs_) {
     for (Entry* entry = run.head; entry != nullptr; entry = entry->next) {
       if (dynamic_cast<BlockPool::Block*>(entry->storage) != nullptr) continue;
       const format::Bytes record = record_at(entry->record);

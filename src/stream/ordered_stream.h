@@ -68,13 +68,13 @@ class OrderedStream {
     std::size_t queued = 0;
     Slab* next_free = nullptr;
   };
-  struct Run {
+  struct SortedRun {
     Entry* head;
     /// Runs that began earlier hold earlier arrivals.
     std::uint64_t serial;
   };
 
-  static bool comes_after(const Run& a, const Run& b);
+  static bool comes_after(const SortedRun& a, const SortedRun& b);
   Entry& take_entry();
   void free_entry(const Entry& entry);
   void deliver_oldest();
@@ -88,7 +88,7 @@ class OrderedStream {
   Slab* free_ = nullptr;
   std::size_t full_slabs_ = 0;
   /// A heap, with the oldest head first.
-  std::vector<Run> runs_;
+  std::vector<SortedRun> runs_;
   /// The last entry pushed, while it is queued.
   Entry* tail_ = nullptr;
   std::uint64_t next_serial_ = 0;

@@ -45,7 +45,8 @@ class Pin {
   Storage& storage_;
 };
 
-/// Recycles blocks of one size, and keeps the total of all pinned storage, its own or not.
+/// Recycles blocks of one size, and keeps the total of all pinned storage, its own or not. It and
+/// its blocks belong to the thread that feeds the ordered stream.
 class BlockPool {
  public:
   /// Room for a few of the largest records.

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "format/user_state.h"
-#include "symbols/places.h"
+#include "symbols/code_locations.h"
 #include "symbols/unwinder.h"
 
 namespace collect::symbols {
@@ -14,7 +14,7 @@ namespace collect::symbols {
 /// and libdw out of that header.
 class Symbolizer::Walk {
  public:
-  explicit Walk(SymbolOptions options) : files_(std::move(options)), places_(files_) {}
+  explicit Walk(SymbolOptions options) : files_(std::move(options)), locations_(files_) {}
 
   void begin(const format::Metadata& metadata) {
     metadata_ = &metadata;
@@ -25,7 +25,7 @@ class Symbolizer::Walk {
   Frame leaf(const decode::SampleView& view) {
     enter(view);
     const std::uint64_t ip = view.sample.ip;
-    return frame_at(ip, view.sample.in_kernel ? places_.in_kernel(view.tasks, ip) : user(ip));
+    return frame_at(ip, view.sample.in_kernel ? locations_.in_kernel(view.tasks, ip) : user(ip));
   }
 
   std::span<const Frame> stack(const decode::SampleView& view) {
@@ -44,7 +44,7 @@ class Symbolizer::Walk {
     return frames_;
   }
 
-  [[nodiscard]] const Places& places() const { return places_; }
+  [[nodiscard]] const CodeLocations& locations() const { return locations_; }
   [[nodiscard]] const SymbolFiles& files() const { return files_; }
 
  private:
@@ -53,25 +53,25 @@ class Symbolizer::Walk {
 
   void enter(const decode::SampleView& view) {
     task_ = view.task();
-    if (files_.options().live) places_.catch_up(view.sample.stamp.time);
+    if (files_.options().live) locations_.catch_up(view.sample.stamp.time);
   }
 
-  Place* user(std::uint64_t address, bool after_call = false) {
+  CodeLocation* user(std::uint64_t address, bool after_call = false) {
     if (task_ == nullptr) return nullptr;
-    Place* place = places_.in_space(*task_->space, address, after_call);
-    if (place != nullptr || !task_->space_before_exec) return place;
-    return places_.in_space(*task_->space_before_exec, address, after_call);
+    CodeLocation* location = locations_.in_space(*task_->space, address, after_call);
+    if (location != nullptr || !task_->space_before_exec) return location;
+    return locations_.in_space(*task_->space_before_exec, address, after_call);
   }
 
-  static Frame frame_at(std::uint64_t address, const Place* place) {
-    if (place == nullptr) return {address, address};
-    return {address, place->file_offset, place->function, place->offset};
+  static Frame frame_at(std::uint64_t address, const CodeLocation* location) {
+    if (location == nullptr) return {address, address};
+    return {address, location->file_offset, location->function, location->offset};
   }
 
-  void add(std::uint64_t address, Place* place) {
-    const Frame frame = frame_at(address, place);
-    if (place != nullptr && files_.options().inlines) {
-      for (const FunctionId inner : places_.inlined_at(*place)) {
+  void add(std::uint64_t address, CodeLocation* location) {
+    const Frame frame = frame_at(address, location);
+    if (location != nullptr && files_.options().inlines) {
+      for (const FunctionId inner : locations_.inlined_at(*location)) {
         frames_.push_back({address, frame.file_offset, inner, frame.offset, true});
       }
     }
@@ -90,18 +90,19 @@ class Symbolizer::Walk {
     return highest;
   }
 
-  /// On arm64, the caller of a function that has not saved its link register. `place` is where the
-  /// task was in user mode.
+  /// On arm64, the caller of a function that has not saved its link register. `location` is where
+  /// the task was in user mode.
   std::optional<std::uint64_t> caller_by_link_register(const decode::SampleView& view,
-                                                       const perf_event_attr& attr, Place* place) {
-    if (machine_ == nullptr || !machine_->link_register || place == nullptr ||
+                                                       const perf_event_attr& attr,
+                                                       CodeLocation* location) {
+    if (machine_ == nullptr || !machine_->link_register || location == nullptr ||
         !(attr.sample_type & PERF_SAMPLE_REGS_USER) ||
         (attr.sample_type & PERF_SAMPLE_STACK_USER)) {
       return std::nullopt;
     }
     const format::UserState state = format::user_state_of(view.sample, attr);
     const UnwindRule* rule =
-        state.abi == PERF_SAMPLE_REGS_ABI_64 ? Places::rule_at(*place) : nullptr;
+        state.abi == PERF_SAMPLE_REGS_ABI_64 ? CodeLocations::rule_at(*location) : nullptr;
     if (rule == nullptr) return std::nullopt;
     return Unwinder(*machine_, state, highest_mapped()).unsaved_return_address(*rule);
   }
@@ -112,16 +113,16 @@ class Symbolizer::Walk {
     std::optional<std::uint64_t> added_caller;
     view.for_each_frame([&](std::uint64_t address, bool in_kernel) {
       // In the kernel, nothing tells a return address from an interrupted instruction.
-      if (in_kernel) return add(address, places_.in_kernel(view.tasks, address));
+      if (in_kernel) return add(address, locations_.in_kernel(view.tasks, address));
       if (std::exchange(after_call, true)) {
         // The chain has that caller already if the unwind table lags behind the function's code.
         const bool repeats = std::exchange(added_caller, std::nullopt) == address;
         if (!without_user_callers && !repeats) add(address, user(address, true));
         return;
       }
-      Place* place = user(address);
-      add(address, place);
-      if (!without_user_callers) added_caller = caller_by_link_register(view, attr, place);
+      CodeLocation* location = user(address);
+      add(address, location);
+      if (!without_user_callers) added_caller = caller_by_link_register(view, attr, location);
       if (added_caller) add(*added_caller, user(*added_caller, true));
     });
   }
@@ -142,15 +143,15 @@ class Symbolizer::Walk {
     }
     Unwinder unwinder(*machine_, state, highest_mapped());
     for (std::size_t depth = 0; depth < kMostUnwound; ++depth) {
-      Place* place = user(unwinder.address());
-      if (depth > 0 && (place == nullptr || !place->is_code)) return;
-      add(unwinder.address(), place);
-      if (!unwinder.step(place != nullptr ? Places::rule_at(*place) : nullptr)) return;
+      CodeLocation* location = user(unwinder.address());
+      if (depth > 0 && (location == nullptr || !location->is_code)) return;
+      add(unwinder.address(), location);
+      if (!unwinder.step(location != nullptr ? CodeLocations::rule_at(*location) : nullptr)) return;
     }
   }
 
   SymbolFiles files_;
-  Places places_;
+  CodeLocations locations_;
   const format::Metadata* metadata_ = nullptr;
   const Machine* machine_ = nullptr;
   const tasks::Task* task_ = nullptr;
@@ -167,10 +168,10 @@ std::span<const Frame> Symbolizer::stack(const decode::SampleView& view) {
 }
 
 const Function& Symbolizer::function(FunctionId id) const {
-  return walk_->places().functions()[static_cast<std::size_t>(id)];
+  return walk_->locations().functions()[static_cast<std::size_t>(id)];
 }
 
-std::size_t Symbolizer::function_count() const { return walk_->places().functions().size(); }
+std::size_t Symbolizer::function_count() const { return walk_->locations().functions().size(); }
 std::vector<std::string> Symbolizer::warnings() const { return files().warnings(); }
 const SymbolFiles& Symbolizer::files() const { return walk_->files(); }
 

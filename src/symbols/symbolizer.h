@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "decode/sample_walker.h"
+#include "decode/record_decoder.h"
 #include "symbols/options.h"
 
 namespace collect::symbols {
@@ -26,18 +26,19 @@ struct Function {
 };
 
 struct Frame {
-  /// As the task saw it.
+  /// The virtual address in the sampled task.
   std::uint64_t address = 0;
-  /// The address again where no file is mapped, and in the kernel.
+  /// In the kernel, and where no file is mapped, this equals `address`.
   std::uint64_t file_offset = 0;
   FunctionId function{};
   /// From the start of the symbol.
   std::uint32_t offset = 0;
-  /// Its code is part of the next frame that is not inlined, whose numbers it shares.
+  /// The function was inlined into the next frame that is not, and has that frame's addresses.
   bool inlined = false;
 };
 
-/// Names the code that samples were taken in. An address that it has met costs one table lookup.
+/// Names the code that samples were taken in. An address that it has met costs one table lookup. It
+/// and the classes behind it belong to the thread that decodes the records.
 class Symbolizer {
  public:
   /// The function of addresses where nothing is mapped.

@@ -126,11 +126,11 @@ void TaskTable::describe_task(format::SynthesizedRecords& out, const Task& task,
                               const Needs& needs) const {
   const format::Fork& identity = task.identity;
   const std::uint64_t start = record_time(task.since);
-  if (task.origin == Task::Origin::birth) out.add(identity, start);
+  if (task.beginning == Task::Beginning::birth) out.add(identity, start);
   // The first name that is needed stands in for any before it, and marks the exec.
   bool is_first = true;
   const auto add_name = [&](const std::string& name, std::uint64_t since) {
-    const bool exec = is_first && task.origin == Task::Origin::exec && start != 0;
+    const bool exec = is_first && task.beginning == Task::Beginning::exec && start != 0;
     out.add(format::Comm{identity.pid, identity.tid, name, exec}, is_first ? start : since);
     is_first = false;
   };

@@ -58,7 +58,7 @@ Task& TaskTable::task(Pid pid, Tid tid, std::uint64_t time) {
   const Task* leader = tid == main_thread(pid) ? nullptr : find(main_thread(pid));
   found.identity = {pid, pid, tid, main_thread(pid)};
   found.since = found.named_since = time;
-  found.origin = Task::Origin::unknown;
+  found.beginning = Task::Beginning::unknown;
   found.space = leader != nullptr ? leader->space : std::make_shared<AddressSpace>();
   return found;
 }
@@ -78,7 +78,7 @@ void TaskTable::on(const format::Comm& comm, std::uint64_t time) {
   Task& named = task(comm.pid, comm.tid, time);
   if (comm.exec) {
     named.since = named.named_since = time;
-    named.origin = Task::Origin::exec;
+    named.beginning = Task::Beginning::exec;
     named.space_before_exec = std::exchange(named.space, std::make_shared<AddressSpace>());
   } else if (keep_history_ && named.name && time != 0) {
     named.earlier_names.push_back({std::move(*named.name), named.named_since, time});
@@ -89,7 +89,7 @@ void TaskTable::on(const format::Comm& comm, std::uint64_t time) {
 }
 
 void TaskTable::on(const format::Fork& fork, std::uint64_t time) {
-  Task child{fork, std::nullopt, time, Task::Origin::birth, nullptr, std::nullopt};
+  Task child{fork, std::nullopt, time, Task::Beginning::birth, nullptr, std::nullopt};
   const Task* parent = find(fork.parent_tid);
   const bool thread = fork.pid == fork.parent_pid;
   // Time 0 describes a task that was already running, which has a name and maps of its own.

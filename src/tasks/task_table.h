@@ -45,7 +45,7 @@ struct Task {
   std::optional<std::string> name;
   std::uint64_t since = 0;
   /// What happened at `since`. With `unknown`, some other record mentioned the thread first.
-  enum class Origin { birth, exec, unknown } origin = Origin::birth;
+  enum class Beginning { birth, exec, unknown } beginning = Beginning::birth;
   std::shared_ptr<AddressSpace> space;
   std::optional<format::Namespaces> namespaces;
   /// Until an exec returns, the task's user stack is still that of the program before.

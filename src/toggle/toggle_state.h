@@ -55,7 +55,7 @@ class ToggleState {
   };
 
   static bool is_on(event::ToggleMask open, const event::Event& event) {
-    return (open & event.toggling.behind) == event.toggling.behind;
+    return (open & event.toggling.controlled_by) == event.toggling.controlled_by;
   }
   /// For a thread's first sample. Returns its former id if an exec has changed that.
   std::optional<Tid> add_thread(Pid pid, Tid tid);

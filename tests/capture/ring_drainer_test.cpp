@@ -23,9 +23,9 @@ class RingDrainerTest : public testing::Test {
   static constexpr std::uint64_t kFirst = 1001, kSecond = 1002, kDummy = 1003, kLate = 1004;
 
   RingDrainerTest() {
-    drainer.add_origin({kFirst}, 0, Cpu{1});
-    drainer.add_origin({kSecond}, 0, Cpu{1});
-    drainer.add_origin({kDummy}, 1, Cpu{1});
+    drainer.add_kernel_event({kFirst}, 0, Cpu{1});
+    drainer.add_kernel_event({kSecond}, 0, Cpu{1});
+    drainer.add_kernel_event({kDummy}, 1, Cpu{1});
   }
 
   void write_comm() {
@@ -49,7 +49,7 @@ class RingDrainerTest : public testing::Test {
         stamps[header.type].back().id =
             format::load<std::uint64_t>(&record[format::Layout::id_offset(header)]);
       });
-      pipeline.ledger.record(message->batch->tallies);
+      for (const auto& counted : message->batch->counts) pipeline.ledger.issue(counted).commit();
       pipeline.queues.release(*message->batch);
     }
     return stamps;
@@ -77,7 +77,7 @@ TEST_F(RingDrainerTest, KernelIdsBecomeOneStableId) {
   EXPECT_EQ(pipeline.ledger.counts(ids.id(0, Cpu{1})).recorded, 2U);
 }
 
-TEST_F(RingDrainerTest, ADryPoolFirstLeavesRecordsInTheRingAndThenDropsOnlySamples) {
+TEST_F(RingDrainerTest, AnEmptyPoolFirstLeavesRecordsInTheRingAndThenDropsOnlySamples) {
   std::uint64_t generated = 0;
   for (; generated < 10'000; ++generated) ring.write(sample(kFirst, 1, generated));
   EXPECT_FALSE(drain());
@@ -95,7 +95,7 @@ TEST_F(RingDrainerTest, ADryPoolFirstLeavesRecordsInTheRingAndThenDropsOnlySampl
 }
 
 TEST_F(RingDrainerTest, AThreadWithTwoSourcesIsKeptOnce) {
-  drainer.add_origin({kLate, true}, 0, Cpu{1});
+  drainer.add_kernel_event({kLate, true}, 0, Cpu{1});
   for (std::uint64_t time = 0; time < 100; time += 10) {
     ring.write(sample(kFirst, 7, time));
     ring.write(sample(kLate, 7, time + 1));
@@ -106,7 +106,7 @@ TEST_F(RingDrainerTest, AThreadWithTwoSourcesIsKeptOnce) {
 }
 
 TEST_F(RingDrainerTest, AReusedThreadIdIsNoCopy) {
-  drainer.add_origin({kLate, true}, 0, Cpu{1});
+  drainer.add_kernel_event({kLate, true}, 0, Cpu{1});
   ring.write(sample(kLate, 7, 100));
   pipeline.thread_exits.note(Tid{7}, 200);
   ring.write(sample(kFirst, 7, 1'000'000'000));

@@ -79,7 +79,7 @@ TEST(RingReferences, TheRingStaysUntilItsEventsAreGoneAndItIsDrained) {
   EXPECT_TRUE(watched.expired());
   batches.flush();
   const auto message = pipeline.queues.receive();
-  EXPECT_TRUE(message && message->batch->tallies.at(0).count == 2);
+  EXPECT_TRUE(message && message->batch->counts.at(0).count == 2);
 }
 
 }  // namespace

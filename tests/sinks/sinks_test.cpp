@@ -37,7 +37,7 @@ class SinksTest : public testing::Test {
     return *batch;
   }
   void write(capture::Batch& batch) {
-    batch.receipts.push_back(pipeline->ledger.issue(batch.tallies.at(0)));
+    batch.receipts.push_back(pipeline->ledger.issue(batch.counts.at(0)));
     chain->entrance().write(capture::BatchPtr(&batch, {&pipeline->queues}));
   }
   void write_samples(std::uint64_t count) {
@@ -55,7 +55,7 @@ class SinksTest : public testing::Test {
       batch.used += comm.records().size();
       format::store(&batch.storage[batch.used - 8], test::kProcessId);
     }
-    batch.tallies.push_back({test::kProcessId, count});
+    batch.counts.push_back({test::kProcessId, count});
     write(batch);
   }
 

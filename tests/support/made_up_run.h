@@ -37,14 +37,14 @@ struct MadeUpRun {
 inline constexpr std::uint64_t kSampleId = 1;
 inline constexpr std::uint64_t kProcessId = 4;
 
-/// Appends the samples from `first` on, and tallies them.
+/// Appends the samples from `first` on, and counts them.
 inline void fill(capture::Batch& batch, std::uint64_t first, std::uint64_t count) {
   for (std::uint64_t time = first; time < first + count; ++time) {
     const format::Buffer record = sample(kSampleId, 7, time);
     std::copy(record.begin(), record.end(), batch.room().begin());
     batch.used += record.size();
   }
-  batch.tallies.push_back({kSampleId, count});
+  batch.counts.push_back({kSampleId, count});
 }
 
 inline std::vector<std::uint64_t> numbers(std::uint64_t first, std::uint64_t count) {

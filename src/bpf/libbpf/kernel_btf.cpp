@@ -13,7 +13,7 @@ namespace {
 
 class KernelBtf {
  public:
-  struct Place {
+  struct ByteRange {
     std::int64_t offset = 0;
     std::int64_t bytes = 0;
   };
@@ -23,25 +23,26 @@ class KernelBtf {
   }
 
   /// The offset is within the section of per-CPU variables.
-  [[nodiscard]] std::optional<Place> per_cpu_variable(std::string_view name) const {
+  [[nodiscard]] std::optional<ByteRange> per_cpu_variable(std::string_view name) const {
     const btf_type* section = find(".data..percpu", BTF_KIND_DATASEC);
     if (section == nullptr) return std::nullopt;
     for (const btf_var_secinfo& entry : std::span(btf_var_secinfos(section), btf_vlen(section))) {
-      if (name_at(type(entry.type)->name_off) == name) return Place{entry.offset, entry.size};
+      if (name_at(type(entry.type)->name_off) == name) return ByteRange{entry.offset, entry.size};
     }
     return std::nullopt;
   }
 
   /// Also looks inside anonymous structs and unions.
-  [[nodiscard]] std::optional<Place> member(const btf_type* parent, std::string_view name) const {
+  [[nodiscard]] std::optional<ByteRange> member(const btf_type* parent,
+                                                std::string_view name) const {
     for (unsigned i = 0; parent != nullptr && btf_is_composite(parent) && i < btf_vlen(parent);
          ++i) {
       const btf_member& each = btf_members(parent)[i];
       const std::int64_t offset = btf_member_bit_offset(parent, i) / 8;
       if (name_at(each.name_off) == name)
-        return Place{offset, ::btf__resolve_size(btf_.get(), each.type)};
+        return ByteRange{offset, ::btf__resolve_size(btf_.get(), each.type)};
       const auto inner = each.name_off == 0 ? member(type(each.type), name) : std::nullopt;
-      if (inner) return Place{offset + inner->offset, inner->bytes};
+      if (inner) return ByteRange{offset + inner->offset, inner->bytes};
     }
     return std::nullopt;
   }
@@ -68,13 +69,13 @@ class KernelBtf {
   std::unique_ptr<btf, void (*)(btf*)> btf_;
 };
 
-std::optional<KernelBtf::Place> find_preempt_count(const KernelBtf& btf) {
+std::optional<KernelBtf::ByteRange> find_preempt_count(const KernelBtf& btf) {
   if (const auto variable = btf.per_cpu_variable("__preempt_count")) return variable;
   // From Linux 6.2 to 6.14 it is a member of a per-CPU struct.
   const auto outer = btf.per_cpu_variable("pcpu_hot");
   const auto inner = btf.member(btf.find("pcpu_hot", BTF_KIND_STRUCT), "preempt_count");
   if (!outer || !inner) return std::nullopt;
-  return KernelBtf::Place{outer->offset + inner->offset, inner->bytes};
+  return KernelBtf::ByteRange{outer->offset + inner->offset, inner->bytes};
 }
 
 }  // namespace

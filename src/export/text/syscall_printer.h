@@ -8,7 +8,8 @@
 namespace collect::text {
 
 /// Prints each system call of this machine on one line, when it returns: its name, arguments,
-/// result and duration. The events must be `kEvents`, in that order.
+/// result and duration. The events must be `kEvents`, in that order. It runs on the decoder's
+/// thread.
 class SyscallPrinter final : public Printer {
  public:
   static constexpr const char* kEvents = "raw_syscalls:sys_enter,raw_syscalls:sys_exit";

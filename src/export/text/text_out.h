@@ -35,7 +35,8 @@ class RepeatedText {
 };
 
 /// Buffered text for one descriptor, with the few formats that a row of columns needs. They are
-/// written out here, and not left to fmt, because they run for each of millions of rows.
+/// written out here, and not left to fmt, because they run for each of millions of rows. Only one
+/// thread may use it.
 class TextOut {
  public:
   explicit TextOut(int fd) : fd_(fd) {}
@@ -100,7 +101,7 @@ class TextOut {
     return *this;
   }
   TextOut& hex(std::uint64_t value, int width = 0) { return number<16>(value, width); }
-  /// Text from outside, which must not steer the terminal or break the row.
+  /// Text from outside, which must not control the terminal or break the row.
   TextOut& outside(std::string_view text, int width = 0);
   /// The same for text that ends at its first NUL, if it has one.
   TextOut& outside_until_nul(std::string_view text);
@@ -152,7 +153,7 @@ class TextOut {
     }
   }
 
-  /// Adds `size` bytes to the text. The caller may scribble on `kSpareBytes` beyond them.
+  /// Adds `size` bytes to the text. The caller may overwrite `kSpareBytes` beyond them.
   char* reserve(std::size_t size) {
     const std::size_t start = std::exchange(used_, used_ + size);
     if (used_ > room_) [[unlikely]] {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/sample_walker.h"
+#include "decode/record_decoder.h"
 #include "flags/reading_flags.h"
 
 namespace collect::tool {

@@ -11,7 +11,7 @@
 namespace collect::symbols {
 
 /// What is known of one address in a file, whichever process maps it and wherever.
-struct Place {
+struct CodeLocation {
   std::uint64_t file_offset = 0;
   FunctionId function{};
   std::uint32_t offset = 0;
@@ -27,26 +27,26 @@ struct Place {
 
 /// Remembers what each address turned out to be. Lookups give null where nothing is mapped, and
 /// their results are valid only until the next sample.
-class Places {
+class CodeLocations {
  public:
-  explicit Places(SymbolFiles& files);
+  explicit CodeLocations(SymbolFiles& files);
 
   /// With `after_call`, `address` is a return address, and the call before it is looked up.
-  Place* in_space(const tasks::AddressSpace& space, std::uint64_t address, bool after_call) {
+  CodeLocation* in_space(const tasks::AddressSpace& space, std::uint64_t address, bool after_call) {
     const std::uint64_t key = space.version * 2 + (after_call ? 1 : 0);
     return cached(key, address, [&] { return find(space, address, after_call); });
   }
-  Place* in_kernel(const tasks::TaskTable& tasks, std::uint64_t address) {
+  CodeLocation* in_kernel(const tasks::TaskTable& tasks, std::uint64_t address) {
     return cached(tasks.kernel().version * 2, address, [&] { return find(tasks, address); });
   }
 
   /// The functions that are inlined there, innermost first.
-  std::span<const FunctionId> inlined_at(Place& place) {
-    if (place.inlines_pending) find_inlined(place);
-    return place.inlined;
+  std::span<const FunctionId> inlined_at(CodeLocation& location) {
+    if (location.inlines_pending) find_inlined(location);
+    return location.inlined;
   }
-  /// Null if the file has no unwind table for the place.
-  static const UnwindRule* rule_at(Place& place);
+  /// Null if the file has no unwind table for the location.
+  static const UnwindRule* rule_at(CodeLocation& location);
 
   /// Reads what has been added to JIT maps, about once in a second of the samples' time.
   void catch_up(std::uint64_t time);
@@ -59,33 +59,33 @@ class Places {
   struct Recent {
     std::uint64_t space = 0;
     std::uint64_t address = 0;
-    Place* place = nullptr;
+    CodeLocation* location = nullptr;
   };
   /// A mapped file, or a process's generated code.
   struct Image {
     std::string name;
     Binary* binary = nullptr;
     JitMap* jit = nullptr;
-    std::unordered_map<std::uint64_t, Place> places{};
+    std::unordered_map<std::uint64_t, CodeLocation> locations{};
   };
   /// The path, the build id, the inode or else the process, and whether it is code.
   using ImageKey = std::tuple<std::string, std::string, std::uint64_t, bool>;
 
-  Place* cached(std::uint64_t space, std::uint64_t address, auto&& find_it) {
+  CodeLocation* cached(std::uint64_t space, std::uint64_t address, auto&& find_it) {
     constexpr std::uint64_t kMixer = 0x9e3779b97f4a7c15;
     Recent& recent = recent_[((address + (space << 20)) * kMixer) >> (64 - kCacheBits)];
-    if (recent.address == address && recent.space == space) return recent.place;
-    Place* place = find_it();
+    if (recent.address == address && recent.space == space) return recent.location;
+    CodeLocation* location = find_it();
     // Broken stacks are full of random numbers, which would push the real addresses out.
-    if (place != nullptr) recent = {space, address, place};
-    return place;
+    if (location != nullptr) recent = {space, address, location};
+    return location;
   }
 
-  Place* find(const tasks::AddressSpace& space, std::uint64_t address, bool after_call);
-  Place* find(const tasks::TaskTable& tasks, std::uint64_t address);
+  CodeLocation* find(const tasks::AddressSpace& space, std::uint64_t address, bool after_call);
+  CodeLocation* find(const tasks::TaskTable& tasks, std::uint64_t address);
   Image& image_of(const format::Mmap& map);
-  void name(Place& place, const Image& image, bool after_call);
-  void find_inlined(Place& place);
+  void name(CodeLocation& location, const Image& image, bool after_call);
+  void find_inlined(CodeLocation& location);
   FunctionId named(std::string_view symbol, std::string_view dso, bool in_kernel);
   FunctionId unnamed(std::string_view dso, std::uint64_t offset, bool in_kernel);
   FunctionId intern(Function function);
@@ -93,7 +93,7 @@ class Places {
   SymbolFiles& files_;
   std::vector<Recent> recent_ = std::vector<Recent>(std::size_t{1} << kCacheBits);
   std::map<ImageKey, Image, std::less<>> images_;
-  std::unordered_map<std::uint64_t, Place> kernel_places_;
+  std::unordered_map<std::uint64_t, CodeLocation> kernel_locations_;
   std::uint64_t kernel_version_ = 0;
   std::uint64_t next_catch_up_ = 0;
   std::deque<Function> functions_;

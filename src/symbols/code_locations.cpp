@@ -1,4 +1,4 @@
-#include "symbols/places.h"
+#include "symbols/code_locations.h"
 
 #include <fmt/core.h>
 #include <sys/mman.h>
@@ -23,9 +23,11 @@ std::uint32_t offset_in(const Symbol& symbol, std::uint64_t address) {
 
 }  // namespace
 
-Places::Places(SymbolFiles& files) : files_(files) { intern({"[unknown]", "[unknown]"}); }
+CodeLocations::CodeLocations(SymbolFiles& files) : files_(files) {
+  intern({"[unknown]", "[unknown]"});
+}
 
-Places::Image& Places::image_of(const format::Mmap& map) {
+CodeLocations::Image& CodeLocations::image_of(const format::Mmap& map) {
   const bool code = (map.protection & PROT_EXEC) != 0;
   const bool anonymous = is_anonymous(map.path);
   // Some JIT compilers write their code through a second map of a memory file.
@@ -46,24 +48,25 @@ Places::Image& Places::image_of(const format::Mmap& map) {
   return images_.emplace(key, std::move(image)).first->second;
 }
 
-Place* Places::find(const tasks::AddressSpace& space, std::uint64_t address, bool after_call) {
+CodeLocation* CodeLocations::find(const tasks::AddressSpace& space, std::uint64_t address,
+                                  bool after_call) {
   const format::Mmap* map = space.find(address);
   if (map == nullptr) return nullptr;
   Image& image = image_of(*map);
   const bool absolute = image.jit != nullptr || is_anonymous(map->path);
   const std::uint64_t offset = absolute ? address : address - map->start + map->offset;
-  const auto [entry, is_new] = image.places.try_emplace(offset * 2 + (after_call ? 1 : 0));
-  Place& place = entry->second;
+  const auto [entry, is_new] = image.locations.try_emplace(offset * 2 + (after_call ? 1 : 0));
+  CodeLocation& location = entry->second;
   if (is_new) {
-    place = {.file_offset = offset, .is_code = (map->protection & PROT_EXEC) != 0};
-    name(place, image, after_call);
+    location = {.file_offset = offset, .is_code = (map->protection & PROT_EXEC) != 0};
+    name(location, image, after_call);
   }
-  return &place;
+  return &location;
 }
 
-void Places::name(Place& place, const Image& image, bool after_call) {
-  std::optional<std::uint64_t> address = place.file_offset;
-  if (image.binary != nullptr) address = image.binary->address_at(place.file_offset);
+void CodeLocations::name(CodeLocation& location, const Image& image, bool after_call) {
+  std::optional<std::uint64_t> address = location.file_offset;
+  if (image.binary != nullptr) address = image.binary->address_at(location.file_offset);
   const auto symbol_at = [&](std::uint64_t at) -> std::optional<Symbol> {
     if (image.jit != nullptr) return image.jit->find(at);
     return image.binary != nullptr ? image.binary->symbol_at(at) : std::nullopt;
@@ -75,70 +78,71 @@ void Places::name(Place& place, const Image& image, bool after_call) {
     // also where a signal handler returns to, and what a broken stack is full of.
     const bool in_call =
         after_call && (!symbol || symbol->address != *address || image.binary == nullptr ||
-                       image.binary->follows_call(place.file_offset));
-    place.link_address = *address - (in_call ? 1 : 0);
-    if (in_call) symbol = symbol_at(place.link_address);
-    place.binary = image.binary;
-    place.rule_pending = image.binary != nullptr;
-    place.inlines_pending = image.binary != nullptr && symbol;
-    if (symbol) place.offset = offset_in(*symbol, *address);
+                       image.binary->follows_call(location.file_offset));
+    location.link_address = *address - (in_call ? 1 : 0);
+    if (in_call) symbol = symbol_at(location.link_address);
+    location.binary = image.binary;
+    location.rule_pending = image.binary != nullptr;
+    location.inlines_pending = image.binary != nullptr && symbol;
+    if (symbol) location.offset = offset_in(*symbol, *address);
   }
-  place.function = symbol ? named(symbol->name, image.name, false)
-                          : unnamed(image.name, place.file_offset, false);
+  location.function = symbol ? named(symbol->name, image.name, false)
+                             : unnamed(image.name, location.file_offset, false);
 }
 
-Place* Places::find(const tasks::TaskTable& tasks, std::uint64_t address) {
+CodeLocation* CodeLocations::find(const tasks::TaskTable& tasks, std::uint64_t address) {
   if (std::exchange(kernel_version_, tasks.kernel().version) != tasks.kernel().version) {
-    kernel_places_.clear();
+    kernel_locations_.clear();
   }
-  if (const auto known = kernel_places_.find(address); known != kernel_places_.end()) {
+  if (const auto known = kernel_locations_.find(address); known != kernel_locations_.end()) {
     return &known->second;
   }
-  Place place{.file_offset = address, .is_code = true};
+  CodeLocation location{.file_offset = address, .is_code = true};
   if (const format::KernelSymbol* made = tasks.find_kernel_symbol(address)) {
     // As in perf, each such piece of code is a file of its own.
-    place.function = intern({made->name, made->name, true, true});
-    place.offset = static_cast<std::uint32_t>(address - made->address);
+    location.function = intern({made->name, made->name, true, true});
+    location.offset = static_cast<std::uint32_t>(address - made->address);
   } else if (const format::Mmap* map = tasks.kernel().find(address)) {
     if (const auto symbol = files_.kernel_symbol(*map, address)) {
       const bool own_map = symbol->module.empty() || symbol->module == module_of(*map);
-      place.function = named(symbol->name, own_map ? decode::name_of(map) : symbol->module, true);
-      place.offset = offset_in(*symbol, address);
+      location.function =
+          named(symbol->name, own_map ? decode::name_of(map) : symbol->module, true);
+      location.offset = offset_in(*symbol, address);
     } else {
-      place.function = unnamed(decode::name_of(map), address - map->start, true);
+      location.function = unnamed(decode::name_of(map), address - map->start, true);
     }
   } else {
     return nullptr;
   }
-  return &kernel_places_.emplace(address, std::move(place)).first->second;
+  return &kernel_locations_.emplace(address, std::move(location)).first->second;
 }
 
-void Places::find_inlined(Place& place) {
-  place.inlines_pending = false;
-  const std::string& dso = functions_[static_cast<std::size_t>(place.function)].dso;
-  for (const std::string_view symbol : place.binary->inlined_at(place.link_address)) {
-    place.inlined.push_back(named(symbol, dso, false));
+void CodeLocations::find_inlined(CodeLocation& location) {
+  location.inlines_pending = false;
+  const std::string& dso = functions_[static_cast<std::size_t>(location.function)].dso;
+  for (const std::string_view symbol : location.binary->inlined_at(location.link_address)) {
+    location.inlined.push_back(named(symbol, dso, false));
   }
 }
 
-const UnwindRule* Places::rule_at(Place& place) {
-  if (std::exchange(place.rule_pending, false)) {
-    place.rule = place.binary->rule_at(place.link_address);
+const UnwindRule* CodeLocations::rule_at(CodeLocation& location) {
+  if (std::exchange(location.rule_pending, false)) {
+    location.rule = location.binary->rule_at(location.link_address);
   }
-  return place.rule;
+  return location.rule;
 }
 
-void Places::catch_up(std::uint64_t time) {
+void CodeLocations::catch_up(std::uint64_t time) {
   if (time < next_catch_up_) return;
   next_catch_up_ = time + 1'000'000'000;
   if (!files_.reread_jit_maps()) return;
   std::fill(recent_.begin(), recent_.end(), Recent{});
   for (auto& [key, image] : images_) {
-    if (image.jit != nullptr) image.places.clear();
+    if (image.jit != nullptr) image.locations.clear();
   }
 }
 
-FunctionId Places::named(std::string_view symbol, std::string_view dso, bool in_kernel) {
+FunctionId CodeLocations::named(std::string_view symbol, std::string_view dso, bool in_kernel) {
   std::string text(symbol);
   if (files_.options().demangle && symbol.starts_with("_Z")) {
     const auto [entry, is_new] = demangled_.try_emplace(text);
@@ -148,12 +152,12 @@ FunctionId Places::named(std::string_view symbol, std::string_view dso, bool in_
   return intern({std::move(text), std::string(dso), true, in_kernel});
 }
 
-FunctionId Places::unnamed(std::string_view dso, std::uint64_t offset, bool in_kernel) {
+FunctionId CodeLocations::unnamed(std::string_view dso, std::uint64_t offset, bool in_kernel) {
   const std::string_view file = dso.substr(dso.rfind('/') + 1);
   return intern({fmt::format("{}+{:#x}", file, offset), std::string(dso), false, in_kernel});
 }
 
-FunctionId Places::intern(Function function) {
+FunctionId CodeLocations::intern(Function function) {
   const auto known = by_name_.find({function.name, function.dso});
   if (known != by_name_.end()) return known->second;
   const auto id = static_cast<FunctionId>(functions_.size());
