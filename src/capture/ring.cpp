@@ -7,7 +7,7 @@
 namespace collect::capture {
 
 std::shared_ptr<Ring> Ring::map(event::Place place, const Shape& shape) {
-  perf_event_attr attr = event::dummy_attr();
+  perf_event_attr attr = shape.owner.value_or(event::dummy_attr());
   attr.watermark = 1;
   attr.wakeup_watermark = static_cast<std::uint32_t>(shape.watermark_bytes);
   attr.write_backward = shape.backward;

@@ -21,6 +21,8 @@ class Ring {
     /// The kernel writes over the oldest records rather than dropping new ones.
     bool backward = false;
     std::optional<int> clock;
+    /// The disabled event that owns the ring, if that is not to be a dummy.
+    std::optional<perf_event_attr> owner{};
   };
 
   /// Null on failure, with errno set. EPERM means that locked memory has run out.

@@ -28,19 +28,6 @@ std::uint64_t least_ring_bytes(const event::Events& events) {
   return least;
 }
 
-/// As `Ring::map`, but for an owner with this attr, which has the run's clock already.
-std::shared_ptr<Ring> map_owned_by(perf_event_attr attr, event::Place place,
-                                   const Ring::Shape& shape) {
-  attr.watermark = 1;
-  attr.wakeup_watermark = static_cast<std::uint32_t>(shape.watermark_bytes);
-  attr.write_backward = shape.backward;
-  os::Fd owner = event::open_attr(attr, place);
-  if (!owner) return nullptr;
-  auto mapping = os::Mapping::shared(owner.get(), os::page_size() + shape.bytes, !shape.backward);
-  if (!mapping) return nullptr;
-  return std::make_shared<Ring>(place.cpu, shape.backward, std::move(owner), std::move(mapping));
-}
-
 }  // namespace
 
 std::optional<perf_event_attr> find_hardware_ring_owner(const event::Events& events) {
@@ -139,8 +126,7 @@ RingPair RingFactory::try_map(event::Place place, bool takes_samples,
     // Nobody drains a backward ring, so its wakeups are as rare as they can be made.
     const std::uint64_t watermark =
         backward ? bytes : watermark_bytes(bytes, events_per_ring_, holds_chunks_);
-    const Ring::Shape shape{bytes, watermark, backward, options_.sampling.clock};
-    return owner ? map_owned_by(*owner, place, shape) : Ring::map(place, shape);
+    return Ring::map(place, {bytes, watermark, backward, options_.sampling.clock, owner});
   };
   const bool overwrite = options_.output.flight_recorder;
   // A small -m is meant for the samples of a flight recorder, not for their names and maps.
