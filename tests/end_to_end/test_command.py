@@ -142,7 +142,7 @@ def test_the_summary_says_how_each_event_was_captured(lab):
 def test_control_by_descriptor_under_a_low_limit(lab):
     recorder = lab.launch("--control", "fd:0,1", "sleep", 1000,
                           preexec_fn=restrict.limit(resource.RLIMIT_NOFILE, 200, 200))
-    assert recorder.communicate(b"Ping\r\nSTOP\r\n", timeout=60)[0] == 2 * b"ack\n\0"
+    assert recorder.communicate(b"Ping\r\nping\rSTOP\r\n", timeout=60)[0] == 3 * b"ack\n\0"
     assert recorder.finish()["stop_reason"] == "requested"
 
 

@@ -71,7 +71,8 @@ std::vector<std::string> ControlChannel::read_commands() {
   if (got < 0 && (errno == EAGAIN || errno == EINTR)) return {};
   if (got <= 0) commands_.reset();
   unfinished_.append(chunk.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
-  std::replace(unfinished_.begin(), unfinished_.end(), '\0', '\n');
+  std::ranges::replace_if(
+      unfinished_, [](char c) { return c == '\0' || c == '\r'; }, '\n');
 
   // perf also takes a command that ends where the data does, and some clients rely on it.
   pollfd more{fd(), POLLIN, 0};
