@@ -117,8 +117,8 @@ def test_perf_sched_timehist_shows_the_stacks(lab):
 
 def test_timer_periods_that_were_never_sampled_are_not_called_lost(lab):
     """At 100 kHz some kernels miss periods, and count them with the samples that a ring drops."""
-    recorder = lab.launch("-e", "cpu-clock", "-c", 10_000, "-m", "16M", lab.stress, "spin",
-                          "--ms", 200)
+    recorder = lab.launch("-e", "cpu-clock", "-c", 10_000, "-g", "-m", "32M", lab.stress, "faults",
+                          "-n", 10_000)
     summary = recorder.finish()
     assert not summary["rings_were_full"] and summary["lost"] == 0
     missed = summary["missed_periods"]

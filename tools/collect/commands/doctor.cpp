@@ -134,7 +134,8 @@ void check_bpf() {
     bpf::check_available();
     report("BPF", "captures system calls, scheduling and interrupts");
   } catch (const Error& error) {
-    report("BPF", fmt::format("not available: {}; perf's path instead", error.what()), error.fix());
+    report_error("BPF", Error(fmt::format("not available: {}; perf's path instead", error.what()),
+                              error.fix()));
   }
 }
 
