@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <deque>
 #include <thread>
 
 #include "capture/reader.h"

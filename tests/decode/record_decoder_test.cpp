@@ -44,7 +44,7 @@ TEST(Losses, MissedPeriodsAreNeitherLossNorGap) {
   recording.lost_samples({}, 7, format::kMiscMissedPeriods);
   std::uint64_t missed = 0;
   const ReadResult result =
-      read(recording, {.on_loss = [](const Loss&) { ADD_FAILURE(); },
+      read(recording, {.on_loss = [](const collect::Loss&) { ADD_FAILURE(); },
                        .on_gap = [](const collect::Gap&) { ADD_FAILURE(); },
                        .on_missed_periods = [&](const auto& each) { missed += each.periods; }});
   EXPECT_EQ(result.lost_samples, 0U);
@@ -63,7 +63,7 @@ TEST(Losses, EachEventsCountComesWhereTheGapBegins) {
   std::vector<std::array<std::uint64_t, 4>> losses;
   read(recording, {.on_sample = [&](const Sample& sample) { now = sample.time; },
                    .on_loss =
-                       [&](const Loss& loss) {
+                       [&](const collect::Loss& loss) {
                          losses.push_back({loss.event, loss.samples, loss.time, now});
                        }});
   EXPECT_EQ(losses, (decltype(losses){{0, 20, 200, 200}, {1, 9, 200, 200}}));

@@ -175,7 +175,7 @@ TEST_F(SinksTest, AConsumerThatThrowsLeavesAFinishedFileAndExactCounts) {
 }
 
 TEST_F(SinksTest, AFullFileTakesProcessRecordsButNoSamplesUntilItIsRotated) {
-  options.output.rotation = Rotation{.bytes = 4000};
+  options.output.rotation.emplace().bytes = 4000;
   start();
   write_samples(100);
   EXPECT_FALSE(requests.take_snapshot());
@@ -199,7 +199,7 @@ TEST_F(SinksTest, AFullFileTakesProcessRecordsButNoSamplesUntilItIsRotated) {
 }
 
 TEST_F(SinksTest, ProcessRecordsAloneFillAFile) {
-  options.output.rotation = Rotation{.bytes = 4000};
+  options.output.rotation.emplace().bytes = 4000;
   start();
   write_names("name", 50);
   EXPECT_FALSE(requests.take_snapshot());
@@ -208,7 +208,7 @@ TEST_F(SinksTest, ProcessRecordsAloneFillAFile) {
 }
 
 TEST_F(SinksTest, TheSummaryHasOnlyTheFilesThatAreLeft) {
-  options.output.rotation = Rotation{.max_files = 3};
+  options.output.rotation.emplace().max_files = 3;
   start();
   for (int i = 0; i < 4; ++i) {
     write_samples(10);
