@@ -90,6 +90,10 @@ void BatchQueues::send(const Message& message) {
 
 bool BatchQueues::congested() const { return in_transit_ > batches_.size() / 4; }
 
+bool BatchQueues::has_backlog() const {
+  return in_transit_ > readers_ * kFewestBatchesPerReader || congested();
+}
+
 std::optional<BatchQueues::Message> BatchQueues::receive() {
   Message message;
   if (!queues_->full.try_dequeue(queues_->consumer, message)) return std::nullopt;

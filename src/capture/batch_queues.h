@@ -32,6 +32,8 @@ class BatchQueues {
   void send(const Message& message);
   /// The writer is so far behind that batches should only be sent full.
   [[nodiscard]] bool congested() const;
+  /// More batches wait for the writer than one round's trickle would fill.
+  [[nodiscard]] bool has_backlog() const;
 
   [[nodiscard]] std::size_t bytes() const { return memory_.bytes().size(); }
   /// The most messages that can be waiting.
