@@ -6,11 +6,27 @@
 #include <algorithm>
 
 #include "event/configure.h"
+#include "event/open.h"
 #include "format/record.h"
+#include "os/cpus.h"
 #include "tasks/tasks.h"
 
 namespace collect::bpf {
 namespace {
+
+/// 0 if the event has no cgroup.
+std::uint64_t cgroup_id_of(const event::Event& event) {
+  if (!event.cgroup) return 0;
+  // The programs find a task's cgroup as perf events do. If no perf event can be opened on this
+  // one, then no task would ever be found in it.
+  const event::Place place{std::nullopt, *os::online_cpus().begin()};
+  if (!event::open_attr(event::dummy_attr(), place, -1, event.cgroup->get())) {
+    throw event::explain_open_failure(event, place, errno);
+  }
+  struct stat status {};
+  if (::fstat(event.cgroup->get(), &status) != 0) os::throw_errno("cannot identify the cgroup");
+  return status.st_ino;
+}
 
 Settings settings_for(const Plan& plan, const event::Events& events, const Target& target,
                       bool owns_process) {
@@ -19,11 +35,7 @@ Settings settings_for(const Plan& plan, const event::Events& events, const Targe
   settings.follows_children = target.inherit;
   settings.lists_own_threads = !owns_process;
   settings.own_pid = static_cast<std::uint32_t>(::getpid());
-  if (const auto& cgroup = events[plan.front().event].cgroup) {
-    struct stat status {};
-    if (::fstat(cgroup->get(), &status) != 0) os::throw_errno("cannot identify the cgroup");
-    settings.cgroup_id = status.st_ino;
-  }
+  settings.cgroup_id = cgroup_id_of(events[plan.front().event]);
   for (const PlannedEvent& planned : plan) {
     const int wanted = kSlotWanted | (planned.syscall ? kSlotWantsUserIp : 0) |
                        (events[planned.event].exclude_collector ? kSlotExcludesCollector : 0);
@@ -51,9 +63,10 @@ std::unique_ptr<BatchedCapture> start_batched_capture(event::Events& events, con
   Plan plan = plan_capture(events, options, tracefs);
   if (plan.empty()) return nullptr;
   const bool is_required = options.sampling.capture == Capture::bpf;
+  const Settings settings = settings_for(plan, events, options.target, owns_process);
   std::unique_ptr<Programs> programs;
   try {
-    programs = load_programs(plan, settings_for(plan, events, options.target, owns_process));
+    programs = load_programs(plan, settings);
   } catch (const Error& error) {
     if (is_required) {
       throw Error(error.kind(), std::string("cannot capture by BPF: ") + error.what(),

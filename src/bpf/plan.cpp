@@ -104,8 +104,10 @@ Plan plan_capture(event::Events& events, const Options& options, event::Tracefs&
       if (reason.empty()) reason = why_not_for_format(event, *event.tracepoint, tracefs, planned);
       if (reason.empty()) plan.push_back(std::move(planned));
     } else {
-      // For an event that is no tracepoint, perf's path needs no explaining.
-      reason = event.tracepoint || wanted == Capture::bpf ? "there is no BPF program for it" : "";
+      // perf's path needs no explaining for an event that is no tracepoint, or in a run that BPF
+      // would not serve anyway.
+      const bool is_expected = wanted != Capture::bpf && (!event.tracepoint || !for_all.empty());
+      reason = is_expected ? "" : "there is no BPF program for it";
     }
     if (wanted == Capture::bpf && !reason.empty()) {
       throw UsageError(fmt::format("BPF cannot capture {}: {}", os::quote(event.name), reason),

@@ -127,7 +127,10 @@ Explanation explain(const Event& event, Place place, int error) {
     case ENOENT:
     case ENODEV:
     case ENXIO:
-      if (event.cgroup) return {"its cgroup is gone, or has no perf_event controller"};
+      if (event.cgroup) {
+        return {"its cgroup is gone, or has no perf_event controller",
+                "on cgroup v2, enable any controller in the root's cgroup.subtree_control"};
+      }
       return {"this machine has no counter for it", advice::no_pmu()};
     case EMFILE: return {"too many open files", advice::open_files(2 * os::file_limit().hard)};
     case ENOSPC: return {"the CPU's debug registers are all in use", "use fewer breakpoints"};

@@ -11,6 +11,9 @@ stop
 stop "$by_bpf"
 
 mkdir -p /sys/fs/cgroup/outer/inner /sys/fs/cgroup/other
+# A cgroup gets the perf_event controller only once the root has enabled some other one.
+collect record -a --capture bpf -e syscalls:sys_enter_getppid -G outer true 2>no-controller.txt
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 start cgroup -a --capture bpf -e syscalls:sys_enter_getppid -G outer
 for place in outer:1 outer/inner:20 other:300 .:4000; do
   sh -c "echo \$\$ >/sys/fs/cgroup/${place%:*}/cgroup.procs; exec /tmp/workload syscalls -n ${place#*:}"
@@ -43,3 +46,9 @@ wait "$recorder"
 rm go
 
 collect doctor >doctor.txt
+
+# This cannot be undone, so it comes last.
+mount -t securityfs none /sys/kernel/security
+mount -t tracefs none /sys/kernel/tracing
+echo confidentiality >/sys/kernel/security/lockdown
+collect doctor >locked-down.txt

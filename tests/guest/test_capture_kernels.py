@@ -1,6 +1,7 @@
 """The BPF programs, compiled once, work on kernels whose structs and formats differ from ours."""
 
 import json
+import re
 
 import pytest
 
@@ -36,6 +37,11 @@ def test_both_paths_give_the_same_samples(left):
 def test_a_cgroup_includes_those_below_it_and_no_other(left):
     summary_of(left, "cgroup")
     assert calls(left / "cgroup.data") == 21
+    assert "no perf_event controller" in (left / "no-controller.txt").read_text()
+
+
+def test_doctor_says_that_a_kernel_in_lockdown_refuses_the_programs(left):
+    assert re.search("BPF +not available: the kernel", (left / "locked-down.txt").read_text())
 
 
 @pytest.mark.parametrize("name", ["hotplug", "task-hotplug"])

@@ -1,6 +1,7 @@
 """Compares two recordings of one workload, made at the same time by the two capture paths."""
 
 import collections
+import difflib
 import struct
 
 import viewers
@@ -23,6 +24,7 @@ IRQS_OFF, HARDIRQ, SOFTIRQ, BH_OFF = 0x01, 0x08, 0x10, 0x80
 
 Sample = collections.namedtuple(
     "Sample", "time cpu misc ip pid tid period type flags thread payload")
+Line = collections.namedtuple("Line", "event text sample")
 
 
 def samples(path):
@@ -41,35 +43,65 @@ def samples(path):
         at += size
 
 
-def printed(path, comm):
-    """For each CPU and event, the workload's lines from perf script, in time order."""
-    rows = collections.defaultdict(list)
-    for row in viewers.script(path, "trace:comm,pid,tid,cpu,period,event,trace",
+def lines(path, comm):
+    """The workload's samples, each with its event's name and its line from perf script."""
+    by_stamp = collections.defaultdict(list)
+    for sample in samples(path):
+        by_stamp[sample.cpu, sample.time].append(sample)
+    by_cpu = collections.defaultdict(list)
+    for row in viewers.script(path, "trace:comm,pid,tid,cpu,time,period,event,trace",
                               "--comms", comm, quiet=False):
-        _, _, cpu, _, event = row.split()[:5]
-        rows[cpu, event.rstrip(":")].append(row)
+        name, ids, cpu, time, period, event, *payload = row.split(maxsplit=6)
+        sample = by_stamp[int(cpu.strip("[]")), int(time.rstrip(":").replace(".", ""))].pop(0)
+        by_cpu[sample.cpu].append(
+            Line(event.rstrip(":"), " ".join([name, ids, cpu, period, *payload]), sample))
+    return [line for cpu in by_cpu.values() for line in without_outside_wakeups(cpu, comm)]
+
+
+def without_outside_wakeups(one_cpu, comm):
+    """Leaves out the steps by which an interrupt wakes a task outside the workload.
+
+    The kernel turns perf events off while it wakes the reader of any perf ring, so perf's path
+    lacks those wake-ups, and BPF has them.
+    """
+    is_waking = False
+    for line in one_cpu:
+        step = line.event.removeprefix("sched:sched_") if line.sample.flags & HARDIRQ else None
+        if step in ("waking", "wakeup", "migrate_task") and f" comm={comm} " not in line.text:
+            is_waking = step != "wakeup"
+        elif not (is_waking and step == "stat_runtime"):
+            is_waking = False
+            yield line
+
+
+def printed(all_lines):
+    """For each CPU and event, the lines in time order."""
+    rows = collections.defaultdict(list)
+    for line in all_lines:
+        rows[line.sample.cpu, line.event].append(line.text)
     return rows
 
 
-def hidden(path, pids):
+def hidden(all_lines):
     """What perf script does not print, counted by its values."""
     kept = IRQS_OFF | HARDIRQ | SOFTIRQ | BH_OFF
     return collections.Counter(
         (each.type, each.cpu, each.misc, each.ip if each.misc == 2 else None, each.pid, each.tid,
          each.thread, each.flags & kept, len(each.payload))
-        for each in samples(path) if each.pid in pids)
+        for _, _, each in all_lines)
 
 
 def assert_same(by_bpf, by_perf, comm):
     """Returns the names of the events that the workload caused."""
-    ours, kernels = printed(by_bpf, comm), printed(by_perf, comm)
+    both = lines(by_bpf, comm), lines(by_perf, comm)
+    ours, kernels = map(printed, both)
     for key in ours.keys() | kernels.keys():
-        assert ours[key] == kernels[key], key
+        assert ours[key] == kernels[key], "\n".join(difflib.unified_diff(
+            kernels[key], ours[key], f"{key} by perf", "by BPF", lineterm="", n=1))
     seen = {event for (_, event), rows in ours.items() if rows}
     assert not seen & NEVER_HIT
     assert all(event.startswith(BY_CHANCE) for event in set(EVENTS) - NEVER_HIT - seen)
 
-    pids = {int(row.split()[1].split("/")[0]) for rows in ours.values() for row in rows} - {-1, 0}
-    ours, kernels = hidden(by_bpf, pids), hidden(by_perf, pids)
+    ours, kernels = map(hidden, both)
     assert (ours - kernels, kernels - ours) == ({}, {})
     return seen
