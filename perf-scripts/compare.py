@@ -9,14 +9,17 @@ import tempfile
 from pathlib import Path
 
 import fixed_costs
+import overhead
 import reading
+import regression
 import simulated
 import under_load
-from measure import Settings
+from measure import OTHER_BUILD, Settings
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 PROGRAMS = ("collect", "collect-stress", "collect-discard", "collect-simulate")
 BENCHMARKS = {each.__name__: each for each in (
+    overhead.overhead, overhead.server,
     under_load.flood, under_load.stacks, under_load.compressed, under_load.slowdown,
     under_load.memory, under_load.unprivileged,
     fixed_costs.startup, fixed_costs.attach, fixed_costs.idle, fixed_costs.exits, fixed_costs.stop,
@@ -28,6 +31,8 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="BENCHMARK",
                         help=f"{', '.join(BENCHMARKS)} (default: all)")
     parser.add_argument("--bin", type=Path, default=BUILD / "release/bin")
+    parser.add_argument("--against", type=Path, metavar="COLLECT",
+                        help="instead, compare with this other build of collect")
     parser.add_argument("--dir", default="/var/tmp", help="a directory on the disk to write to")
     parser.add_argument("--plots", type=Path, default=BUILD / "plots", help="where the plots go")
     parser.add_argument("--events", type=int, default=4_000_000)
@@ -49,8 +54,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=options.dir) as directory:
         for program in PROGRAMS:
             shutil.copy(options.bin / program, directory)
+        if options.against:
+            shutil.copy(options.against, Path(directory, OTHER_BUILD))
         os.chmod(directory, 0o755)
         os.chdir(directory)
+        if options.against:
+            return regression.regression(settings)
         for name in options.names or BENCHMARKS:
             BENCHMARKS[name](settings)
 

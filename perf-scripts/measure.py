@@ -14,6 +14,7 @@ from typing import Optional
 EVENT = "syscalls:sys_enter_getppid"
 DATA = Path("out/perf.data")
 STRESS = "./collect-stress"
+OTHER_BUILD = "other-collect"
 COLLECT = ["./collect", "record", "-q"]
 # perf's post-processing is left out, so that only its recording is compared.
 PERF = ["perf", "record", "-q", "-B", "-N", "--no-bpf-event"]

@@ -30,7 +30,7 @@ def race(title: str, settings: Settings, words: list[str], target: float) -> Non
 def script(settings: Settings) -> None:
     words = ["script", "-F", "tid,cpu,time", "--ns"]
     finish(start([*COLLECT, *output(), "-e", EVENT, "--", *calls(3_000_000, 64)]))
-    race("3,000,000 samples", settings, words, 5)
+    race("3,000,000 samples", settings, words, 10)
     finish(start([*COLLECT, *output(), "-e", EVENT, "--", *calls(30_000_000, 64)]))
     repeat("30,000,000 samples", settings.runs, {"collect script": ["./collect", *words]}, read)
 

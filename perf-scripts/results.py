@@ -82,7 +82,8 @@ def plot(table: Table, columns: Sequence[str], path: Path) -> None:
                     layout="constrained")
     figure.suptitle(table.title, x=0.01, ha="left", weight="bold", color=INK)
     names = [name.replace("`", "") for name in table.rows]
-    colors = [THEIRS if name.startswith("perf") else OURS for name in names]
+    colors = [OURS if name.startswith("collect") and "--capture perf" not in name else THEIRS
+              for name in names]
     panels = figure.subplots(1, len(columns), sharey=True, squeeze=False)[0]
     for axes, column in zip(panels, columns):
         spreads = [row[column] for row in table.rows.values()]
