@@ -12,6 +12,7 @@ import fixed_costs
 import overhead
 import reading
 import regression
+import relay
 import simulated
 import under_load
 from measure import OTHER_BUILD, Settings
@@ -23,6 +24,7 @@ BENCHMARKS = {each.__name__: each for each in (
     under_load.flood, under_load.stacks, under_load.compressed, under_load.slowdown,
     under_load.memory, under_load.unprivileged,
     fixed_costs.startup, fixed_costs.attach, fixed_costs.idle, fixed_costs.exits, fixed_costs.stop,
+    relay.relay,
     simulated.rings, simulated.writer, reading.script, reading.report, reading.latency)}
 
 

@@ -106,7 +106,7 @@ def test_values_may_be_typed_in_any_way(lab):
     clean = record("-m", "1M", "--buffer-size", "16M", "-F", "99", "--call-graph", "dwarf,4096",
                    "-k", "mono")
     assert clean == record("-m", "1mb,", "--buffer-size", " 16 mib\r", "-F", " +99",
-                           "--call-graph", "DWARF, 4k,", "-k", "Mono\r", "--capture", "Auto ",
+                           "--call-graph", "DWARF, 4k,", "-k", "Mono\r",
                            "--duration", "5MIN", "-D", "0\r", "--max-size", "1 Gb")
 
 
@@ -133,7 +133,7 @@ def test_a_filter_goes_to_the_trigger_before_it(lab):
 
 
 def test_the_summary_says_how_each_event_was_captured(lab):
-    summary = lab.record("--capture", "perf", "-e", EVENT, "true")
+    summary = lab.record("--capture", " Perf\r", "-e", EVENT, "true")
     assert (summary["events"][0]["capture"], summary["events"][0]["missed_periods"]) == ("perf", 0)
     assert [summary[key] for key in ("error_kind", "errno", "malformed_records")] == [None, None, 0]
 

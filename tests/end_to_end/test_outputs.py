@@ -240,8 +240,9 @@ def test_a_dump_keeps_old_samples_names_through_fork_churn(lab):
 
 
 def test_a_dump_tells_a_library_from_the_one_that_took_its_place(lab):
-    lab.record("-e", "page-faults:u", "-c", 1, "--overwrite", lab.stress, "plugins", "-n", 1200,
-               "-t", 3)
+    # Maps enter the table of tasks only after two rounds, which take about half a second.
+    lab.record("-e", "page-faults:u", "-c", 1, "--overwrite", "sh", "-c",
+               f"{lab.stress} plugins -n 1200 -t 3; sleep 0.8")
     by_perf = viewers.functions(lab.data)
     assert (by_perf["stress_first"], by_perf["stress_second"]) == (900, 300)
     ours, _ = lab.run(lab.collect, "script", "-i", lab.data, "-F", "ip,sym")
