@@ -8,7 +8,9 @@ install(TARGETS collect_command)
 
 # A sanitizer's runtime would add events of its own, so those builds use a plain build's workloads.
 if(NOT COLLECT_SANITIZE)
-  add_library(stress_main OBJECT stress/main.cpp stress/scheduler_workloads.cpp)
+  add_library(stress_main OBJECT stress/main.cpp stress/scheduler_workloads.cpp
+    stress/wait_workloads.cpp)
+  target_compile_options(stress_main PRIVATE -fno-omit-frame-pointer)
   target_link_libraries(stress_main PUBLIC CLI11::CLI11 fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
   add_executable(collect-stress stress/workloads.cpp)

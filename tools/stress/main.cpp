@@ -35,6 +35,16 @@ constexpr std::array kWorkloads = {
     Workload{"pipe", ping_pong, "Two processes on one CPU pass a byte there and back"},
     Workload{"timers", timers, "The events are timer wake-ups, on a CPU that floods with calls"},
     Workload{"mixed", mixed, "Each of --events has system calls, switches, forks and interrupts"},
+    Workload{"lock-sleep", sleeping_holder, "For --ms, waiter waits for a lock; holder sleeps"},
+    Workload{"lock-compute", computing_holder, "The same, but holder computes"},
+    Workload{"lock-sync", syncing_holder, "The same, but holder syncs a file in this folder"},
+    Workload{"lock-preempted", preempted_holder, "The same, but hog keeps holder off its CPU"},
+    Workload{"chain", process_chain, "client calls through --threads processes; the last sleeps"},
+    Workload{"condition", condition_variable, "consumer waits for items that producer computes"},
+    Workload{"hog", cpu_hog, "hog keeps victim off their CPU for most of --ms"},
+    Workload{"sleeper", timer_sleeps, "sleeper's timers interrupt bystander, for --ms"},
+    Workload{"pool", idle_workers, "The threads wait for jobs, which come 100 times a second"},
+    Workload{"requests", requests, "Calls stress_request over --ms; three of the calls are slow"},
 };
 
 int run(int argc, char** argv) {
@@ -50,6 +60,10 @@ int run(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--plugin-dir", load.plugin_directory,
                  "Where the build put libstress_first.so and libstress_second.so");
+  app.add_option("--slow-ms", load.slow_milliseconds, "How long each slow request takes")
+      ->capture_default_str();
+  app.add_flag("--schedstat", load.schedstat,
+               "Each thread of a workload of waits prints its running and runnable nanoseconds");
   app.add_flag("--gate", load.gate, "Print 'ready' and wait for a line of input before the events");
   app.add_flag("--report", report, "Print the number of events, and the seconds taken");
   app.require_subcommand(1)->fallthrough();

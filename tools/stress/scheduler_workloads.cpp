@@ -22,21 +22,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-long checked(long result, const char* call) {
-  if (result < 0) throw std::system_error(errno, std::generic_category(), call);
-  return result;
-}
-
-std::vector<std::size_t> allowed_cpus() {
-  cpu_set_t allowed;
-  checked(::sched_getaffinity(0, sizeof allowed, &allowed), "sched_getaffinity");
-  std::vector<std::size_t> cpus;
-  for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
-  }
-  return cpus;
-}
-
 /// Passes a byte to a child and back.
 void play_ping_pong(std::uint64_t round_trips) {
   std::array<int, 2> there{};
@@ -98,6 +83,21 @@ void cause_tlb_flush() {
 }
 
 }  // namespace
+
+long checked(long result, const char* call) {
+  if (result < 0) throw std::system_error(errno, std::generic_category(), call);
+  return result;
+}
+
+std::vector<std::size_t> allowed_cpus() {
+  cpu_set_t allowed;
+  checked(::sched_getaffinity(0, sizeof allowed, &allowed), "sched_getaffinity");
+  std::vector<std::size_t> cpus;
+  for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
 
 std::uint64_t ping_pong(const Load& load) {
   move_to(allowed_cpus().back());

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 // Workloads whose numbers of events are known. The event is the getppid system call, which nothing
 // else in this program or its libraries makes.
@@ -17,12 +18,20 @@ struct Load {
   std::uint64_t lifetime_us = 5000;
   /// Where the two libraries of `plugins` are. Empty means beside this program.
   std::string plugin_directory;
+  /// How long each slow request takes.
+  std::uint64_t slow_milliseconds = 100;
+  /// Each thread of a workload of waits ends by printing its name, its id, and the kernel's count
+  /// of its running and its runnable nanoseconds.
+  bool schedstat = false;
 };
 
 /// Does nothing unless `load.gate` is set.
 void pass_gate(const Load& load);
 /// Pins the calling thread.
 void move_to(std::size_t cpu);
+std::vector<std::size_t> allowed_cpus();
+/// Returns a system call's result, or throws if it failed.
+long checked(long result, const char* call);
 
 /// Each returns the number of events that it made.
 std::uint64_t syscalls(const Load& load);
@@ -42,5 +51,17 @@ std::uint64_t plugins(const Load& load);
 std::uint64_t ping_pong(const Load& load);
 std::uint64_t timers(const Load& load);
 std::uint64_t mixed(const Load& load);
+
+/// The workloads of waits. Each returns its number of rounds.
+std::uint64_t sleeping_holder(const Load& load);
+std::uint64_t computing_holder(const Load& load);
+std::uint64_t syncing_holder(const Load& load);
+std::uint64_t preempted_holder(const Load& load);
+std::uint64_t process_chain(const Load& load);
+std::uint64_t condition_variable(const Load& load);
+std::uint64_t cpu_hog(const Load& load);
+std::uint64_t timer_sleeps(const Load& load);
+std::uint64_t idle_workers(const Load& load);
+std::uint64_t requests(const Load& load);
 
 }  // namespace collect::stress
