@@ -64,6 +64,8 @@ class Collector {
   void dispatch();
   /// The notes that are new since the last call.
   std::vector<std::string> take_notes();
+  /// The same for a flight recorder's dumps. Each makes `fd()` readable, until `take_notes()`.
+  std::vector<Dump> take_dumps();
   [[nodiscard]] Progress progress() const;
   /// Whether the output is complete, so that `wait()` would not block.
   [[nodiscard]] bool finished() const;

@@ -108,6 +108,11 @@ struct Output {
   std::vector<std::string> command_line;
   /// Without it there is no file or stream, and only the `Receivers` get the records.
   bool enabled = true;
+  /// A flight recorder dumps when one of `OffCpu::spans` has taken this long; 0 never does.
+  std::chrono::nanoseconds dump_slower_than{0};
+  /// The least time between the dumps that slow spans and trigger events cause; triggers in between
+  /// share the next dump. By default ten dumps may come in a row, and then one a second.
+  std::optional<std::chrono::milliseconds> dump_hold_off{};
 };
 
 /// A size of 0 is replaced by one that suits the events and the machine.
@@ -125,6 +130,16 @@ struct Resources {
   bool raise_limits = false;
 };
 
+/// Records what the target waits for, and why: besides its CPU samples, every switch and wake-up on
+/// the machine, and the stacks of its waits.
+struct OffCpu {
+  /// Every wait of this length gets a stack of its own, and no shorter one does. By default waits
+  /// from 20 us on get one, and where they come too fast, those at the same place share it.
+  std::optional<std::chrono::nanoseconds> threshold{};
+  /// Each is "FILE:FUNCTION" or "START_EVENT..END_EVENT", and marks such spans on every thread.
+  std::vector<std::string> spans{};
+};
+
 struct Options {
   /// Empty means cycles, or cpu-clock on a machine without a PMU.
   std::vector<EventRequest> events;
@@ -139,6 +154,7 @@ struct Options {
   /// The run ends by itself at these limits, where they are not 0.
   std::chrono::milliseconds duration{0};
   std::uint64_t max_bytes = 0;
+  std::optional<OffCpu> off_cpu{};
 };
 
 }  // namespace collect

@@ -103,6 +103,13 @@ struct Progress {
   std::uint64_t activity = 0;
 };
 
+/// A file that a flight recorder wrote before the end of its run.
+struct Dump {
+  std::string path;
+  /// What caused it, as a phrase.
+  std::string trigger;
+};
+
 struct Summary {
   StopReason stop_reason = StopReason::requested;
   /// Set when the reason is `error`.
@@ -122,6 +129,8 @@ struct Summary {
   std::uint64_t malformed_records = 0;
   /// The size of `files` together. Unlike `total.bytes`, it leaves out files that were deleted.
   std::uint64_t file_bytes = 0;
+  /// The newest 1,000, oldest first. `Rotation::max_files` may since have deleted some.
+  std::vector<Dump> dumps{};
 };
 
 }  // namespace collect

@@ -30,6 +30,7 @@ void Collector::stop(StopReason reason) { parts_->controller.stop(reason); }
 int Collector::fd() const { return parts_->controller.fd(); }
 void Collector::dispatch() { parts_->controller.dispatch(); }
 std::vector<std::string> Collector::take_notes() { return parts_->controller.take_notes(); }
+std::vector<Dump> Collector::take_dumps() { return parts_->controller.take_dumps(); }
 Progress Collector::progress() const { return parts_->controller.progress(); }
 bool Collector::finished() const { return parts_->controller.finished(); }
 Summary Collector::wait() { return parts_->controller.wait(); }

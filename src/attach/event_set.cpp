@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "attach/off_cpu_events.h"
 #include "event/negotiate.h"
 #include "event/toggles.h"
 #include "tasks/tasks.h"
@@ -26,6 +27,23 @@ event::Events default_events(event::Lookup& lookup) {
   return events;
 }
 
+/// The samples that say where the running time went, unless one of the events already does.
+void add_cpu_samples(event::Events& events, const Sampling& sampling, event::Lookup& lookup) {
+  const auto measures_time = [](const Event& event) {
+    const perf_event_attr& attr = event.attr;
+    return (attr.type == PERF_TYPE_SOFTWARE && attr.config <= PERF_COUNT_SW_TASK_CLOCK) ||
+           (attr.type == PERF_TYPE_HARDWARE &&
+            static_cast<std::uint32_t>(attr.config) == PERF_COUNT_HW_CPU_CYCLES);
+  };
+  if (std::ranges::any_of(events, measures_time)) return;
+  // A period that was given along with other events is meant for those.
+  const bool has_rate = sampling.frequency_hz || (sampling.period && events.empty());
+  for (Event& event : default_events(lookup)) {
+    if (!has_rate) event.overrides.frequency_hz = kOffCpuFrequencyHz;
+    events.push_back(std::move(event));
+  }
+}
+
 bool is_caused_by_recording(const Event& event) {
   const std::string system = event.tracepoint ? event.tracepoint->system : "";
   return system == "raw_syscalls" || system == "syscalls" || system == "io_uring";
@@ -41,15 +59,19 @@ EventSet::EventSet(const Options& options, event::Events resolved, bool owns_pro
   const Target& target = options.target;
   const bool cpu_wide = !tasks::names_tasks(target);
   if (events_.empty()) resolve(options);
+  const event::KernelSupport support = event::detect_kernel_support();
+  std::optional<OffCpuEvents> off_cpu;
+  if (options.off_cpu) off_cpu.emplace(options, lookup_, support, notes).add(events_);
   if (cpu_wide) exclude_own_system_calls();
+  if (options.output.dump_slower_than.count() > 0) add_span_triggers();
   if (options.output.rotation) add_snapshot_triggers(*options.output.rotation);
   // A thread's triggers on one CPU must be ordered with its samples on another, which the kernel's
   // own clock does not promise.
-  if (!clock_ && event::has_toggles(events_)) clock_ = CLOCK_MONOTONIC;
+  if (!clock_ && (event::has_toggles(events_) || off_cpu)) clock_ = CLOCK_MONOTONIC;
 
   Sampling sampling = options.sampling;
   sampling.clock = clock_;
-  const event::KernelSupport support = event::detect_kernel_support();
+  if (off_cpu) off_cpu->adjust(sampling);
   event::configure(events_, sampling,
                    {.cpu_wide = cpu_wide,
                     .inherit = target.inherit && !target.per_thread,
@@ -63,6 +85,7 @@ EventSet::EventSet(const Options& options, event::Events resolved, bool owns_pro
     if (cpu_wide && event.use != Event::Use::recording) event.attr.inherit = 0;
   }
   choose_capture(options, owns_process);
+  if (off_cpu) off_cpu->complete(events_, wait_programs());
   if (cpu_wide && options.output.flight_recorder) filter_own_system_calls();
   held_tracepoints_ = event::negotiate(events_, tasks::cpus_of(target), support, notes);
   const auto tracks = [](const Event& event) { return event.role == Event::Role::process_records; };
@@ -72,7 +95,9 @@ EventSet::EventSet(const Options& options, event::Events resolved, bool owns_pro
 }
 
 void EventSet::resolve(const Options& options) {
-  events_ = options.events.empty() ? default_events(lookup_) : lookup_.resolve(options.events);
+  if (!options.events.empty()) events_ = lookup_.resolve(options.events);
+  if (options.off_cpu) add_cpu_samples(events_, options.sampling, lookup_);
+  if (events_.empty()) events_ = default_events(lookup_);
   event::assign_cgroups(events_, options.target.cgroups);
   event::wire_toggles(events_);
   if (options.output.flight_recorder && event::has_toggles(events_)) {
@@ -109,6 +134,17 @@ void EventSet::add_snapshot_triggers(const Rotation& rotation) {
   }
 }
 
+/// Nobody reads a flight recorder's rings between dumps. So the spans' events are opened a second
+/// time, into the rings that are read.
+void EventSet::add_span_triggers() {
+  for (std::size_t i = 0, recorded = events_.size(); i < recorded; ++i) {
+    if (!events_[i].span) continue;
+    Event trigger = events_[i];
+    trigger.role = Event::Role::snapshot_trigger;
+    events_.push_back(std::move(trigger));
+  }
+}
+
 void EventSet::exclude_own_system_calls() {
   // Recording the collector's system calls would make it issue more of them, without end. Its
   // context switches and interrupts are part of what the machine did, and stay in.
@@ -131,13 +167,19 @@ void EventSet::filter_own_system_calls() {
 bool EventSet::samples_kernel() const {
   return std::any_of(events_.begin(), events_.end(), [](const Event& event) {
     return event.role == Event::Role::samples && event.use == Event::Use::recording &&
-           !event.attr.exclude_kernel;
+           !event.attr.exclude_kernel && event.reach != Event::Reach::none;
   });
+}
+
+std::size_t EventSet::events_in_file() const {
+  return static_cast<std::size_t>(std::ranges::count_if(events_, [](const Event& event) {
+    return event.role == Event::Role::samples || event.role == Event::Role::process_records;
+  }));
 }
 
 void EventSet::describe(format::Metadata& metadata, bool per_thread) {
   const os::CpuSet cpus = per_thread ? os::CpuSet{Cpu::any} : os::possible_cpus();
-  for (std::size_t i = 0; i <= process_event_; ++i) {
+  for (std::size_t i = 0; i < events_in_file(); ++i) {
     const Event& event = events_[i];
     auto& described =
         metadata.events.emplace_back(format::EventDescription{event.name, event.attr});

@@ -20,10 +20,13 @@ class EventSet {
   /// `RunPlan`.
   EventSet(const Options& options, event::Events resolved, bool owns_process, os::Notes& notes);
 
-  /// The recorded events, the dummy for process records, the snapshot triggers, and last the
+  /// The recorded events, the dummies for process records, the snapshot triggers, and last the
   /// bpf-output event.
   [[nodiscard]] const event::Events& events() const { return events_; }
+  /// The dummy for the target's process records. One for the rest of the machine may follow it.
   [[nodiscard]] std::size_t process_event() const { return process_event_; }
+  /// How many of the events, from the first on, have records in the file.
+  [[nodiscard]] std::size_t events_in_file() const;
   [[nodiscard]] format::StableIds ids() const { return {events_.size(), possible_cpus_}; }
   [[nodiscard]] bool samples_kernel() const;
   /// The clock of the timestamps, unless it is the kernel's own.
@@ -31,6 +34,10 @@ class EventSet {
 
   /// Null unless BPF captures some of the events.
   [[nodiscard]] bpf::BatchedCapture* batched_capture() const { return batched_capture_.get(); }
+  /// Null unless BPF samples the target's waits.
+  [[nodiscard]] bpf::WaitPrograms* wait_programs() const {
+    return batched_capture_ ? batched_capture_->programs->waits() : nullptr;
+  }
 
   /// Fills in what a file says about its events.
   void describe(format::Metadata& metadata, bool per_thread);
@@ -40,6 +47,7 @@ class EventSet {
   void choose_capture(const Options& options, bool owns_process);
   void filter_own_system_calls();
   void add_snapshot_triggers(const Rotation& rotation);
+  void add_span_triggers();
   void exclude_own_system_calls();
 
   event::Lookup lookup_;

@@ -73,6 +73,18 @@ bool Opener::open(std::span<const Site> sites, Which which, bool inherit, bool l
   return true;
 }
 
+std::vector<capture::Source> Opener::open_machine_wide(Cpu cpu, const capture::RingPair& rings) {
+  const Site site{{std::nullopt, cpu}, rings};
+  std::vector<capture::Source> opened;
+  open_site(site, Which::machine_wide, false, opened);
+  for (const capture::Source& source : opened) {
+    source.ring->redirect(source.fd->get());
+    readers_.reader_for(site.place).add_source(source);
+  }
+  enable(opened);
+  return opened;
+}
+
 std::optional<std::vector<capture::Source>> Opener::open_unconnected(std::span<const Site> sites,
                                                                      bool late) const {
   std::vector<capture::Source> opened;
@@ -119,15 +131,17 @@ bool Opener::open_site(const Site& site, Which which, bool inherit,
                        std::vector<capture::Source>& opened) const {
   const event::Events& events = events_.events();
   const auto wanted = [&](std::size_t index) {
+    const bool is_machine_wide = events[index].reach == event::Event::Reach::machine;
+    if (is_machine_wide != (which == Which::machine_wide)) return false;
     const bool for_processes = events[index].role == Role::process_records;
-    if (which != Which::all && for_processes != (which == Which::process_records)) return false;
+    if (which == (for_processes ? Which::others : Which::process_records)) return false;
     // The file says which event leads each group, so no member may take its leader's place.
     while (events[index].is_member) --index;
     return events[index].is_opened() && events[index].runs_on(site.place.cpu);
   };
   auto fds = open_groups(events, site.place, {inherit, options_.target.user.has_value(), wanted});
   if (!fds) return false;
-  if (ring_observer_) ring_observer_(site.place.cpu, site.rings);
+  for (const RingObserver& observer : ring_observers_) observer(site.place.cpu, site.rings);
   const capture::RingPair* rings = &site.rings;
   for (std::size_t i = 0; i < events.size(); ++i) {
     if (!events[i].is_member && site.hardware_rings.forward) {

@@ -23,7 +23,8 @@ class Opener {
     capture::RingPair hardware_rings{};
   };
 
-  enum class Which { all, process_records, others };
+  /// The first three choose among the events that are opened on the target.
+  enum class Which { all, process_records, others, machine_wide };
 
   Opener(const Options& options, const EventSet& events, capture::ReaderPool& readers);
 
@@ -38,6 +39,9 @@ class Opener {
                                                                bool late) const;
   void connect(std::vector<capture::Source> sources);
 
+  /// Opens and enables the events that watch the whole machine. Returns none if the CPU is offline.
+  std::vector<capture::Source> open_machine_wide(Cpu cpu, const capture::RingPair& rings);
+
   /// Makes sure that the events can be opened at this many more sites, or says what that takes.
   void reserve(std::size_t sites) const;
 
@@ -46,7 +50,7 @@ class Opener {
 
   /// `observer` is shown the rings of each site at which events are opened from now on.
   using RingObserver = std::function<void(Cpu, const capture::RingPair&)>;
-  void observe_rings(RingObserver observer) { ring_observer_ = std::move(observer); }
+  void observe_rings(RingObserver observer) { ring_observers_.push_back(std::move(observer)); }
 
  private:
   /// Adds to `opened`. Returns false if the thread has exited or the CPU is offline.
@@ -58,7 +62,7 @@ class Opener {
   const EventSet& events_;
   capture::ReaderPool& readers_;
   bool sampling_;
-  RingObserver ring_observer_;
+  std::vector<RingObserver> ring_observers_;
 };
 
 }  // namespace collect::attach

@@ -10,7 +10,7 @@ if(NOT COLLECT_BPF)
 endif()
 
 # The programs are compiled once, and embedded in the header that bpftool writes.
-file(GLOB program_sources programs/* stage.h)
+file(GLOB program_sources programs/* stage.h wait_settings.h)
 add_custom_command(OUTPUT tracepoints.skel.h
   COMMAND ${COLLECT_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror
     -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -I${PROJECT_SOURCE_DIR}/src
@@ -24,6 +24,6 @@ add_custom_command(OUTPUT tracepoints.skel.h
   COMMAND_EXPAND_LISTS VERBATIM)
 add_custom_target(bpf_skeleton DEPENDS tracepoints.skel.h)
 add_dependencies(collect_bpf bpf_skeleton)
-target_sources(collect_bpf PRIVATE libbpf/kernel_btf.cpp libbpf/programs.cpp)
+target_sources(collect_bpf PRIVATE libbpf/kernel_btf.cpp libbpf/loaded_waits.cpp libbpf/programs.cpp)
 target_link_libraries(collect_bpf PRIVATE PkgConfig::libbpf)
 target_link_libraries(collect PRIVATE PkgConfig::libbpf)

@@ -28,17 +28,42 @@ std::uint64_t cgroup_id_of(const event::Event& event) {
   return status.st_ino;
 }
 
-Settings settings_for(const Plan& plan, const event::Events& events, const Target& target,
+WaitSettings wait_settings_for(const OffCpu& off_cpu, const CallGraph& call_graph) {
+  // Below this, the sample would cost more than a twentieth of the wait.
+  constexpr std::chrono::nanoseconds kUsualThreshold = std::chrono::microseconds(20);
+  // Each CPU may take 1,000 stacks a second, and copy 1 MB of them.
+  constexpr std::uint64_t kLeastNsPerStack = 1'000'000;
+  constexpr std::uint64_t kNsPerByte = 1000;
+  const std::uint64_t bytes =
+      call_graph.mode == CallGraph::Mode::dwarf ? call_graph.stack_bytes : 0;
+  WaitSettings waits{};
+  waits.wanted = 1;
+  waits.threshold_ns =
+      static_cast<std::uint64_t>(off_cpu.threshold.value_or(kUsualThreshold).count());
+  if (!off_cpu.threshold) waits.ns_per_stack = std::max(kLeastNsPerStack, bytes * kNsPerByte);
+  return waits;
+}
+
+Settings settings_for(const Plan& plan, const event::Events& events, const Options& options,
                       bool owns_process) {
+  const Target& target = options.target;
+  const auto is_machine_wide = [&](const PlannedEvent& planned) {
+    return events[planned.event].reach == event::Event::Reach::machine;
+  };
   Settings settings{};
+  if (options.off_cpu && std::ranges::any_of(plan, is_machine_wide)) {
+    settings.waits = wait_settings_for(*options.off_cpu, options.sampling.call_graph);
+  }
   settings.has_task_targets = tasks::names_tasks(target);
   settings.follows_children = target.inherit;
   settings.lists_own_threads = !owns_process;
   settings.own_pid = static_cast<std::uint32_t>(::getpid());
-  settings.cgroup_id = cgroup_id_of(events[plan.front().event]);
+  // The machine's events have no cgroup, but must know the target's.
+  settings.cgroup_id = cgroup_id_of(events[is_machine_wide(plan.front()) ? 0 : plan.front().event]);
   for (const PlannedEvent& planned : plan) {
     const int wanted = kSlotWanted | (planned.syscall ? kSlotWantsUserIp : 0) |
-                       (events[planned.event].exclude_collector ? kSlotExcludesCollector : 0);
+                       (events[planned.event].exclude_collector ? kSlotExcludesCollector : 0) |
+                       (is_machine_wide(planned) ? kSlotWholeMachine : 0);
     for (const std::size_t slot : planned.slots()) {
       std::uint8_t& bits = settings.slots[slot];
       const int arguments =
@@ -63,7 +88,7 @@ std::unique_ptr<BatchedCapture> start_batched_capture(event::Events& events, con
   Plan plan = plan_capture(events, options, tracefs);
   if (plan.empty()) return nullptr;
   const bool is_required = options.sampling.capture == Capture::bpf;
-  const Settings settings = settings_for(plan, events, options.target, owns_process);
+  const Settings settings = settings_for(plan, events, options, owns_process);
   std::unique_ptr<Programs> programs;
   try {
     programs = load_programs(plan, settings);

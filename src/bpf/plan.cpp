@@ -17,10 +17,10 @@ using event::Event;
 
 // Each `why_not` gives the reason for perf's path as a phrase, or nothing if BPF will do.
 
-std::string why_not_for_run(const Options& options) {
+std::string why_not_for_run(const Options& options, const Event& event) {
   const Target& target = options.target;
   if (target.per_thread) return "its rings are per thread";
-  if (options.sampling.capture == Capture::automatic) {
+  if (options.sampling.capture == Capture::automatic && event.reach != Event::Reach::machine) {
     // The programs run for every task of the machine, so others would pay for the filter.
     if (tasks::names_tasks(target)) return "the target is not whole CPUs";
     if (!target.cgroups.empty()) return "the target is a cgroup";
@@ -91,13 +91,14 @@ std::vector<std::size_t> PlannedEvent::slots() const {
 Plan plan_capture(event::Events& events, const Options& options, event::Tracefs& tracefs) {
   const Capture wanted = options.sampling.capture;
   if (wanted == Capture::perf) return {};
-  const std::string for_all = why_not_for_run(options);
   Plan plan;
   for (std::size_t index = 0; index < events.size(); ++index) {
     Event& event = events[index];
     if (event.role != Event::Role::samples) continue;
     const auto program = event.tracepoint ? find_program(*event.tracepoint) : std::nullopt;
-    std::string reason = for_all;
+    // A recording of waits needs events that BPF has no program for, such as the CPU samples.
+    if (options.off_cpu && !program) continue;
+    std::string reason = why_not_for_run(options, event);
     if (event.tracepoint && program) {
       PlannedEvent planned{.event = index, .program = *program, .syscall = {}, .payload = {}};
       if (reason.empty()) reason = why_not_for_event(events, index);

@@ -7,6 +7,7 @@
 
 #include "bpf/plan.h"
 #include "bpf/stage.h"
+#include "bpf/wait_programs.h"
 
 namespace collect::bpf {
 
@@ -26,6 +27,8 @@ class Programs {
   /// Makes a bpf-output event the way to this CPU's ring.
   virtual void set_output(Cpu cpu, int event_fd) = 0;
   virtual void add_own_thread(Tid thread) = 0;
+  /// Null unless `Settings::waits` wants them.
+  [[nodiscard]] virtual WaitPrograms* waits() const = 0;
 
   /// How often the kernel skipped a program because it was already running on that CPU.
   [[nodiscard]] virtual std::uint64_t recursion_misses(std::size_t program) const = 0;

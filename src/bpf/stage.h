@@ -14,6 +14,8 @@
 
 #include <linux/types.h>
 
+#include "bpf/wait_settings.h"
+
 #ifdef __cplusplus
 namespace collect::bpf {
 #endif
@@ -63,6 +65,8 @@ enum {
   kSlotWanted = 0x10,
   kSlotWantsUserIp = 0x20,
   kSlotExcludesCollector = 0x40,
+  /// Every task's hits are recorded, whatever the target is.
+  kSlotWholeMachine = 0x80,
 };
 
 /// The bits of a pid's byte in the map `targets`.
@@ -88,6 +92,7 @@ struct Settings {
   /// From a CPU's struct rq to its preempt count, both of which are per-CPU variables.
   __s64 preempt_count_distance;
   __u32 hardirq_mask;
+  struct WaitSettings waits;
 };
 
 /// One CPU's records that are not yet in its ring.

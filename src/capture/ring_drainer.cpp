@@ -65,6 +65,7 @@ void RingDrainer::add_kernel_event(DuplicateFilter::Identity identity, std::size
   kernel_event = {identity, &known, &account, known.pauses() && !reads};
   if (known.role == Role::bpf_output) kernel_event.expander = expanders_.at(cpu).get();
   if (event == only_software_counter_) software_events_.try_emplace(cpu, &kernel_event);
+  if (known.role == Role::snapshot_trigger && known.span) watches_spans_ = true;
   if (identity.late && !duplicates_) duplicates_.emplace(pipeline_.thread_exits);
 }
 
@@ -249,8 +250,12 @@ bool RingDrainer::process_record(std::span<std::byte> record, Cpu cpu, Dispositi
   }
   if (is_duplicate(record, *kernel_event)) return false;
   if (kernel_event->event->role == Role::snapshot_trigger) {
-    if (header.type == PERF_RECORD_SAMPLE && !is_from_collector(record))
+    if (header.type != PERF_RECORD_SAMPLE || is_from_collector(record)) return false;
+    if (kernel_event->event->span) {
+      span_marks_.push_back({pipeline_.config.layout.stamp_of(record), kernel_event->event->span});
+    } else {
       pipeline_.requests.snapshot();
+    }
     return false;
   }
   if (format::is_process_record(header.type)) {
@@ -285,6 +290,9 @@ void RingDrainer::process_lost_record(std::span<std::byte> record,
   const Account& account = *kernel_event.account;
   const auto lost = load<std::uint64_t>(word_of(record, 1));
   loss_noticed_ = true;
+  if (watches_spans_ && !kernel_event.event->attr.write_backward) {
+    span_marks_.push_back({pipeline_.config.layout.stamp_of(record), std::nullopt});
+  }
   drops_[account.cpu].note_lost_record(lost);
   if (!(kernel_event.event->attr.read_format & format::kReadFormatLost))
     add_ring_loss(0, account.cpu, lost);
@@ -343,7 +351,8 @@ void RingDrainer::take_process_record(std::span<std::byte> record,
     const format::Stamp stamp = pipeline_.config.layout.stamp_of(record);
     pipeline_.thread_exits.note(stamp.tid, stamp.time);
   }
-  if (type == PERF_RECORD_FORK && watches_forks_) {
+  if (type == PERF_RECORD_FORK && watches_forks_ &&
+      origin.event->reach == event::Event::Reach::target) {
     const format::Stamp parent = pipeline_.config.layout.stamp_of(record);
     forks_.push_back({load<Pid>(&record[8]), load<Tid>(&record[16]), parent.tid, parent.time});
   }

@@ -10,6 +10,7 @@
 #include "capture/expander.h"
 #include "capture/ring_drops.h"
 #include "capture/ring_view.h"
+#include "capture/span_mark.h"
 
 namespace collect::capture {
 
@@ -61,6 +62,7 @@ class RingDrainer {
   void set_paused(bool paused) { paused_ = paused; }
   void watch_forks(bool watch) { watches_forks_ = watch; }
   std::vector<ForkEvent> take_forks() { return std::exchange(forks_, {}); }
+  std::vector<SpanMark> take_span_marks() { return std::exchange(span_marks_, {}); }
   [[nodiscard]] bool has_dropped_duplicates() const { return dropped_duplicates_; }
 
  private:
@@ -134,8 +136,10 @@ class RingDrainer {
   std::optional<DuplicateFilter> duplicates_;
   format::Buffer scratch_;
   std::vector<ForkEvent> forks_;
+  std::vector<SpanMark> span_marks_;
   bool paused_ = false;
   bool watches_forks_ = false;
+  bool watches_spans_ = false;
   bool loss_noticed_ = false;
   bool dropped_duplicates_ = false;
 };

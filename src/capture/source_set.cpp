@@ -27,8 +27,10 @@ std::uint64_t hotplug_generation(Cpu cpu) {
   return ::stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
-/// A bpf-output event is CPU-wide whatever the target, and so says nothing about its exit.
-bool keeps_run_alive(const event::Event& event) { return event.role != Role::bpf_output; }
+/// An event that is CPU-wide whatever the target says nothing about the target's exit.
+bool keeps_run_alive(const event::Event& event) {
+  return event.role != Role::bpf_output && event.reach == event::Event::Reach::target;
+}
 
 StopPhase stop_phase_of(const event::Event& event) {
   if (event.role != Role::samples) return StopPhase::housekeeping;

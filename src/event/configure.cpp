@@ -143,6 +143,7 @@ void set_attachment(Event& event, const AttachMode& attachment, bool stays_off_a
   attr.disabled = !event.is_member;
   attr.enable_on_exec = attachment.awaits_exec && !stays_off_at_exec;
   attr.inherit = attachment.inherit && event.overrides.inherit.value_or(true);
+  if (event.reach != Event::Reach::target) attr.enable_on_exec = attr.inherit = 0;
 }
 
 }  // namespace
@@ -161,16 +162,19 @@ void configure(Events& events, const Sampling& sampling, const AttachMode& attac
   // samply cannot read a context switch record that lacks its CPU.
   bool with_cpu =
       attachment.cpu_wide || sampling.with_cpu || sampling.with_raw || sampling.context_switches;
+  Sampling every_hit;
+  every_hit.period = 1;
+  every_hit.with_period = false;
   std::size_t recorded = 0;
   for (Event& event : events) {
     if (event.role == Event::Role::snapshot_trigger) {
       event.attr.sample_period = event.overrides.period.value_or(1);
-      event.attr.wakeup_events = 1;
+      event.attr.wakeup_events = event.span ? 0 : 1;
       continue;
     }
     ++recorded;
-    set_rate(event, sampling);
-    set_contents(event, sampling, support);
+    set_rate(event, event.ignores_sampling ? every_hit : sampling);
+    set_contents(event, event.ignores_sampling ? every_hit : sampling, support);
     event.attr.write_backward = attachment.overwrite;
     with_cpu = with_cpu || event.tracepoint;
   }
@@ -236,6 +240,7 @@ std::uint64_t expected_bytes_per_second(const Events& events) {
     const perf_event_attr& attr = event.attr;
     if (attr.context_switch) total += kHitsPerSecond / 4 * 48;
     if (event.role != Event::Role::samples || attr.sample_period == 0) continue;
+    if (event.reach == Event::Reach::none) continue;
     const std::uint64_t rate =
         attr.freq ? attr.sample_freq
                   : (counts_hits(event) ? kHitsPerSecond : kCyclesPerSecond) / attr.sample_period;

@@ -82,6 +82,12 @@ struct Toggling {
   bool operator==(const Toggling&) const = default;
 };
 
+/// Says that an event starts or ends one of `OffCpu::spans`.
+struct SpanEdge {
+  std::uint16_t span = 0;
+  bool is_end = false;
+};
+
 /// One event, ready to be opened on any number of threads and CPUs.
 struct Event {
   enum class Role {
@@ -103,6 +109,15 @@ struct Event {
     group_reads,
     /// The event takes no samples. Its count appears in those of its group.
     group_count,
+  };
+
+  /// Where the event is opened.
+  enum class Reach {
+    target,
+    /// On every CPU, for all tasks, whatever the target is.
+    machine,
+    /// Nowhere: the collector makes its samples.
+    none,
   };
 
   std::string name;
@@ -145,11 +160,17 @@ struct Event {
   std::string unit{};
   double unit_size = 1;
 
+  Reach reach = Reach::target;
+  /// The run added the event for a purpose of its own. It samples every hit, and holds only what
+  /// its `overrides` ask for.
+  bool ignores_sampling = false;
+  std::optional<SpanEdge> span{};
+
   [[nodiscard]] bool pauses() const { return role == Role::samples && !outlasts_pauses; }
 
-  /// Whether it is opened on each of the target's threads or CPUs.
+  /// Whether it is opened at each place within its reach.
   [[nodiscard]] bool is_opened() const {
-    return capture == CapturePath::perf && role != Role::bpf_output;
+    return capture == CapturePath::perf && role != Role::bpf_output && reach != Reach::none;
   }
   [[nodiscard]] bool runs_on(Cpu cpu) const {
     return !cpus || cpu == Cpu::any || cpus->contains(cpu);

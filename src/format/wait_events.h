@@ -18,6 +18,8 @@ struct ThreadState {
     kChildrenFollow = 1,
     /// It is a launched command, which belongs to the target only from its exec on.
     kAwaitsExec = 2,
+    /// The recording pauses here, until the thread's next such sample.
+    kBeforePause = 4,
   };
 
   /// The letter that /proc gives: 'R' if it runs or is runnable, and else 'S', 'D', 'T' and so on.

@@ -33,6 +33,14 @@ constexpr auto kMillisecondUnits = std::to_array<Unit>({
     {"d,day,days", 86'400'000},
 });
 
+constexpr auto kNanosecondUnits = std::to_array<Unit>({
+    {"ns,nsec,nsecs,nanosecond,nanoseconds", 1},
+    {"us,usec,usecs,microsecond,microseconds", 1000},
+    {"ms,msec,msecs,millisecond,milliseconds", 1'000'000},
+    {"s,sec,secs,second,seconds", 1'000'000'000},
+    {"m,min,mins,minute,minutes", 60'000'000'000},
+});
+
 /// The number before the unit. A double's own syntax would also let in signs, "inf" and "nan".
 std::optional<double> number_of(std::string_view text) {
   text = trim(text);
@@ -87,6 +95,15 @@ std::optional<std::chrono::milliseconds> parse_duration(std::string_view text,
       scaled(text, kMillisecondUnits, static_cast<std::uint64_t>(bare_unit.count()), kCenturyMs);
   if (!count) return std::nullopt;
   return std::chrono::milliseconds(*count);
+}
+
+std::optional<std::chrono::nanoseconds> parse_short_duration(std::string_view text,
+                                                             std::chrono::nanoseconds bare_unit) {
+  constexpr double kCenturyNs = 3.2e18;
+  const auto count =
+      scaled(text, kNanosecondUnits, static_cast<std::uint64_t>(bare_unit.count()), kCenturyNs);
+  if (!count) return std::nullopt;
+  return std::chrono::nanoseconds(*count);
 }
 
 std::optional<double> parse_percent(std::string_view text) {

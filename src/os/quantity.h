@@ -20,6 +20,10 @@ std::optional<std::uint64_t> parse_size(std::string_view text);
 std::optional<std::chrono::milliseconds> parse_duration(std::string_view text,
                                                         std::chrono::milliseconds bare_unit);
 
+/// The same down to a nanosecond, so also 50us or 0.5ms.
+std::optional<std::chrono::nanoseconds> parse_short_duration(std::string_view text,
+                                                             std::chrono::nanoseconds bare_unit);
+
 /// From 0 to 100, with or without "%".
 std::optional<double> parse_percent(std::string_view text);
 

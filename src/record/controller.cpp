@@ -18,7 +18,7 @@ Controller::Controller(Options options, RunPlan plan, stream::Consumer* dispatch
   }
   worker_.start("collect/control", [this] { step(); });
   try {
-    call([&] { run_.emplace(std::move(options), std::move(plan), requests_, notes_); });
+    call([&] { run_.emplace(std::move(options), std::move(plan), requests_, notes_, dumps_); });
   } catch (...) {
     worker_.join();
     throw;

@@ -35,6 +35,7 @@ class Controller {
   [[nodiscard]] int fd() const { return readiness_.fd(); }
   void dispatch();
   std::vector<std::string> take_notes();
+  std::vector<Dump> take_dumps() { return dumps_.take_new(); }
   [[nodiscard]] Progress progress() const;
   [[nodiscard]] bool finished() const { return state_ == State::finished; }
   Summary wait();
@@ -50,6 +51,7 @@ class Controller {
   void step();
 
   os::Notes notes_;
+  DumpLog dumps_{notes_.wakeup()};
   os::EventFd ended_;
   /// Readable when there are notes or records for the caller.
   os::PollSet readiness_;

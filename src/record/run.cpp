@@ -6,6 +6,7 @@
 
 #include "attach/bpf_attachment.h"
 #include "attach/cpu_attachment.h"
+#include "attach/machine_attachment.h"
 #include "attach/task_attachment.h"
 #include "capture/sizing.h"
 #include "event/advice.h"
@@ -52,11 +53,13 @@ std::optional<Clock::time_point> after(std::chrono::milliseconds time) {
 
 }  // namespace
 
-Run::Run(Options options, RunPlan plan, capture::Requests& requests, os::Notes& notes)
+Run::Run(Options options, RunPlan plan, capture::Requests& requests, os::Notes& notes,
+         DumpLog& dumps)
     : options_(std::move(options)),
       plan_(std::move(plan)),
       requests_(requests),
       notes_(notes),
+      dumps_(dumps),
       scheduling_(claim_resources(options_.resources)),
       cpus_(capture::claim_cpus(options_.resources.reader_cpus, notes)),
       pool_bytes_(choose_pool_bytes(options_.resources.buffer_bytes, cpus_.size())),
@@ -110,6 +113,10 @@ void Run::create_attachments() {
     attachments_.push_back(
         std::make_unique<attach::CpuAttachment>(options_, events_, opener_, scheduling_, notes_));
   }
+  if (std::ranges::count(events_.events(), event::Event::Reach::machine, &event::Event::reach) !=
+      0) {
+    attachments_.push_back(std::make_unique<attach::MachineAttachment>(options_, events_, opener_));
+  }
   if (bpf::BatchedCapture* capture = events_.batched_capture()) {
     attachments_.push_back(std::make_unique<attach::BpfAttachment>(
         options_, events_, *capture, opener_, pipeline_, readers_, own_threads, notes_));
@@ -119,11 +126,23 @@ void Run::create_attachments() {
 void Run::arm() {
   // io_uring first: once rings have used up the allowance of locked memory, it cannot be set up.
   writer_.call([this] { open_sinks(); });
-  if (options_.start_paused || options_.delay.count() > 0) set_sampling(false);
+  const bool starts_paused = options_.start_paused || options_.delay.count() > 0;
+  if (starts_paused) set_sampling(false);
   create_attachments();
+  if (options_.off_cpu) own_samples_.emplace(options_, events_, pipeline_, readers_);
+  if (options_.output.flight_recorder) {
+    flight_recorder_.emplace(
+        options_.output, FlightRecorder::Parts{events_, pipeline_, readers_, *snapshots_,
+                                               own_samples_ ? &*own_samples_ : nullptr, dumps_});
+    flight_recorder_->set_sampling(!starts_paused);
+  }
   auto description = std::make_shared<format::SynthesizedRecords>(pipeline_.config.layout);
   describe_kernel(*description);
   for (const auto& attachment : attachments_) attachment->begin(*description);
+  if (own_samples_ && !flight_recorder_ && !starts_paused) {
+    own_samples_->send(options_.target.launched ? own_samples_->launched_state()
+                                                : own_samples_->thread_states());
+  }
   // Wait until every reader has registered its events, which also shows that it gets to run.
   readers_.on_each([](capture::Reader& reader) { reader.flush(); });
   pipeline_.size_limit.spend(description->records().size());
@@ -161,7 +180,12 @@ Clock::duration Run::do_due_work() {
   if (due(resume_at_)) set_sampling(true);
   const bool timed = due(snapshot_at_);
   if (timed) snapshot_at_ = after(options_.output.rotation->interval);
-  if ((requests_.take_snapshot() || timed) && !requests_.stopping()) snapshot();
+  const bool triggered = requests_.take_snapshot();
+  if ((triggered || timed) && !requests_.stopping()) {
+    snapshot(timed ? Trigger::Cause::interval : Trigger::Cause::event);
+  }
+  const auto dump_at =
+      flight_recorder_ && !requests_.stopping() ? flight_recorder_->attend() : std::nullopt;
   if (Clock::now() >= next_tick_) {
     readers_.watch();
     for (const auto& attachment : attachments_) attachment->follow();
@@ -169,7 +193,7 @@ Clock::duration Run::do_due_work() {
     next_tick_ = Clock::now() + capture::kTick;
   }
   Clock::time_point next = next_tick_;
-  for (const auto& moment : {resume_at_, snapshot_at_, stop_at_}) {
+  for (const auto& moment : {resume_at_, snapshot_at_, stop_at_, dump_at}) {
     next = std::min(next, moment.value_or(next));
   }
   return next - Clock::now();
@@ -177,9 +201,34 @@ Clock::duration Run::do_due_work() {
 
 void Run::set_sampling(bool on) {
   resume_at_.reset();
+  if (!on) send_thread_states(format::ThreadState::kBeforePause);
+  if (flight_recorder_) flight_recorder_->set_sampling(on);
   opener_.set_sampling(on);
   for (const auto& attachment : attachments_) attachment->set_sampling(on);
   readers_.on_each([on](capture::Reader& reader) { reader.set_sampling(on); });
+  if (!std::exchange(sampling_, on)) send_thread_states();
+}
+
+void Run::send_thread_states(std::uint16_t flags) {
+  // A flight recorder adds them to each dump.
+  if (!own_samples_ || flight_recorder_ || !sampling_) return;
+  const format::Buffer states = own_samples_->thread_states(flags);
+  const std::uint64_t file_bytes = options_.output.rotation ? options_.output.rotation->bytes : 0;
+  if (file_bytes != 0 && states.size() > file_bytes / 4) {
+    // They would fill each file, and so start the next, without end.
+    return notes_.add(
+        "the files are too small to repeat the state of every thread, so they miss "
+        "threads that sleep throughout; raise `Rotation::bytes`");
+  }
+  own_samples_->send(states);
+}
+
+void Run::rotate(sinks::Rotator& rotator) {
+  send_thread_states();
+  if (pipeline_.config.ordered) catch_up();
+  snapshots_->rotate(rotator);
+  if (bpf::WaitPrograms* programs = events_.wait_programs()) programs->forget_sites();
+  send_thread_states();
 }
 
 void Run::catch_up() {
@@ -193,15 +242,17 @@ void Run::catch_up() {
   writer_.post([&] { ordered.deliver_until(time); }).get();
 }
 
-void Run::snapshot() {
+void Run::snapshot(Trigger::Cause cause) {
+  if (sinks::Rotator* rotator = sink_chain_->rotator()) return rotate(*rotator);
   if (pipeline_.config.ordered) catch_up();
-  if (options_.output.flight_recorder && files_->is_stream()) {
+  if (!flight_recorder_) return;
+  if (files_->is_stream()) {
     notes_.add(
         "a stream takes only one dump, at the end; for more, give `Output::path` a file's name");
-  } else if (options_.output.flight_recorder) {
-    snapshots_->dump(false);
-  } else if (sinks::Rotator* rotator = sink_chain_->rotator()) {
-    snapshots_->rotate(*rotator);
+  } else if (cause == Trigger::Cause::event) {
+    flight_recorder_->trigger({{cause}});
+  } else {
+    flight_recorder_->dump(cause);
   }
 }
 
@@ -214,6 +265,7 @@ Summary Run::finish() {
       requests_.fail(error);
     }
   };
+  attempt([&] { flight_recorder_ ? flight_recorder_->prepare_last_dump() : send_thread_states(); });
   for (const auto& attachment : attachments_) attempt([&] { attachment->set_sampling(false); });
   using capture::StopPhase;
   for (const StopPhase phase : {StopPhase::pausing, StopPhase::triggers, StopPhase::housekeeping}) {
@@ -229,7 +281,7 @@ Summary Run::finish() {
 }
 
 void Run::drain_and_close() {
-  if (options_.output.flight_recorder) snapshots_->dump(true);
+  if (flight_recorder_) flight_recorder_->write_last_dump();
   if (sinks::Rotator* rotator = sink_chain_->rotator()) {
     writer_.post([rotator] { rotator->stop_holding(); });
   }
@@ -282,7 +334,7 @@ Summary Run::summarize() {
                               : target.cpus.empty() ? os::online_cpus()
                                                     : target.cpus;
   const format::StableIds ids = events_.ids();
-  for (std::uint64_t id = 1; id <= ids.last() && ids.event_of(id) <= events_.process_event();
+  for (std::uint64_t id = 1; id <= ids.last() && ids.event_of(id) < events_.events_in_file();
        ++id) {
     const Counts counts = pipeline_.ledger.counts(id);
     const event::Event& event = events_.events()[ids.event_of(id)];
@@ -314,6 +366,7 @@ Summary Run::summarize() {
     notes_.add("threads born during the attach count their loss twice, so it is an upper bound");
   }
   summary.notes = notes_.all();
+  summary.dumps = dumps_.all();
   return summary;
 }
 

@@ -4,6 +4,7 @@
 
 #include "attach/attachment.h"
 #include "attach/opener.h"
+#include "record/flight_recorder.h"
 #include "record/sink_chain.h"
 #include "record/snapshots.h"
 
@@ -13,7 +14,7 @@ namespace collect::record {
 /// scheduling and CPUs the other threads inherit.
 class Run {
  public:
-  Run(Options options, RunPlan plan, capture::Requests& requests, os::Notes& notes);
+  Run(Options options, RunPlan plan, capture::Requests& requests, os::Notes& notes, DumpLog& dumps);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
   ~Run();
@@ -26,7 +27,7 @@ class Run {
   /// Does the timed work and the requests that are due. Returns how long the thread may then sleep.
   Clock::duration do_due_work();
   void set_sampling(bool on);
-  void snapshot();
+  void snapshot(Trigger::Cause cause = Trigger::Cause::request);
   /// Finishes the output, also after a failure. The events stay open.
   Summary finish();
 
@@ -37,6 +38,9 @@ class Run {
   void open_sinks();
   capture::CollectorThreads find_collector_threads();
   void create_attachments();
+  /// In a recording of waits, says which threads there are and what each is doing.
+  void send_thread_states(std::uint16_t flags = 0);
+  void rotate(sinks::Rotator& rotator);
   /// Returns when the ordered stream has delivered all that happened before the call.
   void catch_up();
   [[nodiscard]] bool toggles_uncertain() const;
@@ -48,6 +52,7 @@ class Run {
   const RunPlan plan_;
   capture::Requests& requests_;
   os::Notes& notes_;
+  DumpLog& dumps_;
   Scheduling scheduling_;
   os::CpuSet cpus_;
   std::uint64_t pool_bytes_;
@@ -63,7 +68,10 @@ class Run {
   /// Each keeps some of the events open on its tasks or CPUs.
   std::vector<std::unique_ptr<attach::Attachment>> attachments_;
   std::optional<Snapshots> snapshots_;
+  std::optional<OwnSamples> own_samples_;
+  std::optional<FlightRecorder> flight_recorder_;
 
+  bool sampling_ = true;
   Clock::time_point began_;
   Clock::time_point next_tick_;
   std::optional<Clock::time_point> resume_at_;

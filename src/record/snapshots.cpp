@@ -17,14 +17,19 @@ void Snapshots::rotate(sinks::Rotator& rotator) {
   writer_.post([&] { rotator.rotate(); }).get();
 }
 
-void Snapshots::dump(bool last) {
+void Snapshots::begin_dump(bool last) {
   readers_.on_each([](capture::Reader& reader) { reader.take_snapshot(); });
   // After this, the writer has every process record that is older than a sample in the snapshots.
   flush_readers();
   const tasks::SampleTimes samples = find_sample_times();
   writer_.post([&] { sink_.begin_dump(last, samples); }).get();
   readers_.on_each([](capture::Reader& reader) { reader.send_snapshot(); });
-  if (!last) writer_.post([this] { sink_.end_dump(); }).get();
+}
+
+std::string Snapshots::end_dump() {
+  std::string path;
+  writer_.post([&] { path = sink_.end_dump(); }).get();
+  return path;
 }
 
 void Snapshots::trim_history() {

@@ -17,8 +17,10 @@ class Snapshots {
 
   /// `Rotator` explains the steps.
   void rotate(sinks::Rotator& rotator);
-  /// The last dump is left open, for the end of the run to finish.
-  void dump(bool last);
+  /// Opens a dump, and writes what the rings hold. The end of the run finishes the last dump, and
+  /// `end_dump` any other; it returns the file's name.
+  void begin_dump(bool last);
+  std::string end_dump();
   /// Forgets the old tasks, names and maps that no sample in the rings needs, once there are many.
   void trim_history();
 

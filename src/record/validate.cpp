@@ -3,6 +3,8 @@
 #include <collect/error.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "event/terms.h"
 #include "format/compression.h"
 #include "os/cpus.h"
@@ -58,6 +60,37 @@ void validate_output(const Output& output) {
           "use `Output::rotation` on request or at a time");
 }
 
+void validate_waits(const Options& options) {
+  const Output& output = options.output;
+  const bool dumps_for_spans = output.dump_slower_than.count() != 0;
+  require(output.dump_slower_than.count() >= 0 &&
+              output.dump_hold_off.value_or(std::chrono::milliseconds(0)).count() >= 0,
+          "a time cannot be negative");
+  require(!dumps_for_spans || output.flight_recorder,
+          "`Output::dump_slower_than` is for a flight recorder", "add `Output::flight_recorder`");
+  require(!dumps_for_spans || (options.off_cpu && !options.off_cpu->spans.empty()),
+          "`Output::dump_slower_than` has no spans to time", "add `OffCpu::spans`");
+  const bool has_triggers = output.rotation && !(output.rotation->trigger_events.empty() &&
+                                                 output.rotation->trigger_requests.empty());
+  require(!output.dump_hold_off || (output.flight_recorder && (dumps_for_spans || has_triggers)),
+          "`Output::dump_hold_off` has no dumps to hold off",
+          "use it with `Output::flight_recorder`, and `Output::dump_slower_than` or "
+          "`Rotation::trigger_events`");
+  if (!options.off_cpu) return;
+  const Target& target = options.target;
+  require(options.off_cpu->threshold.value_or(std::chrono::nanoseconds(0)).count() >= 0,
+          "a time cannot be negative");
+  require(target.cpus.empty() || target.cpus == os::online_cpus(),
+          "`Options::off_cpu` cannot keep to some CPUs, since a waiting thread is on none",
+          "record all CPUs, or choose tasks or a cgroup");
+  require(!target.per_thread, "`Options::off_cpu` needs a ring for each CPU",
+          "leave out `Target::per_thread`");
+  const auto is_name = [](const std::string& name) { return !name.empty(); };
+  require(target.cgroups.empty() ||
+              (is_name(target.cgroups[0]) && std::ranges::count_if(target.cgroups, is_name) == 1),
+          "`Options::off_cpu` records one cgroup", "give `Target::cgroups` one name");
+}
+
 }  // namespace
 
 void validate(const CountOptions& options) {
@@ -82,6 +115,7 @@ void validate(const Options& options, bool has_receivers) {
   validate_sampling(options.sampling);
   validate_target(options.target);
   validate_output(options.output);
+  validate_waits(options);
   const Resources& resources = options.resources;
   const int priority = resources.realtime_priority.value_or(0);
   require(priority >= 0 && priority <= 99, "a real-time priority must be from 0 to 99");

@@ -31,10 +31,14 @@ perfdata::FileName FileSeries::next_name(const perfdata::FileName& beside) {
   return name;
 }
 
-void FileSeries::add_with_timestamp(perfdata::Destination& file) {
-  if (!file.publish_as(next_name(file.name()))) return add(file);
-  files_.push_back({file.name(), static_cast<std::uint64_t>(file.status().st_size), true});
-  delete_oldest();
+std::string FileSeries::add_with_timestamp(perfdata::Destination& file) {
+  if (file.publish_as(next_name(file.name()))) {
+    files_.push_back({file.name(), static_cast<std::uint64_t>(file.status().st_size), true});
+    delete_oldest();
+  } else {
+    add(file);
+  }
+  return file.name().path();
 }
 
 void FileSeries::add(const perfdata::Destination& file) {

@@ -23,7 +23,8 @@ class FileSeries {
   perfdata::FileName next_name(const perfdata::FileName& beside);
 
   /// Renames a finished file to `next_name`, unless someone has moved or removed it.
-  void add_with_timestamp(perfdata::Destination& file);
+  /// Returns the name that it then has.
+  std::string add_with_timestamp(perfdata::Destination& file);
   /// Adds a published file under whatever name it has now.
   void add(const perfdata::Destination& file);
   void note_removal(const perfdata::Destination& file);

@@ -22,6 +22,10 @@ FileSink::FileSink(Output options, format::Metadata metadata, capture::Ledger& l
     throw UsageError("a pipe or device cannot be split into files",
                      "give `Output::path` a file's name, or leave out `Output::rotation`");
   }
+  if (options_.dump_slower_than.count() > 0 && is_stream()) {
+    throw UsageError("a pipe or device takes only one dump, at the end",
+                     "give `Output::path` a file's name, or leave out `Output::dump_slower_than`");
+  }
   if (!options_.flight_recorder) open(*main_);
   if (options_.rotation || options_.flight_recorder) {
     tracker_.emplace(format::Layout(metadata_.events.front().attr.sample_type),
@@ -92,10 +96,11 @@ void FileSink::begin_dump(bool last, const tasks::SampleTimes& samples) {
   if (last) publish_or_divert();
 }
 
-void FileSink::end_dump() {
+std::string FileSink::end_dump() {
   close();
-  series_.add_with_timestamp(*dump_);
+  std::string path = series_.add_with_timestamp(*dump_);
   dump_.reset();
+  return path;
 }
 
 void FileSink::finish() {

@@ -43,7 +43,8 @@ class FileSink {
   /// A flight recorder writes only between these two. `samples` are those that will be written.
   /// For the last dump, call `finish` instead of `end_dump`.
   void begin_dump(bool last, const tasks::SampleTimes& samples);
-  void end_dump();
+  /// Returns the dump's name.
+  std::string end_dump();
 
   /// Null unless there is more than one file to describe the tasks to.
   tasks::TaskTracker* tasks() { return tracker_ ? &*tracker_ : nullptr; }

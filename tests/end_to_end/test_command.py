@@ -56,7 +56,6 @@ def test_the_commands_status_is_passed_on(lab, words, status):
     ("--switch-max-files 2 true", 2, "needs --switch-output"),
     ("-G x true", 2, "use -a with -G"),
     ("-S true", 2, "-S is not supported: collect has no AUX tracing"),
-    ("--off-cpu true", 2, "--off-cpu is not supported"),
     ("--overwirte true", 2, "did you mean '--overwrite'"),
     ("-o", 2, "needs a value"),
     ("--output", 2, "--output needs a value: FILE"),

@@ -91,6 +91,7 @@ void read_kernel_btf(Settings& settings) {
   // Kernels with a 64-bit count keep the depth of disabled interrupts below the hardirq bits.
   settings.hardirq_mask = count->bytes == 8 ? 0x0f000000 : 0x000f0000;
   settings.stat_runtime_has_vruntime = btf.tracepoint_arguments("btf_trace_sched_stat_runtime") > 2;
+  settings.waits.samples_at_end = btf.find("btf_trace_sched_exit_tp", BTF_KIND_TYPEDEF) != nullptr;
 }
 
 }  // namespace collect::bpf

@@ -13,6 +13,7 @@
 #include <map>
 
 #include "bpf/libbpf/kernel_btf.h"
+#include "bpf/libbpf/loaded_waits.h"
 #include "format/bytes.h"
 #include "os/limits.h"
 #include "os/mapping.h"
@@ -85,6 +86,7 @@ class LoadedPrograms final : public Programs {
     }
     for (const PlannedEvent& planned : plan)
       ::bpf_program__set_autoload(find(planned.program), true);
+    choose_wait_programs(object_->obj, settings.waits);
     load();
     stage_memory_ = map(object_->maps.stages);
     target_memory_ = map(object_->maps.targets);
@@ -95,7 +97,10 @@ class LoadedPrograms final : public Programs {
       planned.ip = known->second;
     }
     if (const int error = -::tracepoints::attach(object_.get())) fail("attach the programs", error);
+    waits_ = use_wait_programs(object_->obj, object_->links.collect_list, settings.waits);
   }
+
+  [[nodiscard]] WaitPrograms* waits() const override { return waits_.get(); }
 
   [[nodiscard]] std::span<Stage> stages() const override {
     return {reinterpret_cast<Stage*>(stage_memory_.bytes().data()), cpus_};
@@ -205,6 +210,7 @@ class LoadedPrograms final : public Programs {
   std::unique_ptr<::tracepoints, void (*)(::tracepoints*)> object_{nullptr, ::tracepoints::destroy};
   os::Mapping stage_memory_;
   os::Mapping target_memory_;
+  std::unique_ptr<WaitPrograms> waits_;
 };
 
 }  // namespace

@@ -63,6 +63,7 @@ static __always_inline int is_collector(const struct task_struct* task) {
 static __always_inline int is_recorded(const struct task_struct* current,
                                        const struct task_struct* woken, __u8 slot_bits) {
   if ((slot_bits & kSlotExcludesCollector) && is_collector(current)) return 0;
+  if (slot_bits & kSlotWholeMachine) return 1;
   if (settings.cgroup_id) return is_in_cgroup(current);
   return !settings.has_task_targets || is_target_task(current) || (woken && is_target_task(woken));
 }

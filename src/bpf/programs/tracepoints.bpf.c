@@ -222,6 +222,10 @@ PROGRAM(18, call_function_exit) { return record_vector(ctx, 18, kIrqsOff); }
 PROGRAM(19, call_function_single_entry) { return record_vector(ctx, 19, kIrqsOff); }
 PROGRAM(20, call_function_single_exit) { return record_vector(ctx, 20, kIrqsOff); }
 
+// The stacks of waits
+
+#include "bpf/programs/waits.h"
+
 // Not a tracepoint
 
 /// The loader runs this to find a kernel function, which is far quicker than /proc/kallsyms.

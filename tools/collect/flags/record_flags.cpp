@@ -11,6 +11,7 @@
 #include "flags/values.h"
 #include "format/compression.h"
 #include "os/limits.h"
+#include "os/quantity.h"
 #include "os/text.h"
 
 namespace collect::tool {
@@ -20,6 +21,20 @@ using Text = const std::string&;
 
 std::uint64_t parse_positive(Text text) {
   return static_cast<std::uint64_t>(parse_integer(text, 1, INT64_MAX));
+}
+
+/// Such as "0" or "0ms", which the parsers of times do not take.
+bool is_zero_time(Text text) {
+  const std::string_view time = os::trim(text);
+  return time.starts_with('0') &&
+         os::parse_short_duration("1" + std::string(time.substr(1)), std::chrono::seconds(1)) &&
+         time.find_first_of("123456789") == std::string_view::npos;
+}
+
+/// As for perf's --off-cpu-thresh, a bare number is milliseconds.
+std::chrono::nanoseconds parse_wait_time(Text text) {
+  if (const auto time = os::parse_short_duration(text, std::chrono::milliseconds(1))) return *time;
+  throw UsageError(os::quote(text) + " is not a time above 0", "write it as 50us, 10ms or 1.5s");
 }
 
 /// The events of the latest -e or --switch-output-event, to which --filter and --exclude-perf
@@ -124,6 +139,23 @@ void add_file_content_flags(Flags& flags, Sampling& sampling) {
   flags.flag("--no-bpf-event", "Do not name BPF programs", [&] { sampling.bpf_symbols = false; });
 }
 
+void add_wait_flags(Flags& flags, Options& options) {
+  const auto off_cpu = [&]() -> OffCpu& {
+    return options.off_cpu ? *options.off_cpu : options.off_cpu.emplace();
+  };
+  flags.group("Waits, for `collect why`");
+  flags.flag("--off-cpu", "CPU samples, all switches and wake-ups, and the stacks of waits",
+             [=] { off_cpu(); });
+  flags.option("--off-cpu-thresh", "TIME",
+               "Take a stack for every wait this long, and for no other", [=](Text text) {
+                 off_cpu().threshold =
+                     is_zero_time(text) ? std::chrono::nanoseconds(0) : parse_wait_time(text);
+               });
+  flags.option("--span", "SPAN",
+               "Mark each FILE:FUNCTION or START_EVENT..END_EVENT; implies --off-cpu",
+               [=](Text text) { off_cpu().spans.push_back(text); });
+}
+
 void add_output_flags(Flags& flags, Options& options, LatestEvent& latest, unsigned& max_files) {
   Output& output = options.output;
   const auto rotation = [&]() -> Rotation& {
@@ -149,6 +181,13 @@ void add_output_flags(Flags& flags, Options& options, LatestEvent& latest, unsig
                [&](Text text) { options.max_bytes = parse_size(text); });
   flags.flag("--overwrite", "Keep only the newest samples; dump them on SIGUSR2 and at the end",
              output.flight_recorder);
+  flags.option("--dump-slower-than", "TIME", "With --overwrite: dump when a --span takes this long",
+               [&](Text text) { output.dump_slower_than = parse_wait_time(text); });
+  flags.option("--dump-hold-off", "TIME",
+               "The least time between triggered dumps (default: 1s, after 10)", [&](Text text) {
+                 output.dump_hold_off =
+                     is_zero_time(text) ? std::chrono::milliseconds(0) : parse_duration(text);
+               });
 }
 
 void add_timing_flags(Flags& flags, RecordRequest& request) {
@@ -212,7 +251,6 @@ void add_perf_only_flags(Flags& flags) {
       "--kernel-callchains,--user-callchains,--sample-identifier",
       "collect cannot choose that part of a sample");
   flags.refuse("--no-timestamp", "records from several CPUs cannot be ordered without timestamps");
-  flags.refuse("--off-cpu", "record sched:sched_switch with -g instead");
   flags.refuse("--clang-path,--clang-opt", "collect compiles no BPF programs");
   flags.refuse("--affinity,--mmap-flush,--no-buffering",
                "readers place and pace themselves; see --reader-cpus");
@@ -283,6 +321,7 @@ std::optional<RecordRequest> parse_capture_flags(Flags& flags, const Words& word
   add_sample_content_flags(flags, options.sampling);
   if (writes_file) {
     add_file_content_flags(flags, options.sampling);
+    add_wait_flags(flags, options);
     add_output_flags(flags, options, latest, max_files);
   }
   add_timing_flags(flags, request);

@@ -24,6 +24,7 @@ class Engine {
   virtual void await_end() = 0;
   [[nodiscard]] virtual int fd() const = 0;
   virtual std::vector<std::string> take_notes() = 0;
+  virtual std::vector<Dump> take_dumps() { return {}; }
   [[nodiscard]] virtual Progress progress() const = 0;
   [[nodiscard]] virtual bool finished() const = 0;
 };
@@ -41,6 +42,7 @@ class RecordingEngine final : public Engine {
   void await_end() override { controller_.wait(); }
   [[nodiscard]] int fd() const override { return controller_.fd(); }
   std::vector<std::string> take_notes() override { return controller_.take_notes(); }
+  std::vector<Dump> take_dumps() override { return controller_.take_dumps(); }
   [[nodiscard]] Progress progress() const override { return controller_.progress(); }
   [[nodiscard]] bool finished() const override { return controller_.finished(); }
 

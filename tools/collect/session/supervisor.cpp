@@ -37,6 +37,10 @@ bool Supervisor::run_until_finished() {
   for (;;) {
     const bool finished = engine.finished();
     for (const std::string& note : engine.take_notes()) parts_.console.note(note);
+    for (const Dump& dump : engine.take_dumps()) {
+      parts_.console.print(
+          fmt::format("collect: dumped {} because {}\n", os::printable(dump.path), dump.trigger));
+    }
     if (finished) return true;
     wait(time_to_next_check(), true);
     if (starting_.valid()) watch_start();

@@ -102,6 +102,10 @@ Json to_json(const Outcome& outcome, int exit_status) {
   json["malformed_records"] = summary.malformed_records;
   json["notes"] = Json::array();
   for (const std::string& note : summary.notes) json["notes"].push_back(with_flag_names(note));
+  json["dumps"] = Json::array();
+  for (const Dump& dump : summary.dumps) {
+    json["dumps"].push_back({{"path", dump.path}, {"trigger", dump.trigger}});
+  }
   json["advice"] = loss_advice(outcome);
   return json;
 }
