@@ -10,7 +10,7 @@ target_link_libraries(collect PRIVATE
 foreach(folder
     os format event tasks stream perfdata decode
     capture bpf attach toggle sinks record count
-    symbols analysis/profile export/text export/html
+    symbols analysis/profile analysis/waits export/text export/html
     api)
   add_subdirectory(${folder})
 endforeach()

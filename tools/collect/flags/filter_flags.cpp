@@ -8,7 +8,7 @@
 
 namespace collect::tool {
 
-void FilterFlags::add_to(Flags& flags) {
+void FilterFlags::add_to(Flags& flags, Cpus cpus) {
   using Text = const std::string&;
   const auto option = [&](Text names, Text value_name, Text help, const Flags::Handler& handler) {
     flags.option(names, value_name, help, [this, names, handler](Text text) {
@@ -22,8 +22,10 @@ void FilterFlags::add_to(Flags& flags) {
   option("--tid", "TIDS", "Only these threads", [this](Text text) {
     for (const int id : parse_ids(text, 0)) filter_.threads.insert(Tid{id});
   });
-  option("-C,--cpu", "CPUS", "Only these CPUs",
-         [this](Text text) { filter_.cpus = parse_cpus(text); });
+  if (cpus == Cpus::offered) {
+    option("-C,--cpu", "CPUS", "Only these CPUs",
+           [this](Text text) { filter_.cpus = parse_cpus(text); });
+  }
   option("--time", "RANGES", "Only START,END in seconds, or a part such as 10%/2 or 0%-25%",
          [this](Text text) {
            // A mistake is reported now, before anything is read. The span comes later.

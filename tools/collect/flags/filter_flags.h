@@ -8,7 +8,10 @@ namespace collect::tool {
 /// The options that choose among a recording's samples.
 class FilterFlags {
  public:
-  void add_to(Flags& flags);
+  /// Whether there is a --cpu. A thread that waits is on no CPU.
+  enum class Cpus { offered, absent };
+
+  void add_to(Flags& flags, Cpus cpus = Cpus::offered);
   /// With percentages in --time, this reads the recording once to learn its span.
   [[nodiscard]] decode::SampleFilter filter(const Input& input) const;
   /// The options that were given, as they might be typed again.

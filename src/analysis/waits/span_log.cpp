@@ -1,0 +1,130 @@
+#include "analysis/waits/span_log.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace collect::analysis {
+namespace {
+
+bool is_slower(const Explanation& a, const Explanation& b) {
+  return a.wall_ns != b.wall_ns ? a.wall_ns > b.wall_ns : a.start_ns < b.start_ns;
+}
+
+}  // namespace
+
+void Durations::add(std::uint64_t ns) {
+  // Durations that agree in their first 8 bits share a bucket.
+  constexpr int kBitsKept = 8;
+  const int dropped = std::max(0, 64 - std::countl_zero(ns) - kBitsKept);
+  ++counts_[ns | ((std::uint64_t{1} << dropped) - 1)];
+  ++count_;
+  longest_ = std::max(longest_, ns);
+}
+
+std::uint64_t Durations::percentile(double percent) const {
+  // The small term keeps a rounding error from asking for one duration more.
+  const double wanted = std::ceil(static_cast<double>(count_) * percent / 100 - 1e-6);
+  std::uint64_t seen = 0;
+  for (const auto& [ns, count] : counts_) {
+    seen += count;
+    if (static_cast<double>(seen) >= wanted) return std::min(ns, longest_);
+  }
+  return longest_;
+}
+
+std::size_t SpanLog::kind_named(std::string_view name) {
+  const auto index = std::ranges::find(kinds_, name, &Kind::name) - kinds_.begin();
+  if (index == std::ssize(kinds_)) kinds_.push_back({std::string(name)});
+  return static_cast<std::size_t>(index);
+}
+
+void SpanLog::on_start(Thread& thread, Cpu cpu, std::size_t kind) {
+  // A function that is left by longjmp or an exception never ends its span.
+  constexpr std::size_t kDeepest = 256;
+  model_.catch_up(thread, cpu);
+  std::vector<std::size_t>& kinds = open_[thread.index].kinds;
+  if (kinds.size() == kDeepest) {
+    kinds.erase(kinds.begin());
+    thread.span_starts.erase(thread.span_starts.begin());
+    ++unpaired_;
+  }
+  kinds.push_back(kind);
+  thread.span_starts.push_back(model_.now());
+}
+
+void SpanLog::on_end(Thread& thread, Cpu cpu, std::size_t kind) {
+  model_.catch_up(thread, cpu);
+  OpenSpans& open = open_[thread.index];
+  const auto innermost = std::ranges::find(open.kinds.rbegin(), open.kinds.rend(), kind);
+  if (innermost == open.kinds.rend()) {
+    ++unpaired_;
+    return;
+  }
+  const auto depth = open.kinds.rend() - innermost - 1;
+  add(thread, kind, thread.span_starts[static_cast<std::size_t>(depth)]);
+  open.kinds.erase(open.kinds.begin() + depth);
+  thread.span_starts.erase(thread.span_starts.begin() + depth);
+  open.last_end = model_.now();
+}
+
+void SpanLog::on_slow_span(Thread& thread, Cpu cpu, std::size_t kind, std::uint64_t ns) {
+  // The span's own end has the same time, and may come before or after this.
+  const OpenSpans& open = open_[thread.index];
+  if (open.last_end == model_.now() || std::ranges::count(open.kinds, kind) != 0) return;
+  model_.catch_up(thread, cpu);
+  add(thread, kind, model_.now() - std::min(ns, model_.now()));
+}
+
+void SpanLog::on_gap(Cpu cpu) {
+  for (auto& [index, open] : open_) {
+    Thread& thread = model_.threads().all()[index];
+    // A thread that was on another CPU, or asleep throughout, has lost nothing. One that ran here
+    // unseen is found out by the model, and its span then has unknown time.
+    if (thread.cpu != cpu || thread.phase != Thread::Phase::running) continue;
+    unpaired_ += open.kinds.size();
+    open.kinds.clear();
+    thread.span_starts.clear();
+  }
+}
+
+void SpanLog::add(Thread& thread, std::size_t kind, std::uint64_t start) {
+  const std::uint64_t end = model_.now();
+  TimeLedger& ledger = model_.ledger();
+  if (!ledger.counts(start) || !filter_(thread)) return;
+  kinds_[kind].durations.add(end - start);
+  if (slowest_.size() == most_kept_) {
+    if (slowest_.empty() || end - start <= slowest_.front().wall_ns) return;
+    std::ranges::pop_heap(slowest_, is_slower);
+    slowest_.pop_back();
+  }
+
+  IdMap<std::uint64_t> ns_by_cause;
+  std::uint64_t done = start;
+  const auto count = [&](std::uint64_t until, Cause cause, bool /*is_cut*/ = false) {
+    if (until > done) ns_by_cause[cause.key()] += until - done;
+    done = std::max(done, until);
+  };
+  const Cause unknown = ledger.own_cause(thread, {});
+  count(std::min(end, thread.timeline.start()), unknown);
+  thread.timeline.read(start, end, SIZE_MAX, count);
+  count(end, unknown);
+  Explanation& span = slowest_.emplace_back(explain_span(thread, ns_by_cause, ledger.causes()));
+  span.span = kinds_[kind].name;
+  span.start_ns = start;
+  std::ranges::push_heap(slowest_, is_slower);
+}
+
+std::vector<Explanation> SpanLog::slowest() const {
+  std::vector<Explanation> sorted = slowest_;
+  std::ranges::sort(sorted, is_slower);
+  return sorted;
+}
+
+std::uint64_t SpanLog::incomplete() const {
+  std::uint64_t sum = unpaired_;
+  for (const auto& [index, open] : open_) sum += open.kinds.size();
+  return sum;
+}
+
+}  // namespace collect::analysis

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/waits/explanation.h"
+#include "analysis/waits/wait_model.h"
+
+namespace collect::analysis {
+
+/// The distribution of durations, to better than 1%, in memory that does not grow with their
+/// number.
+class Durations {
+ public:
+  void add(std::uint64_t ns);
+
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+  [[nodiscard]] std::uint64_t longest() const { return longest_; }
+  /// The least duration that `percent` of them do not exceed.
+  [[nodiscard]] std::uint64_t percentile(double percent) const;
+
+ private:
+  /// By the greatest duration in each bucket.
+  std::map<std::uint64_t, std::uint64_t> counts_;
+  std::uint64_t count_ = 0;
+  std::uint64_t longest_ = 0;
+};
+
+/// Pairs the starts and ends of spans on each thread, and explains the slowest as they end.
+class SpanLog {
+ public:
+  /// All spans that were recorded under one name.
+  struct Kind {
+    std::string name;
+    Durations durations{};
+  };
+  using Filter = std::function<bool(const Thread&)>;
+
+  SpanLog(WaitModel& model, std::size_t slowest, Filter filter)
+      : model_(model), most_kept_(slowest), filter_(std::move(filter)) {}
+
+  /// Returns the index in `kinds()` of this name, which it adds if it is new.
+  std::size_t kind_named(std::string_view name);
+  void on_start(Thread& thread, Cpu cpu, std::size_t kind);
+  void on_end(Thread& thread, Cpu cpu, std::size_t kind);
+  /// A flight recorder saw a span of this length end now. Its start may have been overwritten.
+  void on_slow_span(Thread& thread, Cpu cpu, std::size_t kind, std::uint64_t ns);
+  /// Records of a thread are missing, so its open spans can no longer be paired with their ends.
+  void on_gap(Cpu cpu);
+
+  [[nodiscard]] const std::vector<Kind>& kinds() const { return kinds_; }
+  /// Slowest first.
+  [[nodiscard]] std::vector<Explanation> slowest() const;
+  /// How many spans lack their start or their end.
+  [[nodiscard]] std::uint64_t incomplete() const;
+
+ private:
+  struct OpenSpans {
+    /// One for each of `Thread::span_starts`.
+    std::vector<std::size_t> kinds;
+    std::uint64_t last_end = 0;
+  };
+
+  void add(Thread& thread, std::size_t kind, std::uint64_t start);
+
+  WaitModel& model_;
+  std::size_t most_kept_;
+  Filter filter_;
+  std::vector<Kind> kinds_;
+  /// By the thread's index.
+  std::map<std::uint32_t, OpenSpans> open_;
+  /// A heap, with the fastest in front.
+  std::vector<Explanation> slowest_;
+  std::uint64_t unpaired_ = 0;
+};
+
+}  // namespace collect::analysis

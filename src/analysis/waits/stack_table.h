@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "analysis/profile/profile.h"
+#include "analysis/profile/sequence_table.h"
+#include "analysis/waits/activity.h"
+#include "symbols/symbolizer.h"
+
+namespace collect::analysis {
+
+/// The distinct stacks of CPU samples and of waits, and what their functions' names tell.
+class StackTable {
+ public:
+  explicit StackTable(const symbols::Symbolizer& symbolizer);
+
+  /// The frames are innermost first.
+  StackId add_sample(std::span<const symbols::Frame> frames);
+  /// Leaves out the frames of the scheduler and of tracing, which every wait has.
+  StackId add_wait(std::span<const symbols::Frame> frames);
+
+  /// The words of the stack's `Call`s, innermost first.
+  [[nodiscard]] SequenceTable::Sequence calls(StackId id) const { return stacks_[id]; }
+  [[nodiscard]] const symbols::Function& function(Call call) const {
+    return symbolizer_.function(call.function());
+  }
+  [[nodiscard]] std::vector<const symbols::Function*> functions(StackId id) const;
+  /// For a stack from `add_wait`.
+  [[nodiscard]] WaitKind wait_kind(StackId id) const { return kinds_[id]; }
+
+ private:
+  const symbols::Symbolizer& symbolizer_;
+  SequenceTable stacks_;
+  std::vector<WaitKind> kinds_;
+  std::vector<bool> kind_is_known_;
+  std::vector<std::uint32_t> words_;
+};
+
+}  // namespace collect::analysis
