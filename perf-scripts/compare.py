@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import fixed_costs
+import off_cpu
 import overhead
 import reading
 import regression
@@ -24,6 +25,7 @@ BENCHMARKS = {each.__name__: each for each in (
     under_load.flood, under_load.stacks, under_load.compressed, under_load.slowdown,
     under_load.memory, under_load.unprivileged,
     fixed_costs.startup, fixed_costs.attach, fixed_costs.idle, fixed_costs.exits, fixed_costs.stop,
+    off_cpu.pgbench,
     relay.relay,
     simulated.rings, simulated.writer, reading.script, reading.report, reading.latency)}
 

@@ -31,9 +31,9 @@ std::uint64_t cgroup_id_of(const event::Event& event) {
 WaitSettings wait_settings_for(const OffCpu& off_cpu, const CallGraph& call_graph) {
   // Below this, the sample would cost more than a twentieth of the wait.
   constexpr std::chrono::nanoseconds kUsualThreshold = std::chrono::microseconds(20);
-  // Each CPU may take 1,000 stacks a second, and copy 1 MB of them.
-  constexpr std::uint64_t kLeastNsPerStack = 1'000'000;
-  constexpr std::uint64_t kNsPerByte = 1000;
+  // Each CPU may take 500 stacks a second, and copy 500 kB of them.
+  constexpr std::uint64_t kLeastNsPerStack = 2'000'000;
+  constexpr std::uint64_t kNsPerByte = 2000;
   const std::uint64_t bytes =
       call_graph.mode == CallGraph::Mode::dwarf ? call_graph.stack_bytes : 0;
   WaitSettings waits{};

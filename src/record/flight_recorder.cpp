@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "os/clocks.h"
 #include "os/text.h"
 
 namespace collect::record {
@@ -87,13 +88,15 @@ format::Buffer FlightRecorder::make_own_samples() {
 void FlightRecorder::write_dump() {
   OwnSamples* const own = parts_.own_samples;
   const std::uint64_t began = span_timer_ ? own->now() : 0;
+  const std::uint64_t cpu_before = os::clock_ns(CLOCK_PROCESS_CPUTIME_ID);
   std::string trigger = describe_triggers();
   const format::Buffer samples = make_own_samples();
   if (bpf::WaitPrograms* programs = parts_.events.wait_programs()) programs->forget_sites();
   parts_.snapshots.begin_dump(false);
   if (own != nullptr) own->send(samples, true);
   parts_.log.add({parts_.snapshots.end_dump(), std::move(trigger)});
-  if (span_timer_) span_timer_->discount(began, own->now());
+  if (!span_timer_) return;
+  span_timer_->discount({began, own->now(), os::clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_before});
 }
 
 void FlightRecorder::prepare_last_dump() {

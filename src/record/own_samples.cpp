@@ -1,9 +1,9 @@
 #include "record/own_samples.h"
 
 #include <algorithm>
-#include <ctime>
 
 #include "format/synthesized_sample.h"
+#include "os/clocks.h"
 #include "os/scheduling.h"
 
 namespace collect::record {
@@ -37,10 +37,7 @@ std::size_t OwnSamples::index_of(std::string_view event_name) const {
 }
 
 std::uint64_t OwnSamples::now() const {
-  timespec time{};
-  ::clock_gettime(events_.clock().value_or(CLOCK_MONOTONIC), &time);
-  return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 +
-         static_cast<std::uint64_t>(time.tv_nsec);
+  return os::clock_ns(events_.clock().value_or(CLOCK_MONOTONIC));
 }
 
 std::vector<tasks::ThreadSnapshot> OwnSamples::snapshot_threads() const {

@@ -27,7 +27,7 @@ std::vector<Trigger> SpanTimer::take_slow_spans(std::uint64_t time) {
       const std::uint64_t start = open->second.back();
       open->second.pop_back();
       if (open->second.empty()) open_.erase(open);
-      if (is_slow({start, stamp.time}))
+      if (is_slow(start, stamp.time))
         slow.push_back(slow_span_trigger(edge->span, stamp, stamp.time - start));
     }
   }
@@ -36,16 +36,17 @@ std::vector<Trigger> SpanTimer::take_slow_spans(std::uint64_t time) {
   return slow;
 }
 
-void SpanTimer::discount(std::uint64_t from, std::uint64_t to) {
+void SpanTimer::discount(const DumpTime& dump) {
   constexpr std::size_t kRemembered = 16;
   if (dumps_.size() == kRemembered) dumps_.pop_front();
-  dumps_.push_back({from, to});
+  dumps_.push_back(dump);
 }
 
-bool SpanTimer::is_slow(Interval span) const {
-  std::uint64_t own_ns = span.to - span.from;
-  for (const Interval& dump : dumps_) {
-    own_ns -= std::clamp(dump.to, span.from, span.to) - std::clamp(dump.from, span.from, span.to);
+bool SpanTimer::is_slow(std::uint64_t start, std::uint64_t end) const {
+  std::uint64_t own_ns = end - start;
+  for (const DumpTime& dump : dumps_) {
+    own_ns -=
+        std::min(dump.cpu_ns, std::clamp(dump.to, start, end) - std::clamp(dump.from, start, end));
   }
   return own_ns >= limit_ns_;
 }

@@ -14,6 +14,12 @@ namespace collect::record {
 /// come from all CPUs, and so out of order. Only the control thread uses this.
 class SpanTimer {
  public:
+  struct DumpTime {
+    std::uint64_t from;
+    std::uint64_t to;
+    std::uint64_t cpu_ns;
+  };
+
   SpanTimer(std::uint64_t limit_ns, const capture::ThreadExits& exits)
       : limit_ns_(limit_ns), exits_(exits) {}
 
@@ -21,17 +27,12 @@ class SpanTimer {
   /// Every mark that is older than `time` must have been added.
   std::vector<Trigger> take_slow_spans(std::uint64_t time);
 
-  /// A dump takes CPUs from the target. Its time does not count towards the limit, or each dump
-  /// could cause the next.
-  void discount(std::uint64_t from, std::uint64_t to);
+  /// A dump takes CPU time from the target. That time does not count towards the limit of a span
+  /// that was under way meanwhile, or each dump could cause the next.
+  void discount(const DumpTime& dump);
 
  private:
-  struct Interval {
-    std::uint64_t from;
-    std::uint64_t to;
-  };
-
-  [[nodiscard]] bool is_slow(Interval span) const;
+  [[nodiscard]] bool is_slow(std::uint64_t start, std::uint64_t end) const;
   void forget_exited_threads();
 
   std::uint64_t limit_ns_;
@@ -40,7 +41,7 @@ class SpanTimer {
   /// By thread and span, the starts that have no end yet, innermost last.
   std::map<std::pair<Tid, std::uint16_t>, std::vector<std::uint64_t>> open_;
   std::size_t sweep_at_ = 1024;
-  std::deque<Interval> dumps_;
+  std::deque<DumpTime> dumps_;
 };
 
 }  // namespace collect::record

@@ -33,6 +33,18 @@ count_events() { find "/proc/$recorder/fd" -type l -exec readlink {} \; | grep -
 has_closed_an_event() { [ "$(count_events)" -lt "$open_events" ]; }
 has_reopened() { [ "$(count_events)" -ge "$open_events" ]; }
 
+# Waits, on the whole machine and across a hotplug. These kernels sample a wait at its start.
+start waits --off-cpu-thresh 1 --call-graph dwarf,512 -a
+/tmp/workload lock-sleep --ms 100 --report >rounds.txt
+stop
+
+mkfifo go
+(read -r _ open_events recorder <go && cycle_cpu && taskset -c 1 sleep 0.01) &
+start waits-hotplug --off-cpu -p $!
+echo "go $(count_events) $recorder" >go
+wait "$recorder"
+rm go
+
 start hotplug -a -e syscalls:sys_enter_getppid
 open_events=$(count_events)
 cycle_cpu

@@ -8,6 +8,7 @@ import pytest
 import captures
 import guests
 import viewers
+import waits
 
 
 @pytest.fixture(scope="module", params=[guests.NEWEST_6_1, guests.NEWEST_6_12])
@@ -48,3 +49,17 @@ def test_doctor_says_that_a_kernel_in_lockdown_refuses_the_programs(left):
 def test_a_cpu_that_goes_and_comes_back_loses_nothing(left, name):
     summary_of(left, name)
     assert calls(left / f"{name}.data") == 5007
+
+
+def test_waits_are_sampled_at_their_start(left):
+    assert "only at its start" in (left / "waits.txt").read_text()
+    found = waits.samples(left / "waits.data", frames=False)
+    stacks = [each for each in found if each.event == "wait-start-stack" and each.comm == "holder"]
+    assert len(stacks) >= int((left / "rounds.txt").read_text().split()[0]) > 0
+    assert {1, 2} <= {each.pid for each in found if each.event == "thread-state"}
+
+
+def test_waits_are_recorded_on_a_cpu_that_has_come_back(left):
+    found = waits.samples(left / "waits-hotplug.data", frames=False)
+    assert {"sched:sched_switch", "wait-start-stack"} <= {
+        each.event for each in found if each.comm == "sleep"}

@@ -46,6 +46,7 @@ struct ThreadWaits {
   struct Site {
     __u32 hash;
     __u32 longest_us;
+    __u64 sampled_at;
   } sites[kSitesPerThread];
 };
 
@@ -58,12 +59,17 @@ struct {
   __type(value, struct ThreadWaits);
 } wait_threads SEC(".maps");
 
-/// The time by which a CPU will have earned the stacks that it has taken so far.
+struct Budget {
+  /// The time by which the CPU will have earned the stacks that it has put in this file.
+  __u64 earned_at;
+  __u32 file;
+};
+
 struct {
   __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
   __uint(max_entries, 1);
   __type(key, __u32);
-  __type(value, __u64);
+  __type(value, struct Budget);
 } wait_budget SEC(".maps");
 
 /// Counts the run's files. A site's stack in an earlier file is of no use to this one's reader.
@@ -130,10 +136,9 @@ static __always_inline __u32 site_of(struct task_struct* current, __u32 state) {
   return hash >> 32 | 1;
 }
 
-static __always_inline struct Site* find_site(struct ThreadWaits* waits, __u32 hash) {
-  const __u32* file = only_entry(&wait_file);
-  if (file && waits->file != *file) {
-    waits->file = *file;
+static __always_inline struct Site* find_site(struct ThreadWaits* waits, __u32 hash, __u32 file) {
+  if (waits->file != file) {
+    waits->file = file;
     __builtin_memset(waits->sites, 0, sizeof waits->sites);
   }
 #pragma unroll
@@ -144,11 +149,13 @@ static __always_inline struct Site* find_site(struct ThreadWaits* waits, __u32 h
 }
 
 /// How far a CPU may run ahead of its budget for this wait. The commonest waits stop first, which
-/// leaves room for the ones that tell something new.
-static __always_inline __u64 allowed_debt_ns(const struct Site* known, __u64 waited_us) {
+/// leaves room for the ones that tell something new. An old stack is renewed, since a flight
+/// recorder may have written over it.
+static __always_inline __u64 allowed_debt_ns(const struct Site* known, __u64 now, __u64 waited_us) {
   enum { kSecond = 1000 * 1000 * 1000, kLongWaitUs = 10 * 1000 };
-  if (!known || waited_us > 2 * (__u64)known->longest_us) return 10ULL * kSecond;
-  return waited_us >= kLongWaitUs ? 2ULL * kSecond : kSecond;
+  if (!known || waited_us > 2 * (__u64)known->longest_us) return 30ULL * kSecond;
+  const int is_wanted = waited_us >= kLongWaitUs || now - known->sampled_at >= kSecond;
+  return is_wanted ? 3ULL * kSecond : kSecond;
 }
 
 static __always_inline void sample_wait(void* ctx, struct task_struct* current,
@@ -158,22 +165,25 @@ static __always_inline void sample_wait(void* ctx, struct task_struct* current,
     bpf_perf_event_output(ctx, &wait_stacks, BPF_F_CURRENT_CPU, &hash, sizeof hash);
     return;
   }
-  __u64* const earned_at = only_entry(&wait_budget);
-  if (!earned_at) return;
+  struct Budget* budget = only_entry(&wait_budget);
+  const __u32* file = only_entry(&wait_file);
+  if (!budget || !file) return;
+  if (budget->file != *file) *budget = (struct Budget){.file = *file};
   const __u64 waited_us = waited_ns / 1000 < 0xffffffff ? waited_ns / 1000 : 0xffffffff;
-  const __u64 debt = *earned_at > now ? *earned_at - now : 0;
-  struct Site* site = find_site(waits, hash);
-  if (debt >= allowed_debt_ns(site, waited_us)) {
+  const __u64 debt = budget->earned_at > now ? budget->earned_at - now : 0;
+  struct Site* site = find_site(waits, hash, *file);
+  if (debt >= allowed_debt_ns(site, now, waited_us)) {
     bpf_perf_event_output(ctx, &wait_sites, BPF_F_CURRENT_CPU, &hash, sizeof hash);
     return;
   }
   if (bpf_perf_event_output(ctx, &wait_stacks, BPF_F_CURRENT_CPU, &hash, sizeof hash)) return;
-  *earned_at = now + debt + settings.waits.ns_per_stack;
+  budget->earned_at = now + debt + settings.waits.ns_per_stack;
   if (!site) {
     site = &waits->sites[waits->next_site++ % kSitesPerThread];
     site->hash = hash;
     site->longest_us = 0;
   }
+  site->sampled_at = now;
   if (waited_us > site->longest_us) site->longest_us = waited_us;
 }
 
