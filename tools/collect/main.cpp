@@ -30,6 +30,7 @@ constexpr std::array kSubcommands = {
     Subcommand{"top", top, "Show the hottest functions, live"},
     Subcommand{"report", tool::report, "Show a recording's hottest functions, or a flame graph"},
     Subcommand{"why", why, "Show where threads' time went, and who made them wait"},
+    Subcommand{"sched", sched, "Record the scheduler, and show its delays, as perf sched does"},
     Subcommand{"script", script, "Print a recording's samples in time order"},
     Subcommand{"info", info, "Show what a recording holds"},
     Subcommand{"repair", repair, "Make a finished copy of a killed recording"},

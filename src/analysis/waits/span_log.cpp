@@ -81,7 +81,7 @@ void SpanLog::on_gap(Cpu cpu) {
     Thread& thread = model_.threads().all()[index];
     // A thread that was on another CPU, or asleep throughout, has lost nothing. One that ran here
     // unseen is found out by the model, and its span then has unknown time.
-    if (thread.cpu != cpu || thread.phase != Thread::Phase::running) continue;
+    if (cpu != Cpu::any && (thread.cpu != cpu || thread.phase != Thread::Phase::running)) continue;
     unpaired_ += open.kinds.size();
     open.kinds.clear();
     thread.span_starts.clear();

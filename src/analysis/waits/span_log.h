@@ -47,7 +47,8 @@ class SpanLog {
   void on_end(Thread& thread, Cpu cpu, std::size_t kind);
   /// A flight recorder saw a span of this length end now. Its start may have been overwritten.
   void on_slow_span(Thread& thread, Cpu cpu, std::size_t kind, std::uint64_t ns);
-  /// Records of a thread are missing, so its open spans can no longer be paired with their ends.
+  /// Records of the thread on `cpu`, or with `Cpu::any` of all threads, are missing. So open spans
+  /// can no longer be paired with their ends.
   void on_gap(Cpu cpu);
 
   [[nodiscard]] const std::vector<Kind>& kinds() const { return kinds_; }

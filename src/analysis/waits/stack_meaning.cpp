@@ -135,14 +135,20 @@ std::string public_name_of(const symbols::Function& function) {
       if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
     }
   }
-  return symbols::brief_name(name);
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  std::string brief = symbols::brief_name(name);
+  if (const std::size_t at = brief.find(kAnonymous); at != std::string::npos) {
+    brief.erase(at, kAnonymous.size());
+  }
+  return brief;
 }
 
 /// Where in `user` the first function of a place is.
 std::size_t headline_in(NamedStack user, WaitKind kind) {
   std::optional<std::size_t> found;
   for (std::size_t i = 0; kind == WaitKind::lock && i < telling_part_of(user).size(); ++i) {
-    if (takes_a_lock(user[i]) && !is_library_glue(user[i])) found = i;
+    if (takes_a_lock(user[i]) && !is_library_glue(user[i]) && !is_in_system_library(user[i]))
+      found = i;
   }
   if (found) return *found;
   for (std::size_t i = 0; i < user.size() && is_in_system_library(user[i]); ++i) {

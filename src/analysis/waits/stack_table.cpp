@@ -4,6 +4,17 @@
 
 namespace collect::analysis {
 
+std::size_t scheduler_frames_in(std::span<const symbols::Frame> frames,
+                                const symbols::Symbolizer& symbolizer) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    const symbols::Function& called = symbolizer.function(frames[i].function);
+    if (!called.in_kernel && called.resolved) break;
+    if (called.name == "__schedule" || called.name == "schedule") count = i + 1;
+  }
+  return count;
+}
+
 StackTable::StackTable(const symbols::Symbolizer& symbolizer) : symbolizer_(symbolizer) {
   add_sample({});
 }
@@ -18,13 +29,7 @@ StackId StackTable::add_sample(std::span<const symbols::Frame> frames) {
 }
 
 StackId StackTable::add_wait(std::span<const symbols::Frame> frames) {
-  std::size_t skipped = 0;
-  for (std::size_t i = 0; i < frames.size(); ++i) {
-    const symbols::Function& called = symbolizer_.function(frames[i].function);
-    if (!called.in_kernel && called.resolved) break;
-    if (called.name == "__schedule" || called.name == "schedule") skipped = i + 1;
-  }
-  frames = frames.subspan(skipped);
+  frames = frames.subspan(scheduler_frames_in(frames, symbolizer_));
   // A sample whose stack could not be read has one frame, at no address.
   if (frames.size() == 1 && frames[0].function == symbols::Symbolizer::kUnknown) return kNoStack;
   const StackId id = add_sample(frames);

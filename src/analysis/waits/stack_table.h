@@ -10,6 +10,10 @@
 
 namespace collect::analysis {
 
+/// How many of a wait's innermost frames are those of tracing and of the scheduler itself.
+std::size_t scheduler_frames_in(std::span<const symbols::Frame> frames,
+                                const symbols::Symbolizer& symbolizer);
+
 /// The distinct stacks of CPU samples and of waits, and what their functions' names tell.
 class StackTable {
  public:

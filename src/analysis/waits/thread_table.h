@@ -20,6 +20,10 @@ namespace collect::analysis {
 struct Occurrences {
   std::uint64_t count = 0;
   std::uint64_t longest_ns = 0;
+  /// The time in waits that each lasted at least `kLongWaitNs`.
+  std::uint64_t long_waits_ns = 0;
+
+  static constexpr std::uint64_t kLongWaitNs = 250'000'000;
 };
 
 /// A thread, from its birth or the start of the recording, with all that is known of its time.
@@ -40,6 +44,9 @@ struct Thread {
     StackId stack = kNoStack;
     /// Where it was queued last.
     Cpu cpu = Cpu::any;
+    /// A CPU sample that came between the wait's end and its stack; the time is 0 if none did.
+    std::uint64_t sample_time = 0;
+    StepId sample_step = 0;
   };
   /// The thread was queued on `cpu` until it was moved.
   struct EarlierQueue {

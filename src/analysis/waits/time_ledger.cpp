@@ -58,6 +58,7 @@ void TimeLedger::count_occurrence(Thread& thread, const Activity& activity, std:
   Occurrences& sum = thread.occurrences[activity.key()];
   ++sum.count;
   sum.longest_ns = std::max(sum.longest_ns, ns);
+  if (end - begin >= Occurrences::kLongWaitNs) sum.long_waits_ns += ns;
 }
 
 }  // namespace collect::analysis

@@ -29,6 +29,9 @@ class CpuHistories {
     if (known == nullptr) known = &all_.emplace_back();
     return *known;
   }
+  void for_each(auto&& visit) {
+    for (CpuHistory& history : all_) visit(history);
+  }
 
  private:
   std::deque<CpuHistory> all_;

@@ -136,6 +136,7 @@ void WaitModel::run_until(Thread& thread, std::uint64_t time) {
 
 void WaitModel::explain_wait(Thread& thread) {
   explainer_.explain(thread);
+  ledger_.charge(thread, thread.wait.sample_time, Cause{kNoPath, thread.wait.sample_step});
   forget_wait(thread);
 }
 
@@ -272,14 +273,17 @@ void WaitModel::on_cpu_sample(Thread& thread, Cpu cpu, StackId stack) {
   ledger_.count_occurrence(thread, running, now_, now_);
   CpuHistory& history = cpus_[cpu];
   history.last_seen = now_;
-  // The stack of the wait that has just ended may still be on its way.
-  constexpr std::uint64_t kLatestStackNs = 20'000;
-  if (thread.wait.runnable_until + kLatestStackNs > now_) return;
-  settle(thread);
   const Cause cause = ledger_.own_cause(thread, running);
-  ledger_.charge(thread, now_, cause);
   history.step = cause.end;
   change_current(history, now_, &thread, thread.running_step);
+  if (thread.wait.runnable_until != 0 && thread.wait.sample_time == 0) {
+    // The stack of the wait that has just ended may still be on its way.
+    thread.wait.sample_time = now_;
+    thread.wait.sample_step = cause.end;
+    return;
+  }
+  settle(thread);
+  ledger_.charge(thread, now_, cause);
 }
 
 void WaitModel::on_wait_stack(Thread& thread, StackId stack, bool wait_has_ended) {
@@ -311,6 +315,27 @@ void WaitModel::on_gap(Cpu cpu, std::uint64_t begin, std::uint64_t end) {
   history.last_seen = std::max(history.last_seen, std::min(begin, now_));
   if (history.current != nullptr) lose_track(*history.current);
   change_current(history, history.last_seen, nullptr, CauseTable::kUnrecordedCpu);
+}
+
+void WaitModel::pause() {
+  lost_.open(Cpu::any, now_);
+  for (Thread& thread : threads_.all()) {
+    if (thread.phase != Phase::running) continue;
+    cpus_[thread.cpu].last_seen = now_;
+    lose_track(thread);
+  }
+  paused_at_ = now_;
+}
+
+void WaitModel::resume() {
+  lost_.add(Cpu::any, paused_at_, now_);
+  for (Thread& thread : threads_.all()) {
+    if (thread.phase != Phase::ended) lose_track(thread);
+  }
+  cpus_.for_each([this](CpuHistory& history) {
+    change_current(history, paused_at_, nullptr, CauseTable::kUnrecordedCpu);
+  });
+  paused_at_ = 0;
 }
 
 void WaitModel::finish() {

@@ -71,6 +71,10 @@ class WaitModel {
   void on_thread_state(Thread& thread, char state, StackId stack);
   void on_loss(Cpu cpu, std::uint64_t since) { lost_.open(cpu, since); }
   void on_gap(Cpu cpu, std::uint64_t begin, std::uint64_t end);
+  /// From `pause` to `resume` the recording has only births and exits, so that time is unknown.
+  void pause();
+  void resume();
+  [[nodiscard]] bool is_paused() const { return paused_at_ != 0; }
   /// Brings the timeline of a thread that is on `cpu` up to the present, if its state is known.
   void catch_up(Thread& thread, Cpu cpu);
   /// Ends every thread's time at the present.
@@ -112,6 +116,7 @@ class WaitModel {
   WaitExplainer explainer_;
   std::uint64_t start_ = 0;
   std::uint64_t now_ = 0;
+  std::uint64_t paused_at_ = 0;
 };
 
 }  // namespace collect::analysis

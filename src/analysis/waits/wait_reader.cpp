@@ -111,6 +111,8 @@ void WaitReader::on_sample(const decode::SampleView& view) {
   if (stamp.time == 0 || (!is_schedulers && meanings_[view.event].type == Meaning::Type::none)) {
     return;
   }
+  // The edges of a pause are ragged, since each event on each CPU has its own.
+  if (model_.is_paused() && meanings_[view.event].type != Meaning::Type::thread_state) return;
   model_.advance_to(stamp.time);
   const Cpu cpu = decode::cpu_of(metadata_->events[view.event], stamp);
   if (is_schedulers) return take_scheduler_event(view, payload, cpu);
@@ -210,8 +212,17 @@ void WaitReader::take_thread_state(Thread& thread, const decode::SampleView& vie
   if (!found) return;
   // Threads that never switch are explained too.
   has_switches_ = true;
+  const bool is_before_pause = (found->flags & format::ThreadState::kBeforePause) != 0;
+  if (is_before_pause && !model_.is_paused()) {
+    spans_.on_gap(Cpu::any);
+    model_.pause();
+  } else if (!is_before_pause && model_.is_paused()) {
+    model_.resume();
+  }
   thread.children_are_targets |= (found->flags & format::ThreadState::kChildrenFollow) != 0;
   if ((found->flags & format::ThreadState::kAwaitsExec) != 0) thread.awaits_exec = true;
+  // In a pause, only the stack of a thread that is known to be blocked is of use.
+  if (is_before_pause && thread.phase != Thread::Phase::blocked) return;
   model_.on_thread_state(thread, found->state,
                          found->state == 'R' ? kNoStack : wait_stack_of(view));
 }
@@ -230,7 +241,7 @@ void WaitReader::take_wait_stack(Thread& thread, const decode::SampleView& view,
 
 void WaitReader::on_switch(const decode::Switch& change) {
   const format::Stamp& stamp = change.stamp;
-  if (stamp.time == 0 || number(stamp.tid) < 0) return;
+  if (stamp.time == 0 || number(stamp.tid) < 0 || model_.is_paused()) return;
   has_switches_ = true;
   model_.advance_to(stamp.time);
   if (stamp.tid == Tid{0}) {
@@ -278,8 +289,8 @@ void WaitReader::on_process_record(const format::ProcessRecord& record, std::uin
     if (comm->exec) model_.on_exec(thread);
   } else if (const auto* exit = std::get_if<format::Exit>(&record)) {
     // A recording of some tasks has no tracepoint after this record either.
-    const bool is_last =
-        !has_switch_tracepoint_ || time == 0 || (contents_.wakeups && !model_.evidence.all_wakeups);
+    const bool is_last = !has_switch_tracepoint_ || time == 0 || model_.is_paused() ||
+                         (contents_.wakeups && !model_.evidence.all_wakeups);
     if (Thread* const thread = model_.threads().find(exit->tid)) model_.on_exit(*thread, is_last);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <tuple>
 
 #include "analysis/waits/stack_meaning.h"
@@ -10,6 +11,39 @@ namespace collect::analysis {
 namespace {
 
 using Doing = WaitSummary::Doing;
+
+/// Adds up reasons that have the same waker and the same `doing`.
+class ReasonSum {
+ public:
+  void add(const WaitSummary::Reason& reason) {
+    ns_ += reason.ns;
+    if (reason.ns > greatest_.ns) greatest_ = reason;
+    for (const WaitSummary::Competitor& each : reason.competitors) {
+      ns_by_competitor_[each.name][each.place] += each.ns;
+    }
+  }
+
+  [[nodiscard]] WaitSummary::Reason total() const {
+    WaitSummary::Reason sum{greatest_.waker, greatest_.doing, {}, greatest_.through, ns_};
+    for (const auto& [name, places] : ns_by_competitor_) {
+      WaitSummary::Competitor competitor{name};
+      std::uint64_t longest = 0;
+      for (const auto& [place, ns] : places) {
+        competitor.ns += ns;
+        if (ns > longest) competitor.place = place;
+        longest = std::max(longest, ns);
+      }
+      sum.competitors.push_back(std::move(competitor));
+    }
+    std::ranges::stable_sort(sum.competitors, std::greater(), &WaitSummary::Competitor::ns);
+    return sum;
+  }
+
+ private:
+  std::uint64_t ns_ = 0;
+  WaitSummary::Reason greatest_;
+  std::map<std::string, std::map<std::vector<std::string>, std::uint64_t>> ns_by_competitor_;
+};
 
 /// Turns causes into the lines of one summary after another.
 class SummaryMaker {
@@ -33,35 +67,25 @@ class SummaryMaker {
       if (activity.state != ThreadState::blocked) return;
       Occurrences& sum = waits_[line_key_of(activity)];
       sum.count += each.count;
+      sum.long_waits_ns += each.long_waits_ns;
       sum.longest_ns = std::max(sum.longest_ns, each.longest_ns);
     });
   }
 
   /// Returns the lines of all that was added, longest first, and starts afresh.
   std::vector<WaitSummary::Line> take_lines() {
-    struct Sum {
-      WaitSummary::Reason reason;
-      std::uint64_t greatest_part = 0;
-    };
-    std::map<Doing, std::map<std::tuple<std::string, Doing, std::string>, Sum>> sums;
+    std::map<Doing, std::map<std::pair<std::string, Doing>, ReasonSum>> sums;
     for (const auto& [key, ns] : std::exchange(ns_by_cause_, {})) {
       const auto& [path, group, activity] = key;
       std::vector<Step> steps = causes_.steps(path);
       steps.push_back({group, true, Activity::from_key(activity)});
-      WaitSummary::Reason reason = reason_of(steps);
-      // What a competitor was doing matters less than who it was, so one place stands for all.
-      const Doing doing = reason.competitor.empty() ? reason.doing : Doing{};
-      Sum& sum = sums[line_key_of(steps[0].activity)][{reason.waker, doing, reason.competitor}];
-      reason.ns = sum.reason.ns += ns;
-      if (ns > sum.greatest_part) sum = {std::move(reason), ns};
+      WaitSummary::Reason reason = reason_of(steps, ns);
+      sums[line_key_of(steps[0].activity)][{reason.waker, reason.doing}].add(reason);
     }
     std::vector<WaitSummary::Line> lines;
-    for (auto& [doing, reasons] : sums) {
+    for (const auto& [doing, reasons] : sums) {
       WaitSummary::Line& line = lines.emplace_back(WaitSummary::Line{doing, 0, waits_[doing]});
-      for (auto& [key, sum] : reasons) {
-        line.ns += sum.reason.ns;
-        line.reasons.push_back(std::move(sum.reason));
-      }
+      for (const auto& [key, sum] : reasons) line.ns += line.reasons.emplace_back(sum.total()).ns;
       std::ranges::stable_sort(line.reasons, std::greater(), &WaitSummary::Reason::ns);
     }
     waits_.clear();
@@ -89,11 +113,11 @@ class SummaryMaker {
   }
 
   /// `steps` go from the thread itself to the end of its cause.
-  WaitSummary::Reason reason_of(std::span<const Step> steps) {
-    WaitSummary::Reason reason{.doing = doing_of(steps.back().activity)};
+  WaitSummary::Reason reason_of(std::span<const Step> steps, std::uint64_t ns) {
+    WaitSummary::Reason reason{.doing = doing_of(steps.back().activity), .ns = ns};
     if (steps.size() > 1 && steps[steps.size() - 2].activity.state == ThreadState::runnable) {
-      reason.competitor = label_of(steps.back());
-      reason.doing.state = ThreadState::runnable;
+      reason.competitors.push_back({label_of(steps.back()), ns, reason.doing.place});
+      reason.doing = {ThreadState::runnable};
       steps = steps.first(steps.size() - 1);
     }
     if (steps.size() == 1) return reason;
@@ -124,34 +148,34 @@ bool is_one_of(WaitKind kind, std::initializer_list<WaitKind> kinds) {
   return std::ranges::count(kinds, kind) != 0;
 }
 
-/// Whether nobody was working for the thread during this part of its wait.
-bool nobody_worked(const WaitSummary::Line& line, const WaitSummary::Reason& reason) {
+/// Whether this part of a wait held no work up. `shown` has the names of the chosen groups.
+bool is_wait_for_work(const WaitSummary::Line& line, const WaitSummary::Reason& reason,
+                      const std::set<std::string>& shown) {
   using enum WaitKind;
   const Doing& end = reason.doing;
-  if (end.state != ThreadState::blocked) return false;
-  const bool never_ended = reason.waker.empty() && end.end == WaitEnd::still_waiting;
+  const bool has_waker = !reason.waker.empty();
+  const bool nobody_worked = end.state == ThreadState::blocked &&
+                             is_one_of(end.kind, {sleep, poll, condition, idle, other});
+  const bool is_long = line.waits.long_waits_ns > line.ns / 2;
   switch (line.doing.kind) {
-    case poll:
-    case condition: return is_one_of(end.kind, {sleep, poll, condition, idle, other});
+    // A supervisor polls until one of its workers exits, and their work has rows of its own.
+    case poll: return nobody_worked || (is_long && shown.contains(reason.waker));
+    case condition: return nobody_worked;
     case network_or_pipe:
     case sleep:
-    case child: return never_ended;
-    case other: {
-      // With no stack to go by, only a wait that no thread ended, or a very long one, is idle.
-      constexpr std::uint64_t kLongWaitNs = 250'000'000;
-      if (end.end == WaitEnd::not_recorded && reason.waker.empty()) return false;
-      return reason.waker.empty() ||
-             (end.kind == other && line.ns / kLongWaitNs >= line.waits.count);
-    }
+    case child: return !has_waker && end.end == WaitEnd::still_waiting;
+    // With no stack to go by, only a wait that no thread ended, or a very long one, is idle.
+    case other:
+      return nobody_worked && (is_long || (!has_waker && end.end != WaitEnd::not_recorded));
     default: return line.doing.kind == idle;
   }
 }
 
-bool is_idle(const WaitSummary::Line& line) {
+bool is_idle(const WaitSummary::Line& line, const std::set<std::string>& shown) {
   if (line.doing.state != ThreadState::blocked) return false;
   std::uint64_t ns = 0;
   for (const WaitSummary::Reason& reason : line.reasons) {
-    if (nobody_worked(line, reason)) ns += reason.ns;
+    if (is_wait_for_work(line, reason, shown)) ns += reason.ns;
   }
   return ns > line.ns / 2;
 }
@@ -200,6 +224,9 @@ std::string_view name_in(const ThreadTable& threads, const Step& step) {
 std::vector<WaitSummary> summarize_threads(const WaitReader& reader) {
   std::map<std::uint32_t, std::vector<const Thread*>> groups;
   for (const Thread* thread : reader.chosen_threads()) groups[thread->group].push_back(thread);
+  std::set<std::string> shown;
+  for (const auto& [group, threads] : groups)
+    shown.insert(reader.model().threads().group(group).name);
   SummaryMaker maker(reader);
   std::vector<WaitSummary> summaries;
   for (const auto& [group, threads] : groups) {
@@ -214,7 +241,7 @@ std::vector<WaitSummary> summarize_threads(const WaitReader& reader) {
         share_a_name ? std::string(threads[0]->name()) : reader.model().threads().group(group).name,
         threads.size(), threads[0]};
     for (WaitSummary::Line& line : maker.take_lines()) {
-      (is_idle(line) ? summary.idle_lines : summary.lines).push_back(std::move(line));
+      (is_idle(line, shown) ? summary.idle_lines : summary.lines).push_back(std::move(line));
     }
     summaries.push_back(std::move(summary));
   }

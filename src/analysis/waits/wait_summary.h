@@ -21,14 +21,19 @@ struct WaitSummary {
 
     auto operator<=>(const Doing&) const = default;
   };
+  struct Competitor {
+    std::string name;
+    std::uint64_t ns = 0;
+    /// Where it ran longest.
+    std::vector<std::string> place{};
+  };
   /// What lay behind a part of a `Line`.
   struct Reason {
     /// The last thread that was waited for; empty if the wait was not passed on to a waker.
     std::string waker{};
     Doing doing{};
-    /// Who had the CPU, if the waker or the thread itself was runnable. `doing.place` is then
-    /// theirs.
-    std::string competitor{};
+    /// Who had the CPU, if the waker or the thread itself was runnable. Longest first.
+    std::vector<Competitor> competitors{};
     /// The threads between this one and `waker`, in the commonest case.
     std::vector<std::string> through{};
     std::uint64_t ns = 0;

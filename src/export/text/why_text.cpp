@@ -78,17 +78,35 @@ Phrase doing_phrase(std::string start, const WaitSummary::Doing& doing) {
   return {fmt::format("{} waiting {}{}", start, ending_of(doing.end), note)};
 }
 
-Phrase reason_phrase(const WaitSummary::Reason& reason) {
+Phrase competitors_phrase(std::string text, const WaitSummary::Reason& reason, std::uint64_t whole,
+                          std::size_t columns) {
+  const std::vector<WaitSummary::Competitor>& all = reason.competitors;
+  text += "behind ";
+  if (analysis::percent(all[0].ns, reason.ns) >= 95) return {text + all[0].name, all[0].place};
+  constexpr std::string_view kRest = ", and others";
+  for (const WaitSummary::Competitor& each : all) {
+    const bool is_first = &each == all.data();
+    const std::string part =
+        fmt::format("{}{} ({})", is_first ? "" : ", ", each.name, format_share(each.ns, whole));
+    const bool fits = text.size() + part.size() + kRest.size() <= columns;
+    if (!is_first && (!fits || analysis::percent(each.ns, whole) < kLeastPercent))
+      return {text.append(kRest)};
+    text += part;
+  }
+  return {text};
+}
+
+Phrase reason_phrase(const WaitSummary::Reason& reason, std::uint64_t whole, std::size_t columns) {
   const WaitSummary::Doing& doing = reason.doing;
   std::string start;
   if (!reason.waker.empty()) {
     start = "for " + reason.waker;
     if (!reason.through.empty()) start += " (through " + os::join(reason.through, ", ") + ")";
     start += ", which was";
-    if (reason.competitor.empty()) return doing_phrase(start, doing);
+    if (reason.competitors.empty()) return doing_phrase(start, doing);
     start += " runnable ";
   }
-  if (!reason.competitor.empty()) return {start + "behind " + reason.competitor, doing.place};
+  if (!reason.competitors.empty()) return competitors_phrase(start, reason, whole, columns);
   if (doing.state != ThreadState::running) return {std::string(ending_of(doing.end))};
   return {doing.place.empty() ? "with no CPU sample" : "", doing.place};
 }
@@ -113,7 +131,7 @@ Phrase line_phrase(const WaitSummary::Line& line) {
 bool has_telling_reasons(const WaitSummary::Line& line) {
   return std::ranges::any_of(line.reasons, [](const WaitSummary::Reason& reason) {
     const WaitSummary::Doing& doing = reason.doing;
-    if (!reason.waker.empty() || !reason.competitor.empty()) return true;
+    if (!reason.waker.empty() || !reason.competitors.empty()) return true;
     if (doing.state == ThreadState::running) return !doing.place.empty();
     return doing.end != WaitEnd::none && doing.end != WaitEnd::not_recorded;
   });
@@ -157,19 +175,25 @@ Rows detail_of(const WaitSummary& summary, WhyStyle style) {
     std::size_t place;
     std::string text;
   };
+  constexpr std::size_t kLineIndent = 6;
+  constexpr std::size_t kReasonIndent = 12;
   std::vector<Row> rows;
   const std::uint64_t whole = summary.ns();
-  const auto add = [&](std::uint64_t ns, int indent, const Phrase& phrase) {
+  const auto add = [&](std::uint64_t ns, std::size_t indent, const Phrase& phrase) {
     if (analysis::percent(ns, whole) < kLeastPercent) return;
     const std::string share = fmt::format("{:>{}}  ", format_share(ns, whole), indent);
     const std::string text = phrase.fitted(style.columns - share.size());
     rows.push_back({ns, rows.size(), share + std::string(os::trim(text))});
   };
   for (const WaitSummary::Line& line : summary.lines) {
-    add(line.ns, 6, line_phrase(line));
+    add(line.ns, kLineIndent, line_phrase(line));
     if (!has_telling_reasons(line)) continue;
-    for (const WaitSummary::Reason& reason : line.reasons)
-      add(reason.ns, 12, reason_phrase(reason));
+    for (const WaitSummary::Reason& reason : line.reasons) {
+      add(reason.ns, kReasonIndent,
+          reason_phrase(reason, whole, style.columns - kReasonIndent - 2));
+      // A child's time has rows of its own.
+      if (line.doing.kind == WaitKind::child) break;
+    }
   }
   // A line is at least as long as each of its reasons, so none is kept without its line.
   std::ranges::stable_sort(rows, std::greater(), &Row::ns);
@@ -200,7 +224,8 @@ Rows idle_rows_of(const std::vector<WaitSummary>& summaries, WhyStyle style) {
   std::uint64_t others_ns = 0;
   for (std::size_t i = 0; i < idle.size(); ++i) {
     const auto [summary, line] = idle[i];
-    const Phrase phrase{fmt::format("{:>9}  {}", format_duration(line->ns), who_of(*summary)),
+    const Phrase phrase{fmt::format("{:>9}  {}", format_duration(line->ns),
+                                    summary->threads == 1 ? who_of(*summary) : summary->name),
                         line->doing.place};
     if (i < shown) rows.push_back(phrase.fitted(style.columns));
     others_ns += i < shown ? 0 : line->ns;

@@ -12,6 +12,7 @@ int count_events(const Words& words);
 int top(const Words& words);
 int report(const Words& words);
 int why(const Words& words);
+int sched(const Words& words);
 int archive(const Words& words);
 int script(const Words& words);
 int info(const Words& words);

@@ -49,7 +49,7 @@ bool parse_why(const Words& words, WhyRequest& request) {
         has_rows = true;
       });
   flags.group("What to explain");
-  request.filters.add_to(flags, FilterFlags::Cpus::absent);
+  request.filters.add_to(flags, FilterFlags::Variant::without_cpu);
   flags.option("--comm", "NAMES", "Only the threads with these names; * matches anything",
                [&](const std::string& text) {
                  const std::vector<std::string_view> names = os::split_list(text);

@@ -8,7 +8,7 @@
 
 namespace collect::tool {
 
-void FilterFlags::add_to(Flags& flags, Cpus cpus) {
+void FilterFlags::add_to(Flags& flags, Variant variant) {
   using Text = const std::string&;
   const auto option = [&](Text names, Text value_name, Text help, const Flags::Handler& handler) {
     flags.option(names, value_name, help, [this, names, handler](Text text) {
@@ -16,13 +16,14 @@ void FilterFlags::add_to(Flags& flags, Cpus cpus) {
       given_.push_back(names.substr(names.find("--")) + " " + text);
     });
   };
-  option("--pid", "PIDS", "Only these processes", [this](Text text) {
+  const bool short_ids = variant == Variant::with_short_ids;
+  option(short_ids ? "-p,--pid" : "--pid", "PIDS", "Only these processes", [this](Text text) {
     for (const int id : parse_ids(text, 0)) filter_.processes.insert(Pid{id});
   });
-  option("--tid", "TIDS", "Only these threads", [this](Text text) {
+  option(short_ids ? "-t,--tid" : "--tid", "TIDS", "Only these threads", [this](Text text) {
     for (const int id : parse_ids(text, 0)) filter_.threads.insert(Tid{id});
   });
-  if (cpus == Cpus::offered) {
+  if (variant != Variant::without_cpu) {
     option("-C,--cpu", "CPUS", "Only these CPUs",
            [this](Text text) { filter_.cpus = parse_cpus(text); });
   }

@@ -8,10 +8,10 @@ namespace collect::tool {
 /// The options that choose among a recording's samples.
 class FilterFlags {
  public:
-  /// Whether there is a --cpu. A thread that waits is on no CPU.
-  enum class Cpus { offered, absent };
+  /// A thread that waits is on no CPU, and `perf sched timehist` has -p and -t.
+  enum class Variant { usual, without_cpu, with_short_ids };
 
-  void add_to(Flags& flags, Cpus cpus = Cpus::offered);
+  void add_to(Flags& flags, Variant variant = Variant::usual);
   /// With percentages in --time, this reads the recording once to learn its span.
   [[nodiscard]] decode::SampleFilter filter(const Input& input) const;
   /// The options that were given, as they might be typed again.

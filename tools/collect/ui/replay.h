@@ -8,8 +8,12 @@
 
 namespace collect::tool {
 
-/// Reads the recording into the decoder, with a progress bar. Returns warnings about what could
-/// not be read, or not in order.
+/// Warnings about what a replay could not read, or not in order.
+std::vector<std::string> reading_warnings(const perfdata::Recording& recording,
+                                          const stream::OrderedStream::Statistics& order,
+                                          const decode::RecordDecoder& decoder);
+
+/// Reads the recording into the decoder, with a progress bar. Returns its `reading_warnings`.
 std::vector<std::string> replay_with_progress(perfdata::Recording& recording,
                                               decode::RecordDecoder& decoder);
 
