@@ -13,7 +13,8 @@ void ExitedTasks::apply(format::ProcessRecord record, std::uint64_t time) {
   if (exit == nullptr) return table_.apply(std::move(record), time);
 
   pending_.emplace(exit->tid, order_.emplace_back(Pending{*exit, time}));
-  while (order_.size() > kLatestKept && (time == 0 || order_.front().time + kKeptNs < time)) {
+  while (!keeps_all_ && order_.size() > kLatestKept &&
+         (time == 0 || order_.front().time + kKeptNs < time)) {
     const Pending oldest = order_.front();
     order_.pop_front();
     const auto found = pending_.find(oldest.exit.tid);

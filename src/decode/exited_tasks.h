@@ -16,6 +16,8 @@ class ExitedTasks {
 
   /// Use it instead of `TaskTable::apply`.
   void apply(format::ProcessRecord record, std::uint64_t time);
+  /// For a recording whose samples of a task can come at any time after its exit.
+  void keep_all() { keeps_all_ = true; }
 
  private:
   /// A task is forgotten once it is both this old and not among the latest to exit.
@@ -34,6 +36,7 @@ class ExitedTasks {
   std::unordered_map<Tid, Pending> pending_;
   /// Oldest first. An entry is stale if `pending_` no longer has its time.
   std::deque<Pending> order_;
+  bool keeps_all_ = false;
 };
 
 }  // namespace collect::decode

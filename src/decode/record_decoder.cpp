@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "decode/off_cpu_time.h"
 #include "format/decoder.h"
 
 namespace collect::decode {
@@ -20,6 +21,11 @@ void RecordDecoder::begin(const format::Metadata& metadata, const format::Schema
   metadata_ = &metadata;
   schema_ = &schema;
   recent_counters_ = {};
+  const auto off_cpu = std::ranges::find_if(metadata.events, is_off_cpu_time);
+  if (off_cpu != metadata.events.end()) {
+    off_cpu_event_ = static_cast<std::size_t>(off_cpu - metadata.events.begin());
+    exited_tasks_.keep_all();
+  }
   const auto has_cpu = [](const auto& event) {
     return (event.attr.sample_type & PERF_SAMPLE_CPU) != 0;
   };
@@ -39,7 +45,13 @@ void RecordDecoder::take(format::Bytes record) {
     if (type == PERF_RECORD_SAMPLE) ++damaged_;
     return;
   }
-  if (type == PERF_RECORD_SAMPLE) return take_sample(event, sample);
+  if (type == PERF_RECORD_SAMPLE) {
+    if (event == off_cpu_event_ && !unpack_off_cpu_time(sample, totals_.last_sample_time())) {
+      ++damaged_;
+      return;
+    }
+    return take_sample(event, sample);
+  }
 
   format::Stamp& stamp = sample.stamp;
   // perf gives this time to some records that it makes up.

@@ -70,6 +70,7 @@ class RecordDecoder final : public stream::Consumer {
   /// By id, for events whose samples carry counts.
   std::unordered_map<std::uint64_t, std::uint64_t> last_counts_;
   std::uint64_t damaged_ = 0;
+  std::size_t off_cpu_event_ = format::Schema::kUnknown;
 };
 
 }  // namespace collect::decode

@@ -51,6 +51,7 @@ class CodeLocations {
   /// Reads what has been added to JIT maps, about once in a second of the samples' time.
   void catch_up(std::uint64_t time);
 
+  FunctionId intern(Function function);
   [[nodiscard]] const std::deque<Function>& functions() const { return functions_; }
 
  private:
@@ -88,7 +89,6 @@ class CodeLocations {
   void find_inlined(CodeLocation& location);
   FunctionId named(std::string_view symbol, std::string_view dso, bool in_kernel);
   FunctionId unnamed(std::string_view dso, std::uint64_t offset, bool in_kernel);
-  FunctionId intern(Function function);
 
   SymbolFiles& files_;
   std::vector<Recent> recent_ = std::vector<Recent>(std::size_t{1} << kCacheBits);

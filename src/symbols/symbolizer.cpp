@@ -44,6 +44,10 @@ class Symbolizer::Walk {
     return frames_;
   }
 
+  FunctionId label(const std::string& text) {
+    return locations_.intern({text, kFileOfLabels, true});
+  }
+
   [[nodiscard]] const CodeLocations& locations() const { return locations_; }
   [[nodiscard]] const SymbolFiles& files() const { return files_; }
 
@@ -166,6 +170,8 @@ Frame Symbolizer::leaf(const decode::SampleView& view) { return walk_->leaf(view
 std::span<const Frame> Symbolizer::stack(const decode::SampleView& view) {
   return walk_->stack(view);
 }
+
+FunctionId Symbolizer::label(const std::string& text) { return walk_->label(text); }
 
 const Function& Symbolizer::function(FunctionId id) const {
   return walk_->locations().functions()[static_cast<std::size_t>(id)];

@@ -58,6 +58,10 @@ class Symbolizer {
   /// the next call.
   std::span<const Frame> stack(const decode::SampleView& view);
 
+  /// Makes up a function, for a frame that says something other than where the code was.
+  FunctionId label(const std::string& text);
+  static constexpr const char* kFileOfLabels = "-";
+
   /// The reference stays valid.
   [[nodiscard]] const Function& function(FunctionId id) const;
   [[nodiscard]] std::size_t function_count() const;

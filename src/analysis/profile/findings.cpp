@@ -7,19 +7,19 @@ namespace collect::analysis {
 std::vector<std::size_t> Findings::events() const {
   std::vector<std::size_t> chosen;
   for (std::size_t i = 0; i < metadata.events.size(); ++i) {
-    if (profiler.looks_at(i)) chosen.push_back(i);
+    if (wanted[i]) chosen.push_back(i);
   }
   const std::size_t first = chosen.front();
   std::erase_if(chosen, [this](std::size_t event) {
     const decode::Totals all = totals.of(event);
-    return profiler.profile().total(event).samples == 0 && all.lost + all.missed_periods == 0;
+    return profile.total(event).samples == 0 && all.lost + all.missed_periods == 0;
   });
   return chosen.empty() ? std::vector{first} : chosen;
 }
 
 std::uint64_t Findings::samples() const {
   std::uint64_t sum = 0;
-  for (const std::size_t event : events()) sum += profiler.profile().total(event).samples;
+  for (const std::size_t event : events()) sum += profile.total(event).samples;
   return sum;
 }
 

@@ -20,10 +20,15 @@ struct Findings {
   [[nodiscard]] decode::Totals recorded() const;
 
   const format::Metadata& metadata;
-  const Profiler& profiler;
+  const Profile& profile;
+  const History& history;
+  /// For each event, whether the report looks at it.
+  std::vector<bool> wanted;
   const decode::RecordTotals& totals;
   /// False if the recorder was killed or is still running, so that losses may be missing.
   bool finished;
+  /// The one event is wall time. Its samples are nanoseconds, and its "CPUs" the threads' states.
+  bool is_wall_time = false;
 };
 
 }  // namespace collect::analysis

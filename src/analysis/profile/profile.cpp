@@ -16,12 +16,15 @@ struct KeyNames {
   std::string_view heading;
 };
 /// In the order of `SortKey`.
-constexpr std::array<KeyNames, 6> kKeyNames = {{{"comm", "Command"},
+constexpr std::array<KeyNames, 7> kKeyNames = {{{"comm", "Command"},
                                                 {"pid", "PID"},
                                                 {"tid", "TID"},
                                                 {"cpu", "CPU"},
                                                 {"dso", "File"},
-                                                {"sym", "Function"}}};
+                                                {"sym", "Function"},
+                                                {"state", "State"}}};
+
+constexpr std::uint32_t kNoState = UINT32_MAX;
 
 bool is_about_code(SortKey key) { return key == SortKey::dso || key == SortKey::sym; }
 
@@ -81,31 +84,39 @@ std::uint32_t Profile::add(const decode::SampleView& view, Cpu cpu) {
   }
 
   const format::Stamp& stamp = view.sample.stamp;
+  const std::string_view name = keeps(SortKey::comm) ? view.thread_name() : "";
+  return add({view.event, name, stamp.pid, stamp.tid, cpu}, calls_, {1, view.sample.period});
+}
+
+std::uint32_t Profile::add(const Origin& from, SequenceTable::Sequence calls, const Tally& tally) {
   const auto word = [this](SortKey key, auto value) {
     return static_cast<std::uint32_t>(keeps(key) ? number(value) : -1);
   };
   const std::uint32_t origin = sums_.origins.intern(std::array{
-      static_cast<std::uint32_t>(view.event), comm_of(view), word(SortKey::pid, stamp.pid),
-      word(SortKey::tid, stamp.tid), word(SortKey::cpu, cpu)});
-  const std::uint32_t stack = sums_.stacks.intern(calls_);
+      static_cast<std::uint32_t>(from.event), comm_id(from.comm, from.tid),
+      word(SortKey::pid, from.pid), word(SortKey::tid, from.tid), word(SortKey::cpu, from.cpu),
+      keeps(SortKey::state) ? text_id(from.state) : kNoState});
+  const std::uint32_t stack = sums_.stacks.intern(calls);
   const std::uint32_t index = sums_.pairs.intern(std::array{origin, stack});
   if (index == sums_.entries.size()) sums_.entries.push_back({origin, stack, {}});
-  if (view.event >= sums_.totals.size()) sums_.totals.resize(view.event + 1);
-  sums_.entries[index].tally += {1, view.sample.period};
-  sums_.totals[view.event] += {1, view.sample.period};
+  if (from.event >= sums_.totals.size()) sums_.totals.resize(from.event + 1);
+  sums_.entries[index].tally += tally;
+  sums_.totals[from.event] += tally;
   return index;
 }
 
-std::uint32_t Profile::comm_of(const decode::SampleView& view) {
-  std::string_view name = keeps(SortKey::comm) ? view.thread_name() : "-";
-  std::string unnamed;
-  if (name.empty()) name = unnamed = ":" + std::to_string(number(view.sample.stamp.tid));
-  if (sums_.comms.empty() || sums_.comms[sums_.last_comm] != name) {
-    const auto [found, is_new] = sums_.comm_ids.try_emplace(std::string(name), sums_.comms.size());
-    if (is_new) sums_.comms.emplace_back(found->first);
-    sums_.last_comm = found->second;
+std::uint32_t Profile::comm_id(std::string_view name, Tid tid) {
+  if (!keeps(SortKey::comm)) return text_id("-");
+  return name.empty() ? text_id(":" + std::to_string(number(tid))) : text_id(name);
+}
+
+std::uint32_t Profile::text_id(std::string_view text) {
+  if (sums_.texts.empty() || sums_.texts[sums_.last_text] != text) {
+    const auto [found, is_new] = sums_.text_ids.try_emplace(std::string(text), sums_.texts.size());
+    if (is_new) sums_.texts.emplace_back(found->first);
+    sums_.last_text = found->second;
   }
-  return sums_.last_comm;
+  return sums_.last_text;
 }
 
 Tally Profile::total(std::size_t event) const {
@@ -115,7 +126,9 @@ Tally Profile::total(std::size_t event) const {
 Profile::Origin Profile::origin(std::uint32_t id) const {
   const SequenceTable::Sequence words = sums_.origins[id];
   const auto at = [&](std::size_t index) { return static_cast<int>(words[index]); };
-  return {words[0], sums_.comms[words[1]], Pid{at(2)}, Tid{at(3)}, Cpu{at(4)}};
+  return {words[0],   sums_.texts[words[1]],
+          Pid{at(2)}, Tid{at(3)},
+          Cpu{at(4)}, words[5] == kNoState ? "" : sums_.texts[words[5]]};
 }
 
 std::string Profile::label(SortKey key, const Origin& origin, Call call) const {
@@ -127,6 +140,7 @@ std::string Profile::label(SortKey key, const Origin& origin, Call call) const {
     case SortKey::tid: return known(number(origin.tid));
     case SortKey::cpu: return known(number(origin.cpu));
     case SortKey::dso: return called.dso.substr(called.dso.rfind('/') + 1);
+    case SortKey::state: return std::string(origin.state);
     case SortKey::sym: break;
   }
   return call.inlined() ? called.name + " (inlined)" : called.name;

@@ -8,7 +8,8 @@
 
 namespace collect::analysis {
 
-enum class SortKey { comm, pid, tid, cpu, dso, sym };
+/// Only wall time has a `state`.
+enum class SortKey { comm, pid, tid, cpu, dso, sym, state };
 using SortKeys = std::vector<SortKey>;
 
 /// Parses a list such as "comm,sym". Throws UsageError.
@@ -40,6 +41,8 @@ class Profile {
     Pid pid;
     Tid tid;
     Cpu cpu;
+    /// Such as "running" or "blocked: lock"; empty for samples.
+    std::string_view state{};
   };
   /// The samples of one origin and one stack.
   struct Entry {
@@ -64,6 +67,9 @@ class Profile {
   /// Returns the index of the sample's entry. `cpu` is what `decode::cpu_of` gives.
   std::uint32_t add(const decode::SampleView& view, Cpu cpu);
 
+  /// The same for a sum that the caller has made. `calls` is as from `stack`, and not empty.
+  std::uint32_t add(const Origin& from, SequenceTable::Sequence calls, const Tally& tally);
+
   [[nodiscard]] Tally total(std::size_t event) const;
   /// Hottest first.
   [[nodiscard]] std::vector<Row> rows(std::size_t event, Order order) const {
@@ -85,9 +91,10 @@ class Profile {
 
  private:
   struct Sums {
-    std::map<std::string, std::uint32_t, std::less<>> comm_ids;
-    std::vector<std::string_view> comms;
-    std::uint32_t last_comm = 0;
+    std::map<std::string, std::uint32_t, std::less<>> text_ids;
+    /// Threads' names, and states.
+    std::vector<std::string_view> texts;
+    std::uint32_t last_text = 0;
     SequenceTable origins;
     SequenceTable stacks;
     /// Finds the index in `entries` of an origin and a stack.
@@ -97,7 +104,8 @@ class Profile {
   };
 
   [[nodiscard]] bool keeps(SortKey key) const { return (kept_ >> static_cast<int>(key) & 1U) != 0; }
-  std::uint32_t comm_of(const decode::SampleView& view);
+  std::uint32_t comm_id(std::string_view name, Tid tid);
+  std::uint32_t text_id(std::string_view text);
   [[nodiscard]] std::string label(SortKey key, const Origin& origin, Call call) const;
 
   symbols::Symbolizer& symbolizer_;

@@ -5,9 +5,30 @@
 #include <algorithm>
 #include <array>
 
+#include "format/wait_events.h"
 #include "os/text.h"
 
 namespace collect::analysis {
+namespace {
+
+/// Whether `record --off-cpu` added this event. Counting its samples would say nothing.
+bool tells_of_waits(const format::EventDescription& event) {
+  constexpr std::array kNames = {format::kThreadStateEvent, format::kWaitEndStackEvent,
+                                 format::kWaitStartStackEvent, format::kWaitSiteEvent,
+                                 format::kDumpTriggerEvent};
+  const std::string& name = event.name;
+  const bool has_stacks = (event.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+  return std::ranges::count(kNames, name) != 0 || name.starts_with(format::kSpanStartPrefix) ||
+         name.starts_with(format::kSpanEndPrefix) ||
+         (!has_stacks && (name == "sched:sched_switch" || name.starts_with("sched:sched_wak")));
+}
+
+}  // namespace
+
+bool is_recording_of_waits(const format::Metadata& metadata) {
+  return std::ranges::count(metadata.events, format::kThreadStateEvent,
+                            &format::EventDescription::name) != 0;
+}
 
 Profiler::Profiler(Options options)
     : options_(std::move(options)),
@@ -23,6 +44,13 @@ void Profiler::begin(const format::Metadata& metadata) {
 
 void Profiler::choose_events() {
   wanted_.assign(metadata_->events.size(), options_.events.empty());
+  if (options_.events.empty() && is_recording_of_waits(*metadata_)) {
+    for (std::size_t i = 0; i < wanted_.size(); ++i) {
+      wanted_[i] = !tells_of_waits(metadata_->events[i]);
+    }
+    // A report needs an event to show.
+    if (std::ranges::count(wanted_, true) == 0) wanted_.flip();
+  }
   for (const std::string& list : options_.events) {
     // One name can have commas too, between its terms.
     if (choose_event(os::trim(list))) continue;

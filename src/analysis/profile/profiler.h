@@ -23,6 +23,9 @@ struct History {
   GapLog gaps;
 };
 
+/// Whether it was made by `record --off-cpu`.
+bool is_recording_of_waits(const format::Metadata& metadata);
+
 /// The visitor behind `collect report`: it adds the chosen events' samples to a `Profile` and, for
 /// a page, to a `History`. It runs on the thread that reads the recording.
 class Profiler final : public decode::RecordVisitor {
@@ -33,7 +36,8 @@ class Profiler final : public decode::RecordVisitor {
     bool stacks = true;
     /// Also fills the `History`, which only a page needs.
     bool history = false;
-    /// The events to look at, each a name or a comma-separated list; all if it is empty.
+    /// The events to look at, each a name or a comma-separated list; all if it is empty,
+    /// except for those that only `WaitReader` can make sense of.
     std::vector<std::string> events;
   };
 
@@ -44,7 +48,8 @@ class Profiler final : public decode::RecordVisitor {
   void on_gap(const decode::Gap& gap) override { history_.gaps.add(gap); }
   void on_throttle(const decode::Throttle& throttle) override { history_.gaps.add(throttle); }
 
-  [[nodiscard]] bool looks_at(std::size_t event) const { return wanted_[event]; }
+  /// For each event, whether it is looked at.
+  [[nodiscard]] const std::vector<bool>& wanted() const { return wanted_; }
   [[nodiscard]] const symbols::Symbolizer& symbolizer() const { return symbolizer_; }
   [[nodiscard]] const Profile& profile() const { return profile_; }
   [[nodiscard]] const History& history() const { return history_; }

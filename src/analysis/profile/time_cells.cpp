@@ -21,6 +21,17 @@ void TimeCells::add(std::uint32_t series, std::uint64_t time, const Tally& tally
   shrink_to(kSpareCells + kCellsPerSeries * newest_.size());
 }
 
+void TimeCells::add_duration(std::uint32_t series, std::uint64_t begin, std::uint64_t end) {
+  // This makes the slices as long as they need to be, so that the pieces are few.
+  last_time_ = std::max(last_time_, end - 1);
+  while (last_time_ >> shift_ >= kMostSlices) double_slices();
+  while (begin < end) {
+    const std::uint64_t ns = std::min(end - begin, slice_ns() - (begin & (slice_ns() - 1)));
+    add(series, begin, {ns, ns});
+    begin += ns;
+  }
+}
+
 void TimeCells::put(const Cell& cell) {
   if (cell.series >= newest_.size()) newest_.resize(cell.series + 1, SIZE_MAX);
   std::size_t& newest = newest_[cell.series];
@@ -48,6 +59,7 @@ TimeCells TimeCells::regrouped(std::span<const std::uint32_t> groups,
                                std::size_t most_cells) const {
   std::vector<Cell> moved = cells_;
   for (Cell& cell : moved) cell.series = groups[cell.series];
+  std::erase_if(moved, [](const Cell& cell) { return cell.series == kLeftOut; });
   std::ranges::sort(moved, {}, [](const Cell& cell) { return std::pair(cell.series, cell.slice); });
   TimeCells result;
   result.last_time_ = last_time_;

@@ -21,6 +21,12 @@ class TimeCells {
   /// Series are numbered from 0. `time` is in nanoseconds from the start, and mostly ascends.
   void add(std::uint32_t series, std::uint64_t time, const Tally& tally);
 
+  /// Adds the time from `begin` to `end` itself, to each slice its part. Both of a tally's members
+  /// are then nanoseconds.
+  void add_duration(std::uint32_t series, std::uint64_t begin, std::uint64_t end);
+
+  /// As a value in `groups`, it leaves the series out.
+  static constexpr std::uint32_t kLeftOut = UINT32_MAX;
   /// A copy in which each series is merged into the series `groups[series]`. The copy's cells are
   /// sorted by series and then by time. Its slices are made longer if it exceeds `most_cells`.
   [[nodiscard]] TimeCells regrouped(std::span<const std::uint32_t> groups,

@@ -25,7 +25,8 @@ bool is_software_event(const perf_event_attr& attr, std::uint64_t config) {
   return attr.type == PERF_TYPE_SOFTWARE && attr.config == config;
 }
 
-/// Whether the event's samples are spread evenly over the time on a CPU.
+}  // namespace
+
 bool samples_cpu_time(const format::EventDescription& event) {
   // A machine with two kinds of core has the PMU's type in the upper half.
   const bool counts_cycles = event.attr.type == PERF_TYPE_HARDWARE &&
@@ -33,8 +34,6 @@ bool samples_cpu_time(const format::EventDescription& event) {
   return counts_cycles || is_software_event(event.attr, PERF_COUNT_SW_CPU_CLOCK) ||
          is_software_event(event.attr, PERF_COUNT_SW_TASK_CLOCK);
 }
-
-}  // namespace
 
 bool ThreadChoice::allows(const Thread& thread) const {
   const auto is_its_name = [&](const std::string& wanted) {

@@ -12,6 +12,9 @@
 
 namespace collect::analysis {
 
+/// Whether the event's samples are spread evenly over the time on a CPU.
+bool samples_cpu_time(const format::EventDescription& event);
+
 /// Which threads to explain. Each member that is not empty must match. If all are empty, the
 /// threads are those that were recorded. The others are still followed, since they may be causes.
 struct ThreadChoice {
@@ -61,6 +64,7 @@ class WaitReader final : public decode::RecordVisitor {
   [[nodiscard]] const Contents& contents() const { return contents_; }
   [[nodiscard]] const WaitModel& model() const { return model_; }
   [[nodiscard]] const StackTable& stacks() const { return stacks_; }
+  [[nodiscard]] StackTable& stacks() { return stacks_; }
   [[nodiscard]] const SpanLog& spans() const { return spans_; }
 
  private:

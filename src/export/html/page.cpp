@@ -23,6 +23,13 @@ constexpr std::string_view kDataTag = R"(<script id="data" type="application/jso
 
 /// The CSS class that gives the function's boxes their colour.
 std::string_view kind_of(const symbols::Function& function) {
+  if (function.dso == symbols::Symbolizer::kFileOfLabels) {
+    // The labels of wall time are such as "[blocked: lock]".
+    for (const std::string_view state : {"running", "runnable", "blocked"}) {
+      if (function.name.find(state) == 1) return state;
+    }
+    return "unseen";
+  }
   if (!function.resolved) return "unknown";
   if (function.in_kernel) return "kernel";
   const std::string& dso = function.dso;
@@ -162,11 +169,12 @@ PageJson describe_lanes(const std::vector<Lane>& lanes) {
 }  // namespace
 
 std::string make_page(const analysis::Findings& findings, PageText text) {
-  const analysis::Profile& profile = findings.profiler.profile();
-  const PageFigures figures = page_figures(profile, findings.profiler.history());
+  const analysis::Profile& profile = findings.profile;
+  const PageFigures figures = page_figures(profile, findings.history);
   const std::uint64_t span = timeline_span(findings);
   PageJson data = {{"span_ns", span},
-                   {"sampled_ns", findings.profiler.history().span},
+                   {"sampled_ns", findings.history.span},
+                   {"is_wall_time", findings.is_wall_time},
                    {"threads", PageJson::array()}};
   add_tree(data, profile, figures.tree);
   for (const PageFigures::Thread& thread : figures.threads) {
@@ -195,6 +203,7 @@ std::string make_page(const analysis::Findings& findings, PageText text) {
   data.update({{"title", text.title},
                {"summary", text.summary},
                {"loss", text.loss},
+               {"causes", text.causes},
                {"warnings", text.warnings}});
   data["facts"] = PageJson::array();
   for (const auto& [label, value] : text.facts)

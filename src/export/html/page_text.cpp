@@ -57,14 +57,15 @@ PageText page_text(const analysis::Findings& findings, const std::string& path,
   fact("Recording", file);
   fact("Command", line_of(metadata.command_line));
   fact("Narrowed by", os::join(filters, " "));
-  const auto span = static_cast<double>(findings.profiler.history().span);
+  const auto span = static_cast<double>(findings.history.span);
   const std::string duration = span == 0    ? ""
                                : span < 1e9 ? fmt::format("{:.3f} ms", span / 1e6)
                                             : fmt::format("{:.3f} s", span / 1e9);
   fact("Duration", duration);
   for (const std::size_t event : events) {
+    if (findings.is_wall_time) break;
     const perf_event_attr& attr = metadata.events[event].attr;
-    const std::uint64_t count = findings.profiler.profile().total(event).samples;
+    const std::uint64_t count = findings.profile.total(event).samples;
     fact("Event", fmt::format("{} at {}{}{}: {}, {}", metadata.events[event].name,
                               attr.freq ? "" : "a period of ", os::format_count(attr.sample_period),
                               attr.freq ? " Hz" : "", text::count_of(count, "sample"),
@@ -79,9 +80,12 @@ PageText page_text(const analysis::Findings& findings, const std::string& path,
 
   page.summary = {text::count_of(findings.samples(), "sample")};
   if (!duration.empty()) page.summary.push_back(duration);
-  if (recorded.lost == 0)
+  if (findings.is_wall_time) {
+    page.summary[0] = text::format_duration(findings.samples()) + " of threads' wall time";
+  } else if (recorded.lost == 0) {
     page.summary.emplace_back(findings.finished ? "none lost"
                                                 : "unfinished, so losses are unknown");
+  }
   if (recorded.missed_periods != 0)
     page.summary.push_back(text::count_of(recorded.missed_periods, "missed period"));
   if (!filters.empty()) page.summary.push_back(os::printable("only " + os::join(filters, " ")));

@@ -17,8 +17,11 @@ struct PageText {
   std::string loss;
   /// Each a label and its value.
   std::vector<std::pair<std::string, std::string>> facts;
-  /// The caller fills in these two. The second follows the warning that stacks were cut short.
+  /// The caller fills in the rest.
   std::vector<std::string> warnings;
+  /// The rows that `collect why` would print, for a page of wall time.
+  std::vector<std::string> causes;
+  /// It follows the warning that stacks were cut short.
   std::string how_to_see_rare_calls;
 };
 

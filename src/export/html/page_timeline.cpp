@@ -16,14 +16,13 @@ std::uint64_t longest_final_loss(const analysis::Findings& findings) {
   constexpr double kMostNs = 1e18;
   double longest = 0;
   for (const std::size_t event : findings.events()) {
-    const analysis::Tally shown = findings.profiler.profile().total(event);
+    const analysis::Tally shown = findings.profile.total(event);
     if (!counts_nanoseconds(findings.metadata.events[event].attr) || shown.samples == 0) continue;
     const double period = static_cast<double>(shown.period) / static_cast<double>(shown.samples);
     for (const auto& [cpu, totals] : findings.totals.by_cpu(event))
       longest = std::max(longest, static_cast<double>(totals.lost) * period);
   }
-  if (longest == 0)
-    longest = kTimesTheSamples * static_cast<double>(findings.profiler.history().span);
+  if (longest == 0) longest = kTimesTheSamples * static_cast<double>(findings.history.span);
   return static_cast<std::uint64_t>(std::min(longest, kMostNs));
 }
 
@@ -35,7 +34,7 @@ bool counts_nanoseconds(const perf_event_attr& attr) {
 }
 
 std::uint64_t timeline_span(const analysis::Findings& findings) {
-  const analysis::History& history = findings.profiler.history();
+  const analysis::History& history = findings.history;
   const std::uint64_t samples_end = history.start + history.span;
   // If filters have cut off the end of the recording, they have cut off its final loss too.
   const bool shows_the_end = samples_end >= findings.totals.last_sample_time();
@@ -53,7 +52,7 @@ std::vector<Lane> timeline_lanes(const analysis::Findings& findings, const PageF
     if (series.event == event) lanes.try_emplace(Cpu{static_cast<int>(series.place) - 1});
   }
 
-  const analysis::History& history = findings.profiler.history();
+  const analysis::History& history = findings.history;
   const std::uint64_t start = history.start;
   const std::uint64_t end = start + std::min(span, UINT64_MAX - start);
   const bool narrowed = findings.samples() < findings.recorded().samples;

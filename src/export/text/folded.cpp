@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
+#include "decode/off_cpu_time.h"
 #include "os/text.h"
 
 namespace collect::text {
@@ -27,8 +29,9 @@ class FoldedNames {
 
 }  // namespace
 
-void print_folded(TextOut& out, const analysis::Profile& profile,
-                  const format::Metadata& metadata) {
+void print_folded(TextOut& out, const analysis::Findings& findings) {
+  const analysis::Profile& profile = findings.profile;
+  const format::Metadata& metadata = findings.metadata;
   std::size_t events = 0;
   for (std::size_t i = 0; i < metadata.events.size(); ++i) events += profile.total(i).samples != 0;
 
@@ -36,6 +39,7 @@ void print_folded(TextOut& out, const analysis::Profile& profile,
   std::vector<std::optional<std::uint32_t>> name_of_call(profile.call_limit());
   analysis::SequenceTable lines;
   std::vector<std::uint64_t> counts;
+  std::set<std::uint32_t> in_nanoseconds;
   std::vector<std::uint32_t> line;
   for (const analysis::Profile::Entry& entry : profile.entries()) {
     const analysis::Profile::Origin origin = profile.origin(entry.origin);
@@ -48,8 +52,11 @@ void print_folded(TextOut& out, const analysis::Profile& profile,
       line.push_back(*name);
     }
     const std::uint32_t id = lines.intern(line);
+    const bool is_time =
+        findings.is_wall_time || decode::is_off_cpu_time(metadata.events[origin.event]);
     counts.resize(lines.size());
-    counts[id] += entry.tally.samples;
+    counts[id] += is_time ? entry.tally.period : entry.tally.samples;
+    if (is_time) in_nanoseconds.insert(id);
   }
 
   std::vector<std::uint32_t> order(lines.size());
@@ -61,10 +68,13 @@ void print_folded(TextOut& out, const analysis::Profile& profile,
     return std::ranges::lexicographical_compare(lines[a], lines[b], by_text);
   });
   for (const std::uint32_t id : order) {
+    const std::uint64_t count =
+        in_nanoseconds.contains(id) ? (counts[id] + 500) / 1000 : counts[id];
+    if (count == 0) continue;
     std::string_view separator;
     for (const std::uint32_t name : lines[id])
       out << std::exchange(separator, ";") << names.text(name);
-    (out << ' ').number(counts[id]).end_row();
+    (out << ' ').number(count).end_row();
   }
 }
 

@@ -11,6 +11,18 @@ std::string count_of(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", os::format_count(count), noun, count == 1 ? "" : "s");
 }
 
+std::string format_duration(std::uint64_t ns) {
+  if (ns < 1000) return fmt::format("{} ns", ns);
+  double value = static_cast<double>(ns) / 1000;
+  std::string_view unit = "us";
+  for (const std::string_view larger : {"ms", "s"}) {
+    if (value < 999.5) break;
+    value /= 1000;
+    unit = larger;
+  }
+  return fmt::format("{:.{}f} {}", value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0, unit);
+}
+
 std::string loss_note(const decode::Totals& totals, bool finished) {
   if (totals.lost == 0) return {};
   return fmt::format("{}{} ({:.2f}%) {} lost while recording, so the shares may be off",

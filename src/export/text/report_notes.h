@@ -12,6 +12,8 @@ namespace collect::text {
 
 /// Such as "1 sample" or "1,200 samples".
 std::string count_of(std::uint64_t count, std::string_view noun);
+/// Such as "850 us" or "12.3 s".
+std::string format_duration(std::uint64_t ns);
 
 /// Unless the recording is `finished`, its recorder may not have written all of its losses.
 std::string loss_note(const decode::Totals& totals, bool finished);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "decode/off_cpu_time.h"
 #include "export/text/report_notes.h"
 #include "os/text.h"
 #include "symbols/brief_name.h"
@@ -16,7 +17,7 @@ using analysis::Findings;
 using analysis::Profile;
 
 void print_rows(TextOut& out, std::span<const Profile::Row> rows, const TableStyle& style,
-                std::uint64_t whole) {
+                std::uint64_t whole, bool is_time) {
   // One long name must not push every row's next column off the screen.
   constexpr std::size_t kWidestColumn = 48;
   std::vector<std::string> headings;
@@ -38,16 +39,23 @@ void print_rows(TextOut& out, std::span<const Profile::Row> rows, const TableSty
   const auto share = [&](const analysis::Tally& tally) {
     return fmt::format("{:.2f}%", analysis::percent(tally.period, whole));
   };
-  line("Self", "Total", "Samples", headings);
-  for (const Profile::Row& row : rows)
-    line(share(row.self), share(row.total), os::format_count(row.self.samples), row.labels);
+  line("Self", "Total", is_time ? "Time" : "Samples", headings);
+  for (const Profile::Row& row : rows) {
+    line(share(row.self), share(row.total),
+         is_time ? format_duration(row.self.period) : os::format_count(row.self.samples),
+         row.labels);
+  }
 }
 
 void print_table(TextOut& out, const Findings& findings, std::size_t event, TableStyle style) {
-  const Profile& profile = findings.profiler.profile();
+  const Profile& profile = findings.profile;
   const format::EventDescription& described = findings.metadata.events[event];
   const analysis::Tally total = profile.total(event);
-  (out.outside(described.name) << ": " << count_of(total.samples, "sample")).end_row();
+  const bool is_time = findings.is_wall_time || decode::is_off_cpu_time(described);
+  (out.outside(described.name) << ": "
+                               << (is_time ? format_duration(total.period)
+                                           : count_of(total.samples, "sample")))
+      .end_row();
   const decode::Totals recorded = findings.totals.of(event);
   for (const std::string& text : {loss_note(recorded, findings.finished),
                                   missed_periods_note(recorded), throttle_note(recorded)}) {
@@ -70,7 +78,7 @@ void print_table(TextOut& out, const Findings& findings, std::size_t event, Tabl
   }
   style.totals &= (described.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
   out.end_row();
-  print_rows(out, rows, style, total.period);
+  print_rows(out, rows, style, total.period, is_time);
   if (cut) (out << "Of " << count_of(all, "row") << "; " << style.how_to_see_all_rows).end_row();
 }
 

@@ -244,18 +244,6 @@ std::string heading_of(const WaitSummary& summary) {
 
 }  // namespace
 
-std::string format_duration(std::uint64_t ns) {
-  if (ns < 1000) return fmt::format("{} ns", ns);
-  double value = static_cast<double>(ns) / 1000;
-  std::string_view unit = "us";
-  for (const std::string_view larger : {"ms", "s"}) {
-    if (value < 999.5) break;
-    value /= 1000;
-    unit = larger;
-  }
-  return fmt::format("{:.{}f} {}", value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0, unit);
-}
-
 Rows explain_threads(const analysis::WaitReader& reader, WhyStyle style) {
   const std::vector<WaitSummary> summaries = analysis::summarize_threads(reader);
   std::size_t threads = 0;

@@ -15,9 +15,6 @@ struct WhyStyle {
   std::size_t columns = 100;
 };
 
-/// Such as "850 us" or "12.3 s".
-std::string format_duration(std::uint64_t ns);
-
 /// Each returns printable rows, some of them empty.
 std::vector<std::string> explain_threads(const analysis::WaitReader& reader, WhyStyle style);
 std::vector<std::string> span_percentiles(const analysis::SpanLog& spans);

@@ -16,6 +16,7 @@ class FilterFlags {
   [[nodiscard]] decode::SampleFilter filter(const Input& input) const;
   /// The options that were given, as they might be typed again.
   [[nodiscard]] const Words& given() const { return given_; }
+  [[nodiscard]] bool has_cpus() const { return !filter_.cpus.empty(); }
 
  private:
   decode::SampleFilter filter_;

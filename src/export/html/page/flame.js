@@ -144,16 +144,30 @@ class FlameGraph {
     let hash = 0;
     for (const letter of name.slice(0, 48)) hash = (hash * 37 + letter.codePointAt(0)) % 1009;
     box.style.setProperty('--shift', hash / 504 - 1);
+    if (this.weights.states) box.style.setProperty('--fill', this.stateColours(node));
     return box;
+  }
+
+  /** A gradient with a band for each state, as wide as the state's share of the node. */
+  stateColours(node) {
+    let share = 0;
+    const bands = this.weights.states.map((total, index) => {
+      share += 100 * total[node] / this.weights.total[node];
+      return `var(--${STATES[index]}) 0 ${share}%`;
+    });
+    return `linear-gradient(90deg, ${bands.join(', ')})`;
   }
 
   describe(node, briefly = false) {
     const {[briefly ? 'brief' : 'name']: name, file, kind, inlined} = this.tree.frame(node);
-    const {self, total, samples} = this.weights;
+    const {self, total, samples, states} = this.weights;
     return [
       inlined ? `${name} (inlined)` : name,
       `${formatShare(total[node], total[0])} total, ${formatShare(self[node], total[0])} self, ` +
-          counted(samples[node], 'sample'),
+          formatSamples(samples[node], this.tree.isWallTime),
+      states?.map((part, index) => part[node] > 0 &&
+          `${formatShare(part[node], total[node])} ${nameOfState(STATES[index])}`)
+          .filter(Boolean).join(', '),
       file,
       kind === 'rare' && this.found?.matches.has(node) &&
           `hides matches in ${formatShare(this.found.under[node], total[0])}`,

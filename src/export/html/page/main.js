@@ -12,7 +12,7 @@ class Page {
     this.data = data;
     this.tree = new CallTree(data);
     this.choice = this.choiceBeforeLeaving() ?? {event: 0, ...EVERYTHING};
-    this.threadMenu = new ThreadMenu(data.threads);
+    this.threadMenu = new ThreadMenu(data.threads, data.is_wall_time);
     this.timeline = new Timeline(data, (range) => this.choose({range}));
     this.flame = new FlameGraph(this.tree, (zoom) => this.chooseZoom({zoom}));
     this.hottest = new Hottest((picked) => {
@@ -62,6 +62,10 @@ class Page {
     }
     byId('event').append(...events.map(({name}, index) => new Option(name, index)));
     byId('timeline-section').hidden = span === 0;
+    byId('state-legend').hidden = !this.data.is_wall_time;
+    byId('code-legend').hidden = this.data.is_wall_time;
+    byId('causes-section').hidden = this.data.causes.length === 0;
+    byId('causes').textContent = this.data.causes.join('\n');
   }
 
   connectControls() {
@@ -162,8 +166,10 @@ class Page {
     byId('stepper').hidden = count === 0;
     byId('position').textContent = this.matchIndex === null ?
       counted(count, 'place') : `${formatCount(this.matchIndex + 1)} of ${formatCount(count)}`;
-    byId('shown').textContent = (samples[zoom] < event.samples ?
-      `${formatCount(samples[zoom])} of ` : '') + counted(event.samples, 'sample');
+    const isTime = this.data.is_wall_time;
+    const part = isTime ? formatTime(samples[zoom]) : formatCount(samples[zoom]);
+    byId('shown').textContent =
+        (samples[zoom] < event.samples ? `${part} of ` : '') + formatSamples(event.samples, isTime);
     byId('reset').disabled = Object.keys(EVERYTHING).every((key) => choice[key] === EVERYTHING[key]);
   }
 }

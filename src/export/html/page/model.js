@@ -32,6 +32,7 @@ class CallTree {
     this.parents = data.parents;
     this.frameIds = data.node_frames;
     this.size = this.parents.length;
+    this.isWallTime = data.is_wall_time;
     this.children = this.parents.map(() => []);
     for (let node = 1; node < this.size; ++node) this.children[this.parents[node]].push(node);
     // By name, so that a box keeps its place whatever is chosen.
@@ -72,7 +73,16 @@ class CallTree {
       total[this.parents[node]] += total[node];
       samples[this.parents[node]] += samples[node];
     }
-    return {self, total, samples, cut};
+    return {self, total, samples, cut, states: this.isWallTime ? this.weighStates(self) : null};
+  }
+
+  /** For each of STATES, the total of each node. */
+  weighStates(self) {
+    return STATES.map((state) => {
+      const total = self.map((weight, node) => (this.frame(node).kind === state ? weight : 0));
+      for (let node = this.size - 1; node > 0; --node) total[this.parents[node]] += total[node];
+      return total;
+    });
   }
 
   /** For each frame, whether its name or its file's name contains `text`. */

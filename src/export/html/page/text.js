@@ -23,6 +23,13 @@ function formatTime(nanoseconds, step = nanoseconds / 100) {
   return nanoseconds === 0 ? '0' : `${(nanoseconds / size).toFixed(digits)} ${unit}`;
 }
 
+/** The states of a thread. In a page of wall time they are the lanes, and the stacks' last frames. */
+const STATES = ['running', 'runnable', 'blocked', 'unseen'];
+const nameOfState = (state) => (state === 'unseen' ? 'unknown' : state);
+
+/** In a page of wall time, each sample is a nanosecond. */
+const formatSamples = (count, isTime) => (isTime ? formatTime(count) : counted(count, 'sample'));
+
 /** `rate` is in events a nanosecond. A clock's events are nanoseconds, so 1 is one busy CPU. */
 function formatRate(rate, isClock) {
   if (isClock && rate > 1.005) return `${Number(rate.toPrecision(3))} CPUs busy`;

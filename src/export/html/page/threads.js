@@ -2,8 +2,9 @@
 
 /** The menu of processes and threads. Its values mean the same for every event. */
 class ThreadMenu {
-  constructor(threads) {
+  constructor(threads, isWallTime) {
     this.threads = threads;
+    this.isWallTime = isWallTime;
     this.processes = new Map();
     threads.forEach(({pid}, index) => {
       if (!this.processes.has(pid)) this.processes.set(pid, []);
@@ -28,7 +29,7 @@ class ThreadMenu {
     const options = [new Option('All threads', 'all')];
     const offer = (value, text, count) => {
       if (count === 0 && value !== chosen) return;
-      options.push(new Option(`${text} (${counted(count, 'sample')})`, value));
+      options.push(new Option(`${text} (${formatSamples(count, this.isWallTime)})`, value));
     };
     for (const [pid, members] of [...this.processes].sort(([, a], [, b]) => sum(b) - sum(a))) {
       const grouped = members.length > 1 && pid >= 0;

@@ -11,8 +11,9 @@ const FEWEST_FOR_A_RATE = 5;
 /** Each CPU's event rate over time, on which a range can be chosen. */
 class Timeline {
   /** `onRange` is given [from, to] in nanoseconds since the first sample, or null for all. */
-  constructor({span_ns: span, sampled_ns: sampled, threads}, onRange) {
+  constructor({span_ns: span, sampled_ns: sampled, threads, is_wall_time: isWallTime}, onRange) {
     this.span = span;
+    this.isWallTime = isWallTime;
     // The bars end with the last sample. Only a loss can come after it.
     this.sampled = sampled || span;
     this.isOneThread = threads.map(({tid}) => tid >= 0);
@@ -41,7 +42,8 @@ class Timeline {
     this.drawAxis();
   }
 
-  static nameOf({cpu}) {
+  nameOf({cpu}) {
+    if (this.isWallTime && cpu >= 0) return nameOfState(STATES[cpu]);
     return cpu < 0 ? 'any CPU' : `CPU ${cpu}`;
   }
 
@@ -53,7 +55,7 @@ class Timeline {
     for (let first = 0; first < cpus.length; first += step) {
       const lanes = cpus.slice(first, first + step);
       const lost = lanes.some((lane) => lane.lost || lane.lost_at.length);
-      const name = Timeline.nameOf(lanes[0]) + (lanes.length > 1 ? `–${lanes.at(-1).cpu}` : '');
+      const name = this.nameOf(lanes[0]) + (lanes.length > 1 ? `–${lanes.at(-1).cpu}` : '');
       names.push(element('div', lost ? 'lost' : '', name));
       names.at(-1).style.height = `${step * this.laneHeight}px`;
       names.at(-1).style.lineHeight = `${step > 1 ? step * this.laneHeight : this.barHeight}px`;
@@ -109,6 +111,7 @@ class Timeline {
   }
 
   describeBar(lane, bar) {
+    if (this.isWallTime) return `${Number(this.bars[lane][bar].toPrecision(3))} threads`;
     const samples = this.counts[lane][bar];
     return samples < FEWEST_FOR_A_RATE ?
       `${counted(samples, 'sample')} in ${formatTime(this.barLength(bar))}` :
@@ -131,7 +134,8 @@ class Timeline {
       pen.globalAlpha = 1;
       pen.fillStyle = colours.getPropertyValue('--lane');
       pen.fillRect(0, top, canvas.width, full);
-      pen.fillStyle = colours.getPropertyValue('--bars');
+      const state = this.isWallTime && STATES[this.event.cpus[lane].cpu];
+      pen.fillStyle = colours.getPropertyValue(`--${state || 'bars'}`);
       rates.forEach((rate, bar) => {
         if (rate === 0) return;
         const tall = asColour ? full : Math.max(1, full * rate / this.peak);
@@ -223,7 +227,7 @@ class Timeline {
     const bar = Math.min(Math.floor(time / this.barTime), this.bars[index].length - 1);
     const inLoss = lane.lost_at.some(([from, to]) => from <= time && time <= to);
     showTip(pointer, [
-      `${Timeline.nameOf(lane)} at ${formatTime(time, this.barTime)}`,
+      `${this.nameOf(lane)} at ${formatTime(time, this.barTime)}`,
       inLoss ? 'samples were lost here' : time <= this.sampled && this.describeBar(index, bar),
       lane.lost && `${counted(lane.lost, 'sample')} lost in the whole run`,
       lane.missed_periods && `${counted(lane.missed_periods, 'missed period')} in the whole run`,
