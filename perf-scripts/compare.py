@@ -16,6 +16,7 @@ import regression
 import relay
 import simulated
 import under_load
+import why
 from measure import OTHER_BUILD, Settings
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
@@ -25,8 +26,7 @@ BENCHMARKS = {each.__name__: each for each in (
     under_load.flood, under_load.stacks, under_load.compressed, under_load.slowdown,
     under_load.memory, under_load.unprivileged,
     fixed_costs.startup, fixed_costs.attach, fixed_costs.idle, fixed_costs.exits, fixed_costs.stop,
-    off_cpu.pgbench,
-    relay.relay,
+    relay.relay, off_cpu.pgbench, why.why,
     simulated.rings, simulated.writer, reading.script, reading.report, reading.latency)}
 
 

@@ -653,3 +653,21 @@ def test_a_page_of_very_many_stacks_and_threads_stays_small_and_counts_all(lab, 
 
     page.choose("#thread", "Other threads")
     assert page.one("#shown").text == f"{recorded - 50_000:,} of {recorded:,} samples"
+
+
+def test_wall_time_shows_states_and_causes(lab, page):
+    lab.record("--off-cpu", "--call-graph=dwarf", "nice", "-n", -20, lab.stress, "lock-preempted",
+               "--ms", 300)
+    page.open(lab, "--wall")
+    page.screenshot("wall")
+    assert page.texts("#lane-names div")[:3] == ["running", "runnable", "blocked"]
+    colours = {page.one(f"#state-legend .{state}").value_of_css_property("--fill")
+               for state in ("running", "runnable", "blocked")}
+    assert len(colours) == 3
+    for thread, state in (("hog", "running"), ("holder", "runnable"), ("waiter", "blocked")):
+        assert float(re.search(rf"([\d.]+)% {state}", page.tip_at(page.box(thread)))[1]) > 50
+    assert "[blocked: lock]" in page.texts(".box")
+    assert "for holder, which was runnable behind hog" in page.one("#causes").text
+
+    page.drag(0.25, 0.5)
+    assert page.share("waiter") == 0.25

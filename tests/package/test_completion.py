@@ -37,7 +37,10 @@ def complete(lab, package):
 @pytest.mark.parametrize("before, word, offers", [
     ("", "rec", "record"),
     ("", "--v", "--version"),
-    ("help", "sc", "script"),
+    ("help", "sc", "sched script"),
+    ("why", "--slo", "--slowest"),
+    ("sched", "lat", "latency"),
+    ("sched timehist", "--wak", "--wakeups"),
     ("record", "--switch-o", "--switch-output --switch-output-event"),
     ("record -z -F 99", "--over", "--overwrite"),
     ("script some.data", "--show-l", "--show-lost-events"),

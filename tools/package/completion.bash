@@ -16,7 +16,7 @@ _collect_events() {
 
 # Prints a line for each name of each option: the name, and what it takes as the next word.
 _collect_options() {
-  "$1" "$2" --help 2>/dev/null | awk -F '  +' '/^  -/ {
+  "$@" --help 2>/dev/null | awk -F '  +' '/^  -/ {
     split($2, term, " "); sub(/\[.*/, "", term[1])
     for (i = split(term[1], names, ","); i > 0; i--) print names[i], term[2]
   }'
@@ -42,13 +42,22 @@ _collect() {
     return
   fi
 
-  local -A takes=()
-  while read -r name value; do takes[$name]=$value; done < <(_collect_options "$program" "${words[1]}")
-  local usage
-  usage=$("$program" "${words[1]}" --help 2>/dev/null)
+  local usage command=("$program" "${words[1]}")
+  usage=$("${command[@]}" --help 2>/dev/null)
+  # Such as `sched`, whose next word chooses among its actions.
+  if [[ ${usage%%$'\n'*} == *' ACTION '* ]]; then
+    if ((cword == 2)); then
+      _collect_offer < <(awk '/^  [a-z]/ { print $1 }' <<<"$usage")
+      return
+    fi
+    command+=("${words[2]}")
+    usage=$("${command[@]}" --help 2>/dev/null)
+  fi
   usage=${usage%%$'\n'*}
+  local -A takes=()
+  while read -r name value; do takes[$name]=$value; done < <(_collect_options "${command[@]}")
 
-  for ((at = 2; at < cword; at++)); do
+  for ((at = ${#command[@]}; at < cword; at++)); do
     name=${words[at]}
     # Where a command may follow, the options end at the first other word.
     [[ $usage != *COMMAND* || ($name == -?* && $name != --) ]] || break
