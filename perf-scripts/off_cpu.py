@@ -93,7 +93,7 @@ def run_once(home: Path, load: Sequence[str], flags: str) -> dict[str, float]:
 def pgbench(settings: Settings) -> None:
     Path("one-row.sql").write_text("UPDATE pgbench_branches SET bbalance = bbalance + 1 "
                                    "WHERE bid = 1;\n")
-    loads = {"TPC-B": [], "one row": ["-f", "one-row.sql"]}
+    loads: dict[str, list[str]] = {"TPC-B": [], "one row": ["-f", "one-row.sql"]}
     cases = {"not recorded": "", "--call-graph dwarf -F 500": "--call-graph dwarf -F 500",
              OFF_CPU: OFF_CPU}
     with server() as home:

@@ -217,6 +217,10 @@ def test_an_ordinary_user_gets_switch_records_and_is_told_what_is_missing(user):
     assert viewers.record_counts(user.data)["SWITCH"] > 0
     first = [each for each in samples(user.data) if each.event == "thread-state"][:3]
     assert [each.raw[:1] for each in first] == [b"S"] * 3
+    # Yama lets a process read only its own descendants.
+    yama = Path("/proc/sys/kernel/yama/ptrace_scope")
+    if not yama.exists() or yama.read_text().strip() == "0":
+        assert all("libc" in each.frames for each in first)
 
 
 def test_spans_of_a_function_and_between_two_events(lab):

@@ -38,8 +38,9 @@ start waits --off-cpu-thresh 1 --call-graph dwarf,512 -a
 /tmp/workload lock-sleep --ms 100 --report >rounds.txt
 stop
 
+cycle_cpu_and_sleep() { read -r _ open_events recorder <go && cycle_cpu && taskset -c 1 sleep 0.01; }
 mkfifo go
-(read -r _ open_events recorder <go && cycle_cpu && taskset -c 1 sleep 0.01) &
+cycle_cpu_and_sleep &
 start waits-hotplug --off-cpu -p $!
 echo "go $(count_events) $recorder" >go
 wait "$recorder"

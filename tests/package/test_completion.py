@@ -44,6 +44,8 @@ def complete(lab, package):
     ("record", "--switch-o", "--switch-output --switch-output-event"),
     ("record -z -F 99", "--over", "--overwrite"),
     ("script some.data", "--show-l", "--show-lost-events"),
+    ("sched", "lat", "latency"),
+    ("sched record -o x", "--over", "--overwrite"),
     ("record -e", "cpu-cl", "cpu-clock"),
     ("record -ae", "fault", "faults"),
     ("record -e", "cs,task-c", "cs,task-clock"),
