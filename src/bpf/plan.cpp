@@ -107,7 +107,7 @@ Plan plan_capture(event::Events& events, const Options& options, event::Tracefs&
     } else {
       // perf's path needs no explaining for an event that is no tracepoint, or in a run that BPF
       // would not serve anyway.
-      const bool is_expected = wanted != Capture::bpf && (!event.tracepoint || !for_all.empty());
+      const bool is_expected = wanted != Capture::bpf && (!event.tracepoint || !reason.empty());
       reason = is_expected ? "" : "there is no BPF program for it";
     }
     if (wanted == Capture::bpf && !reason.empty()) {

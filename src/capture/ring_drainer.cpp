@@ -352,7 +352,7 @@ void RingDrainer::take_process_record(std::span<std::byte> record,
     pipeline_.thread_exits.note(stamp.tid, stamp.time);
   }
   if (type == PERF_RECORD_FORK && watches_forks_ &&
-      origin.event->reach == event::Event::Reach::target) {
+      kernel_event.event->reach == event::Event::Reach::target) {
     const format::Stamp parent = pipeline_.config.layout.stamp_of(record);
     forks_.push_back({load<Pid>(&record[8]), load<Tid>(&record[16]), parent.tid, parent.time});
   }

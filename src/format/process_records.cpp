@@ -46,7 +46,7 @@ std::optional<ProcessRecord> decode_body(const perf_event_header& header, Decode
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT: {
       const Fork task{fields.take<Pid>(), fields.take<Pid>(), fields.take<Tid>(),
-                      fields.take<Tid>()};
+                      fields.take<Tid>(), (header.misc & PERF_RECORD_MISC_FORK_EXEC) != 0};
       if (header.type == PERF_RECORD_FORK) return task;
       return Exit{task.pid, task.tid};
     }

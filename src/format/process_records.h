@@ -22,6 +22,9 @@ struct Fork {
   Pid parent_pid{};
   Tid tid{};
   Tid parent_tid{};
+  /// A recorder wrote it, not the kernel (PERF_RECORD_MISC_FORK_EXEC). The task's name and maps
+  /// follow in records of their own, and its parent's number may belong to another task by now.
+  bool synthesized = false;
 };
 
 struct Exit {

@@ -90,15 +90,15 @@ void TaskTable::on(const format::Comm& comm, std::uint64_t time) {
 
 void TaskTable::on(const format::Fork& fork, std::uint64_t time) {
   Task child{fork, std::nullopt, time, Task::Beginning::birth, nullptr, std::nullopt};
-  const Task* parent = find(fork.parent_tid);
-  const bool thread = fork.pid == fork.parent_pid;
-  // Time 0 describes a task that was already running, which has a name and maps of its own.
-  if (parent != nullptr && time != 0) child.name = parent->name;
-  if (thread) {
-    child.space = task(fork.pid, fork.parent_tid, time).space;
+  // Old versions of perf mark what they synthesize only by its time.
+  const bool inherits = !fork.synthesized && time != 0;
+  const Task* parent = inherits ? find(fork.parent_tid) : nullptr;
+  if (parent != nullptr) child.name = parent->name;
+  if (fork.pid == fork.parent_pid) {
+    child.space = task(fork.pid, inherits ? fork.parent_tid : main_thread(fork.pid), time).space;
   } else {
     child.space = std::make_shared<AddressSpace>();
-    if (parent != nullptr && time != 0) {
+    if (parent != nullptr) {
       child.space->maps = parent->space->maps;
       child.space->version = parent->space->version;
     }

@@ -130,7 +130,8 @@ class TaskHistoryTest : public testing::TestWithParam<unsigned> {
     } else if (choice == 5) {
       apply(format::KernelSymbol{100, 10, 1, random() % 3 == 0, name});
     } else {
-      apply(code(pid, 100 + random() % 8, 1 + random() % 4, name));
+      const std::uint64_t start = 100 + random() % 8;
+      apply(code(pid, start, 1 + random() % 4, name));
     }
   }
 
@@ -173,7 +174,7 @@ TEST_P(TaskHistoryTest, EachSampleInADumpMeetsTheNamesAndMapsOfItsOwnMoment) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, TaskHistoryTest, testing::Range(0U, 4U));
+INSTANTIATE_TEST_SUITE_P(Seeds, TaskHistoryTest, testing::Range(0U, 24U));
 
 TEST(TaskTracker, RecordsFromTwoCpusAreAppliedInTimeOrder) {
   const format::Layout layout(0);
