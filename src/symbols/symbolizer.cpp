@@ -31,7 +31,8 @@ class Symbolizer::Walk {
   std::span<const Frame> stack(const decode::SampleView& view) {
     const perf_event_attr& attr = metadata_->events[view.event].attr;
     frames_.clear();
-    if (attr.sample_type & PERF_SAMPLE_CALLCHAIN) {
+    // perf's offcpu-time has a call chain that its attr does not declare.
+    if ((attr.sample_type & PERF_SAMPLE_CALLCHAIN) || !view.sample.callchain.empty()) {
       enter(view);
       const bool by_branches = (attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0;
       add_chain(view, attr, by_branches);

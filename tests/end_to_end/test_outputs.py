@@ -323,18 +323,27 @@ def test_enable_and_disable_are_exact_and_names_still_arrive(lab, target):
 
 
 @pytest.mark.plain_build
-@pytest.mark.parametrize("command", [["record", "-o", "out"], ["stat", "-x,", "-I10", "-o", "out"]])
-def test_an_enable_that_misses_a_task_is_repeated(lab, command):
+def test_an_enable_that_misses_a_task_is_repeated(lab):
     control = Control(lab)
-    lab.spawn(lab.collect, *command, "-e", EVENT, "-D", -1, control.flag, "/usr/bin/python3", "-c",
-              "import os, time\nwhile os.getppid(): time.sleep(0.001)",
+    lab.spawn(lab.collect, "record", "-o", "out", "-e", EVENT, "-D", -1, control.flag,
+              "/usr/bin/python3", "-c", "import os, time\nwhile os.getppid(): time.sleep(0.001)",
               env=restrict.with_fault(lab, "slow-fork"))
     control.send("enable")
-    out = lab.dir / "out"
-    if command[0] == "record":
-        wait_for(lambda: viewers.distinct(out, quiet=False), "a sample", 20)
-    else:
-        wait_for(lambda: re.search(r",[1-9]\d*,,syscalls", out.read_text()), "a count", 20)
+    wait_for(lambda: viewers.distinct(lab.dir / "out", quiet=False), "a sample", 20)
+
+
+@pytest.mark.plain_build
+def test_stat_repeats_the_enable_of_an_event_that_needs_hardware(lab):
+    """Its other events stay enabled during a pause, so no enable can miss them."""
+    (lab.dir / "w.cpp").write_text("""#include <unistd.h>
+        volatile long cell; int main() { for (;;) { cell = 1; usleep(1000); } }""")
+    lab.run("c++", "-no-pie", "-o", "w", "w.cpp")
+    cell = re.search(r"(\w+) B cell", lab.run("nm", "w")[0])[1]
+    control = Control(lab)
+    lab.spawn(lab.collect, "stat", "-x,", "-I10", "-o", "out", "-e", f"mem:0x{cell}/8:w", "-D", -1,
+              control.flag, "./w", env=restrict.with_fault(lab, "slow-fork"))
+    control.send("enable")
+    wait_for(lambda: re.search(r",[1-9]\d*,,mem", (lab.dir / "out").read_text()), "a count", 20)
 
 
 def test_control_by_descriptors(lab):

@@ -661,11 +661,12 @@ def test_wall_time_shows_states_and_causes(lab, page):
     page.open(lab, "--wall")
     page.screenshot("wall")
     assert page.texts("#lane-names div")[:3] == ["running", "runnable", "blocked"]
-    colours = {page.one(f"#state-legend .{state}").value_of_css_property("--fill")
-               for state in ("running", "runnable", "blocked")}
+    colours = {page.driver.execute_script(
+        "return getComputedStyle(arguments[0], '::before').backgroundColor",
+        page.one(f"#state-legend .{name}")) for name in ("running", "runnable", "blocked")}
     assert len(colours) == 3
-    for thread, state in (("hog", "running"), ("holder", "runnable"), ("waiter", "blocked")):
-        assert float(re.search(rf"([\d.]+)% {state}", page.tip_at(page.box(thread)))[1]) > 50
+    for thread, name in (("hog", "running"), ("holder", "runnable"), ("waiter", "blocked")):
+        assert float(re.search(rf"([\d.]+)% {name}", page.tip_at(page.box(thread)))[1]) > 50
     assert "[blocked: lock]" in page.texts(".box")
     assert "for holder, which was runnable behind hog" in page.one("#causes").text
 

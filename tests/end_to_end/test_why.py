@@ -304,7 +304,8 @@ def test_postgres_with_one_hot_row(lab):
     with servers.Postgres(lab) as postgres:
         os.setpriority(os.PRIO_PROCESS, postgres.server.pid, -20)
         lab.record("--off-cpu", DWARF, "-p", postgres.server.pid, "--", *FAVOURED,
-                   servers.program("pgbench"), *postgres.address, "-nc8", "-T1", "-fone.sql")
+                   servers.program("pgbench"), *postgres.address, "-nc8", "-T1", "-fone.sql",
+                   "postgres")
     text = screen(lab)
     first_wait = re.search(r"^ +\d+%  waiting in (.*)\n((?: {8,}.*\n)+)", text, re.M)
     assert first_wait and first_wait[1].startswith("XactLockTableWait"), text

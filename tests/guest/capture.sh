@@ -38,9 +38,9 @@ start waits --off-cpu-thresh 1 --call-graph dwarf,512 -a
 /tmp/workload lock-sleep --ms 100 --report >rounds.txt
 stop
 
-cycle_cpu_and_sleep() { read -r _ open_events recorder <go && cycle_cpu && taskset -c 1 sleep 0.01; }
+cycle_cpu_when_told() { read -r _ open_events recorder <go && cycle_cpu; }
 mkfifo go
-cycle_cpu_and_sleep &
+(cycle_cpu_when_told && taskset -c 1 sleep 0.01) &
 start waits-hotplug --off-cpu -p $!
 echo "go $(count_events) $recorder" >go
 wait "$recorder"
@@ -52,7 +52,7 @@ cycle_cpu
 stop
 
 mkfifo go
-(read -r _ open_events recorder <go && cycle_cpu) &
+cycle_cpu_when_told &
 start task-hotplug --capture bpf -e syscalls:sys_enter_getppid -p $!
 echo "go $(count_events) $recorder" >go
 wait "$recorder"

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "decode/off_cpu_time.h"
+
 namespace collect::analysis {
 
 std::vector<std::size_t> Findings::events() const {
@@ -31,7 +33,9 @@ decode::Totals Findings::recorded() const {
 
 bool Findings::has_stacks() const {
   return std::ranges::any_of(events(), [this](std::size_t event) {
-    return (metadata.events[event].attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+    const format::EventDescription& description = metadata.events[event];
+    return (description.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0 ||
+           decode::is_off_cpu_time(description);
   });
 }
 

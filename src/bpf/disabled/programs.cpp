@@ -6,7 +6,7 @@ namespace collect::bpf {
 
 std::unique_ptr<Programs> load_programs(Plan& /*plan*/, Settings /*settings*/) {
   throw Error(ErrorKind::unsupported, "this build has no BPF programs",
-              "on x86-64, build with -DCOLLECT_BPF=ON");
+              "on x86-64, build with the CMake option COLLECT_BPF");
 }
 
 }  // namespace collect::bpf
