@@ -51,7 +51,7 @@ class Workload:
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
         assert status == 0
-        return usage.ru_utime + usage.ru_stime
+        return float(usage.ru_utime + usage.ru_stime)
 
 
 # A round trip is two reads and two writes, each with an entry and an exit, and two wake-ups with

@@ -30,12 +30,13 @@ class TaskTable::Needs {
       add(task, SampleTimes::between(samples.of(tid), task.since, UINT64_MAX));
       next_use[tid] = task.since;
     }
-    for (auto old = table.ended_tasks_.rbegin(); old != table.ended_tasks_.rend(); ++old) {
-      const Tid tid = old->task.identity.tid;
+    for (std::size_t i = table.ended_tasks_.size(); i-- > 0;) {
+      const EndedTask& old = table.ended_tasks_[i];
+      const Tid tid = old.task.identity.tid;
       std::uint64_t& until = next_use.try_emplace(tid, UINT64_MAX).first->second;
-      const auto times = SampleTimes::between(samples.of(tid), old->task.since, until);
-      if (!times.empty() || old->until > complete_until) add(old->task, times);
-      until = old->task.since;
+      const auto times = SampleTimes::between(samples.of(tid), old.task.since, until);
+      if (!times.empty() || old.until > complete_until) add(old.task, times);
+      until = old.task.since;
     }
     for (auto& [space, times] : spaces_) std::ranges::sort(times);
   }

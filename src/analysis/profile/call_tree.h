@@ -16,6 +16,7 @@ struct CallTree {
     /// For `comm`, the first origin with that thread name; for `call`, a `Call`'s word; else 0.
     std::uint32_t word;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the 0 inside <=> for a pointer.
     auto operator<=>(const Label&) const = default;
   };
   struct Node {

@@ -177,19 +177,21 @@ void WaitModel::end_unwoken_wait(Thread& thread) {
   const std::uint64_t since = thread.timeline.end();
   Thread::Wait& wait = thread.wait;
   wait.end = WaitEnd::not_recorded;
-  if (!evidence.all_wakeups) {
-    wait.blocked_until = now_;
-  } else if (lost_.last_end() > since) {
-    wait.blocked_until = std::min(lost_.last_end(), now_);
-  } else if (thread.woken_early_at != 0 && thread.woken_early_at + kLongestWayOutNs >= since) {
-    wait.blocked_until = since;
-  } else if (lost_.last_end() != 0) {
+  if (evidence.all_wakeups) {
+    if (lost_.last_end() > since) {
+      wait.blocked_until = std::min(lost_.last_end(), now_);
+      return;
+    }
+    if (thread.woken_early_at != 0 && thread.woken_early_at + kLongestWayOutNs >= since) {
+      wait.blocked_until = since;
+      return;
+    }
     // The news of a further gap may be still to come.
-    ledger_.charge(thread, now_, Activity{});
-  } else {
-    // Some kernels leave out the events of certain tasks, and of the interrupts that hit them.
-    wait.blocked_until = now_;
+    if (lost_.last_end() != 0) return ledger_.charge(thread, now_, Activity{});
   }
+  // Even where wake-ups are recorded, some kernels leave out the events of certain tasks, and of
+  // the interrupts that hit them.
+  wait.blocked_until = now_;
 }
 
 void WaitModel::on_switch_in(Thread* thread, Cpu cpu) {

@@ -19,6 +19,7 @@ struct WaitSummary {
     WaitEnd end = WaitEnd::none;
     std::vector<std::string> place{};
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the 0 inside <=> for a pointer.
     auto operator<=>(const Doing&) const = default;
   };
   struct Competitor {

@@ -21,7 +21,7 @@
 #include "os/units.h"
 
 // The skeleton names the type of the programs' settings, as C does, without a namespace.
-using collect::bpf::Settings;
+using Settings = collect::bpf::Settings;
 #include "tracepoints.skel.h"
 
 namespace collect::bpf {

@@ -51,6 +51,7 @@ class Kernel {
  public:
   /// Never destroyed, since descriptors are closed until the process has gone.
   static Kernel& get() {
+    // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): it stands in for libc.
     static Kernel& kernel = *new Kernel;
     return kernel;
   }

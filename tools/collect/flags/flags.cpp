@@ -27,7 +27,7 @@ struct Flags::GetoptTable {
                            : entry.takes == Entry::Takes::value ? required_argument
                                                                 : optional_argument;
       for (const std::string& name : entry.names) {
-        int code = name[1];
+        int code = static_cast<unsigned char>(name[1]);
         if (name.starts_with("--")) {
           code = kFirstLongCode + static_cast<int>(long_options.size());
           long_options.push_back({name.c_str() + 2, argument, nullptr, code});
@@ -132,8 +132,8 @@ std::vector<Flags::Use> Flags::take_options(Words& words) const {
   // 0 makes getopt_long forget an earlier command line.
   ::optind = 0;
   for (;;) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): options are read before any thread starts.
     const int code =
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): options are read before any thread starts.
         ::getopt_long(argc, argv.data(), table.letters.c_str(), table.long_options.data(), nullptr);
     if (code == -1) break;
     if (code == '?' || code == ':')
