@@ -2,8 +2,8 @@
 
     tidy.py BUILD_DIR FILE...      from the top of the checkout
 
-Files with the same compiler flags are pasted into one. They are not #included, because some checks
-and warnings look only at the main file.
+Neighbouring files are pasted into one, which gets the include paths and macros of them all. They
+are not #included, because some checks and warnings look only at the main file.
 """
 
 import json
@@ -22,6 +22,7 @@ BATCH_FILES = 24
 # declarations get these checks once more, alone.
 ALONE_CHECKS = "-*,misc-unused-using-decls,bugprone-forward-declaration-namespace"
 ALONE_IF = re.compile(r"^\s*using [\w:]+;|^(class|struct) \w+;", re.M)
+ENTRY_POINT = re.compile(r'^(extern "C" )?int (main|LLVMFuzzerTestOneInput)\(', re.M)
 
 
 @dataclass(frozen=True)
@@ -31,30 +32,36 @@ class Batch:
     checks: str = ""
 
 
-def read_flags(build: Path) -> dict[Path, tuple[str, ...]]:
+def read_flags(build: Path) -> dict[Path, list[str]]:
     flags = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        words = shlex.split(entry["command"])
-        flags[Path(entry["file"]).resolve()] = tuple(words[1:words.index("-o")])
+        words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
+        flags[Path(entry["file"]).resolve()] = words[1:words.index("-o")]
     return flags
 
 
 def plan(build: Path, files: list[Path]) -> list[Batch]:
     known = read_flags(build)
-    groups: dict[tuple[str, ...], list[Path]] = {}
-    for path in sorted(files):
+
+    def batch_of(paths: list[Path], checks: str = "") -> Batch:
         # A file of no target, such as an example that is built elsewhere, borrows from the nearest.
-        nearest = max(known, key=lambda other: len(os.path.commonpath([path, other])))
-        groups.setdefault(known[nearest], []).append(path)
-    batches = []
-    for flags, group in groups.items():
-        count = -(-len(group) // BATCH_FILES)
-        for i in range(count):
-            part = group[i * len(group) // count:(i + 1) * len(group) // count]
-            batches.append(Batch(flags, tuple(part)))
-        batches += [Batch(flags, (path,), ALONE_CHECKS) for path in group
-                    if ALONE_IF.search(path.read_text())]
-    return sorted(batches, key=lambda batch: -len(batch.files))
+        nearest = (max(known, key=lambda other: len(os.path.commonpath([path, other])))
+                   for path in paths)
+        flags = dict.fromkeys(flag for path in nearest for flag in known[path])
+        return Batch(tuple(flags), tuple(paths), checks)
+
+    # A copy of a file needs no second check.
+    texts = {path: text for text, path in {path.read_text(): path for path in files}.items()}
+    # Two programs would clash, and so would a file and the one that replaces it in another build.
+    # They are dealt out in reverse, which takes each far from its neighbours.
+    apart = [path for path in sorted(texts, reverse=True)
+             if path not in known or ENTRY_POINT.search(texts[path])]
+    rest = sorted(texts.keys() - apart)
+    count = -(-len(rest) // BATCH_FILES)
+    parts = [rest[i * len(rest) // count:(i + 1) * len(rest) // count] + apart[i:i + 1]
+             for i in range(count)] + [[path] for path in apart[count:]]
+    return [*map(batch_of, parts),
+            *(batch_of([path], ALONE_CHECKS) for path in texts if ALONE_IF.search(texts[path]))]
 
 
 def run(batch: Batch) -> str:

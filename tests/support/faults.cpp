@@ -27,7 +27,7 @@ bool fork_is_under_way() {
 }
 
 template <class Function>
-Function* next(const char* name) {
+Function* real(const char* name) {
   return reinterpret_cast<Function*>(::dlsym(RTLD_NEXT, name));
 }
 
@@ -49,7 +49,7 @@ long faulty_syscall(long number, void* a, long b, long c, long d, long e, long f
       return -1;
     }
   }
-  return next<decltype(faulty_syscall)>("syscall")(number, a, b, c, d, e, f);
+  return real<decltype(faulty_syscall)>("syscall")(number, a, b, c, d, e, f);
 }
 
 ssize_t faulty_pwrite(int fd, const void* data, size_t size, off_t offset) {
@@ -60,7 +60,7 @@ ssize_t faulty_pwrite(int fd, const void* data, size_t size, off_t offset) {
     return -1;
   }
   if (injects("short-writes")) size = size > kShortWrite ? kShortWrite : (size + 1) / 2;
-  return next<decltype(faulty_pwrite)>("pwrite64")(fd, data, size, offset);
+  return real<decltype(faulty_pwrite)>("pwrite64")(fd, data, size, offset);
 }
 
 int faulty_ioctl(int fd, unsigned long request, void* argument) {
@@ -69,6 +69,6 @@ int faulty_ioctl(int fd, unsigned long request, void* argument) {
     ::poll(nullptr, 0, kDelayMs);
   }
   if (request == PERF_EVENT_IOC_ENABLE && injects("slow-fork") && fork_is_under_way()) return 0;
-  return next<decltype(faulty_ioctl)>("ioctl")(fd, request, argument);
+  return real<decltype(faulty_ioctl)>("ioctl")(fd, request, argument);
 }
 }

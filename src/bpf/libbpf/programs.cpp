@@ -21,7 +21,7 @@
 #include "os/units.h"
 
 // The skeleton names the type of the programs' settings, as C does, without a namespace.
-using Settings = collect::bpf::Settings;
+using collect::bpf::Settings;  // NOLINT(misc-unused-using-decls): only a header uses it.
 #include "tracepoints.skel.h"
 
 namespace collect::bpf {

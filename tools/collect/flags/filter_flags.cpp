@@ -9,26 +9,28 @@
 namespace collect::tool {
 
 void FilterFlags::add_to(Flags& flags, Variant variant) {
-  using Text = const std::string&;
-  const auto option = [&](Text names, Text value_name, Text help, const Flags::Handler& handler) {
-    flags.option(names, value_name, help, [this, names, handler](Text text) {
+  const auto option = [&](const std::string& names, const std::string& value_name,
+                          const std::string& help, const Flags::Handler& handler) {
+    flags.option(names, value_name, help, [this, names, handler](const std::string& text) {
       handler(text);
       given_.push_back(names.substr(names.find("--")) + " " + text);
     });
   };
   const bool short_ids = variant == Variant::with_short_ids;
-  option(short_ids ? "-p,--pid" : "--pid", "PIDS", "Only these processes", [this](Text text) {
-    for (const int id : parse_ids(text, 0)) filter_.processes.insert(Pid{id});
-  });
-  option(short_ids ? "-t,--tid" : "--tid", "TIDS", "Only these threads", [this](Text text) {
-    for (const int id : parse_ids(text, 0)) filter_.threads.insert(Tid{id});
-  });
+  option(short_ids ? "-p,--pid" : "--pid", "PIDS", "Only these processes",
+         [this](const std::string& text) {
+           for (const int id : parse_ids(text, 0)) filter_.processes.insert(Pid{id});
+         });
+  option(short_ids ? "-t,--tid" : "--tid", "TIDS", "Only these threads",
+         [this](const std::string& text) {
+           for (const int id : parse_ids(text, 0)) filter_.threads.insert(Tid{id});
+         });
   if (variant != Variant::without_cpu) {
     option("-C,--cpu", "CPUS", "Only these CPUs",
-           [this](Text text) { filter_.cpus = parse_cpus(text); });
+           [this](const std::string& text) { filter_.cpus = parse_cpus(text); });
   }
   option("--time", "RANGES", "Only START,END in seconds, or a part such as 10%/2 or 0%-25%",
-         [this](Text text) {
+         [this](const std::string& text) {
            // A mistake is reported now, before anything is read. The span comes later.
            decode::parse_time_ranges(text, [] { return decode::TimeRange{}; });
            times_ = text;
