@@ -17,8 +17,4 @@ if(COLLECT_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_compile_options(-fsanitize=${COLLECT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${COLLECT_SANITIZE})
-  if(COLLECT_SANITIZE MATCHES "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # The queue library's fences are beyond TSan; tests/tsan.supp covers what follows from that.
-    add_compile_options(-Wno-tsan)
-  endif()
 endif()

@@ -53,10 +53,13 @@ endif()
 foreach(suite ${suites})
   add_test(NAME ${suite} COMMAND ${pytest} ${suite})
 endforeach()
+set(sanitizer_options
+  TSAN_OPTIONS=halt_on_error=1:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp
+  LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp)
 set_tests_properties(unit ${suites} PROPERTIES
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   RUN_SERIAL ON
   TIMEOUT 3600
-  ENVIRONMENT "TSAN_OPTIONS=halt_on_error=1:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp")
+  ENVIRONMENT "${sanitizer_options}")
 # It may be asked to run for any length, and has a limit for each of its trials.
 set_tests_properties(soak PROPERTIES TIMEOUT 0)

@@ -13,6 +13,7 @@
 #include "format/decoder.h"
 #include "os/files.h"
 #include "os/text.h"
+#include "stream/read_ahead.h"
 
 namespace collect::perfdata {
 namespace {
@@ -83,6 +84,7 @@ format::Bytes Recording::next(Part& part) {
     if (metadata_bytes_ > format::kMaxMetadataBytes || metadata_.events.size() >= kMostEvents) {
       source.fail("its description has an impossible size");
     }
+    if (before_metadata_changes_ && !metadata_changed_) before_metadata_changes_();
     if (type == format::kHeaderTracingData) {
       format::Buffer tracing;
       source.take_payload(payload, &tracing);
@@ -155,6 +157,18 @@ void Recording::for_each_record(const std::function<void(format::Bytes)>& visit)
 
 stream::OrderedStream::Statistics Recording::replay(stream::Consumer& consumer,
                                                     std::size_t cap_bytes) {
+  // For a small file, a second thread would not pay for its start.
+  constexpr std::uint64_t kLargeFile = 4 << 20;
+  if (is_stream() || progress().size < kLargeFile) return sort_into(consumer, cap_bytes);
+  stream::OrderedStream::Statistics statistics;
+  stream::read_ahead([&](stream::Consumer& ahead) { statistics = sort_into(ahead, cap_bytes); },
+                     consumer);
+  return statistics;
+}
+
+stream::OrderedStream::Statistics Recording::sort_into(stream::Consumer& consumer,
+                                                       std::size_t cap_bytes) {
+  before_metadata_changes_ = [&] { consumer.pause(); };
   const auto announce_metadata = [&] {
     if (!std::exchange(metadata_changed_, false)) return;
     name_events();

@@ -9,8 +9,8 @@
 namespace collect::perfdata {
 
 /// A perf.data from any recorder: a file, a stream, or the directory of `perf record --threads`.
-/// Call `for_each_record` or `replay`, once, since a pipe cannot be read twice. It reads on the
-/// caller's thread, and starts none of its own.
+/// Call `for_each_record` or `replay`, once, since a pipe cannot be read twice. Consumers and
+/// visitors run on the caller's thread.
 class Recording {
  public:
   /// In bytes. The size is 0 for a pipe.
@@ -38,7 +38,7 @@ class Recording {
   [[nodiscard]] bool was_compressed() const;
   [[nodiscard]] std::vector<std::string> warnings() const;
 
-  /// Called every thousand records or so.
+  /// Called every thousand records or so, perhaps on another thread.
   std::function<void(Progress)> on_progress;
 
  private:
@@ -56,6 +56,7 @@ class Recording {
   /// Gives each record and its time to `visit`. It always reads the part that is furthest behind in
   /// time, so that few records wait to be sorted.
   void walk(auto&& visit);
+  stream::OrderedStream::Statistics sort_into(stream::Consumer& consumer, std::size_t cap_bytes);
 
   std::string name_;
   format::Metadata metadata_;
@@ -63,6 +64,7 @@ class Recording {
   FileHeader header_;
   stream::BlockPool pool_;
   std::vector<Part> parts_;
+  std::function<void()> before_metadata_changes_;
   bool metadata_changed_ = true;
   std::uint64_t metadata_bytes_ = 0;
   std::uint64_t undeclared_records_ = 0;

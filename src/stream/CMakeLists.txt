@@ -1,2 +1,2 @@
 collect_folder(HALF common
-  USES format)
+  USES os format)

@@ -12,7 +12,8 @@ class Consumer {
   Consumer& operator=(const Consumer&) = delete;
   virtual ~Consumer() = default;
 
-  /// Before the first record, and again if a stream declares more events. Both stay valid.
+  /// Before the first record, and again if a stream declares more events. Both stay valid
+  /// until `end`.
   virtual void begin(const format::Metadata& metadata, const format::Schema& schema) = 0;
   /// The record is valid only during the call.
   virtual void take(format::Bytes record) = 0;

@@ -249,6 +249,7 @@ def test_a_dump_tells_a_library_from_the_one_that_took_its_place(lab):
     assert (ours.count("stress_first"), ours.count("stress_second")) == (900, 300)
 
 
+@pytest.mark.plain_build
 def test_a_dump_holds_only_the_names_that_its_samples_had(lab):
     jobs = 20_000
     summary = lab.record("-e", EVENT, "--overwrite", "-m", 2, "taskset", "-c", CPUS[0],

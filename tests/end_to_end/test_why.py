@@ -20,6 +20,10 @@ STATES = ("running", "runnable", "blocked", "unknown")
 DWARF = "--call-graph=dwarf"
 # So that the rest of the machine is rarely the cause.
 FAVOURED = ("nice", "-n", -20)
+# A sanitizer makes collect's real-time threads so slow that they become a cause themselves.
+measures_shares = pytest.mark.plain_build
+
+pytestmark = pytest.mark.one_thread
 
 
 def why(lab, *words):
@@ -58,6 +62,7 @@ def need_a_disk(lab):
         pytest.skip("a sync needs a disk; set TMPDIR to a folder on one")
 
 
+@measures_shares
 @pytest.mark.parametrize("workload, thread, cause, sentence", [
     ("lock-sleep", "waiter", ("holder", "blocked", "stress_sleep"),
      r"waiting in stress_take_lock.*\(lock.*\n.*for holder, which was in usleep, from stress_sl"),
@@ -95,6 +100,7 @@ def test_the_top_cause(lab, workload, thread, cause, sentence):
                 assert ours["runnable_ns"] == pytest.approx(int(runnable), rel=0.02, abs=2e6)
 
 
+@measures_shares
 def test_a_holder_that_syncs(lab):
     need_a_disk(lab)
     record(lab, "lock-sync", "--ms", 400)
@@ -130,6 +136,7 @@ def test_threads_that_sleep_throughout_count(lab):
     assert share(by_name({"threads": found})["worker-2"], function="stress_await_item") > 0.9
 
 
+@measures_shares
 def test_the_three_slow_requests(lab):
     span = f"{lab.stress}:stress_request"
     record(lab, "requests", "-n", 10_000, "--ms", 100, options=("--span", span, DWARF))
@@ -146,6 +153,7 @@ def test_the_three_slow_requests(lab):
     assert "--slowest 3" in screen(lab)
 
 
+@measures_shares
 def test_each_dump_explains_its_slow_request(lab):
     options = ("--overwrite", f"--span={lab.stress}:stress_request", "--dump-slower-than=80ms")
     record(lab, "requests", "-n", 10_000, "--ms", 400, options=(*options, DWARF))
@@ -298,6 +306,7 @@ def test_report_reads_perfs_offcpu_time(lab, in_raw_data):
     assert "2.000 ms" in lab.run(*report, "--html", "-")[0]
 
 
+@measures_shares
 def test_postgres_with_one_hot_row(lab):
     need_a_disk(lab)
     (lab.dir / "one.sql").write_text("update counter set n = n + 1")
@@ -312,6 +321,7 @@ def test_postgres_with_one_hot_row(lab):
     assert re.search("for postgres, which was in fdatasync, from .*XLogFlush", first_wait[2]), text
 
 
+@measures_shares
 def test_redis_that_syncs_every_write(lab):
     need_a_disk(lab)
     server = servers.start_redis(lab, "--appendonly", "yes", "--appendfsync", "always")

@@ -1,6 +1,7 @@
 """The four promises of docs/architecture.md, as checks on what a run leaves behind."""
 
 import collections
+import functools
 import re
 import resource
 import struct
@@ -104,12 +105,17 @@ def check_killed(lab, files, scope, tally):
     return len(samples)
 
 
+@functools.cache
+def is_sanitized(program):
+    return bool(re.search(rb"__[at]san_init", program.read_bytes()))
+
+
 def check_at_rest(pid, allowance):
     """Promise 3, between bursts: no thread spins, and memory is within what the flags allow."""
     for tid, name in threads(pid).items():
         wait_for(lambda: state(tid) in ("S", None), f"{name} to sleep")
     # A sanitizer has memory of its own, and can make one pass outlast the watchdog's second.
-    if not re.search(r"lib[at]san", Path(f"/proc/{pid}/maps").read_text()):
+    if not is_sanitized(Path(f"/proc/{pid}/exe").readlink()):
         assert status_kib(pid, "RssAnon") * 1024 < allowance
         # Each time that the watchdog fires, the kernel raises this limit.
         assert resource.prlimit(pid, resource.RLIMIT_RTTIME)[0] <= 1_000_000
