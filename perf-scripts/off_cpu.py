@@ -50,8 +50,16 @@ def server() -> Iterator[Path]:
 
 
 def server_processes(home: Path) -> str:
+    """Waits until the backends of the last run's clients have left."""
     first = (home / "postmaster.pid").read_text().split()[0]
-    return ",".join([first, *Path(f"/proc/{first}/task/{first}/children").read_text().split()])
+    while True:
+        children = Path(f"/proc/{first}/task/{first}/children").read_text().split()
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            titles = [Path(f"/proc/{child}/cmdline").read_text() for child in children]
+            if all(title and not re.search(r"\[local]|autovacuum worker", title)
+                   for title in titles):
+                return ",".join([first, *children])
+        time.sleep(0.01)
 
 
 def bytes_beyond_first_event(path: Path) -> int:

@@ -22,7 +22,7 @@ def record(workload: list[str], rounds: int, *options: str) -> int:
     finish(start(["./collect", "sched", "record", "-q", *options, *output(), "--summary",
                   "summary.json", "--", *workload, str(rounds)], stdout=subprocess.DEVNULL))
     with open("summary.json") as file:
-        return int(json.load(file)["samples"])
+        return int(json.load(file)["recorded"])
 
 
 def rounds_for(workload: list[str], events: int) -> int:
