@@ -88,6 +88,7 @@ EventSet::EventSet(const Options& options, event::Events resolved, bool owns_pro
   if (off_cpu) off_cpu->complete(events_, wait_programs());
   if (cpu_wide && options.output.flight_recorder) filter_own_system_calls();
   held_tracepoints_ = event::negotiate(events_, tasks::cpus_of(target), support, notes);
+  if (off_cpu) off_cpu->move_clock_to_cpus(events_, wait_programs());
   const auto tracks = [](const Event& event) { return event.role == Event::Role::process_records; };
   process_event_ = static_cast<std::size_t>(std::find_if(events_.begin(), events_.end(), tracks) -
                                             events_.begin());

@@ -143,6 +143,20 @@ void OffCpuEvents::complete(event::Events& events, const bpf::WaitPrograms* prog
   if (support_.kernel_samples) note_costs(events, programs);
 }
 
+/// A task's clock event reprograms the CPU's timer at each switch, which in a virtual machine costs
+/// more than all the rest of the recording. A CPU's own runs on, and BPF keeps it to the target.
+void OffCpuEvents::move_clock_to_cpus(event::Events& events,
+                                      const bpf::WaitPrograms* programs) const {
+  if (programs == nullptr || !options_.events.empty() || !tasks::names_tasks(options_.target)) {
+    return;
+  }
+  event::Event& clock = events.front();
+  if (clock.attr.type != PERF_TYPE_SOFTWARE || clock.attr.config != PERF_COUNT_SW_CPU_CLOCK) return;
+  widen_to_machine(clock);
+  clock.attr.exclude_idle = 1;
+  clock.filter_program = programs->target_filter();
+}
+
 void OffCpuEvents::sample_waits_by_bpf(event::Events& events, bool at_end) const {
   const auto stack = std::ranges::find(events, format::kWaitStartStackEvent, &event::Event::name);
   if (at_end) stack->name = format::kWaitEndStackEvent;

@@ -22,6 +22,8 @@ class OffCpuEvents {
   void add(event::Events& events);
   /// After that, once it is known whether BPF samples the waits; `programs` is null if not.
   void complete(event::Events& events, const bpf::WaitPrograms* programs) const;
+  /// After the negotiation, which may have replaced cycles with cpu-clock.
+  void move_clock_to_cpus(event::Events& events, const bpf::WaitPrograms* programs) const;
 
  private:
   /// Empty if the scheduler's tracepoints can be recorded on all CPUs.

@@ -20,6 +20,8 @@ class WaitPrograms {
   /// Each takes a bpf-output event of that CPU.
   virtual void set_stack_output(Cpu cpu, int event_fd) = 0;
   virtual void set_site_output(Cpu cpu, int event_fd) = 0;
+  /// The descriptor of a program for `Event::filter_program`, which passes the target's samples.
+  [[nodiscard]] virtual int target_filter() const = 0;
   /// Each site's next wait gets a stack again, since a new file has begun.
   virtual void forget_sites() = 0;
   /// The target's threads as they are now.

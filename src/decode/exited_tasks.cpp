@@ -3,13 +3,15 @@
 namespace collect::decode {
 
 void ExitedTasks::apply(format::ProcessRecord record, std::uint64_t time) {
-  // Any further record of that number is about a new thread.
+  const auto* exit = std::get_if<format::Exit>(&record);
+  // An event of the task and one of its CPU each report the exit.
+  if (exit != nullptr && pending_.contains(exit->tid)) return;
+  // Any other record of that number is about a new thread.
   std::visit(
       [this](const auto& each) {
         if constexpr (requires { each.tid; }) forget(each.tid);
       },
       record);
-  const auto* exit = std::get_if<format::Exit>(&record);
   if (exit == nullptr) return table_.apply(std::move(record), time);
 
   pending_.emplace(exit->tid, order_.emplace_back(Pending{*exit, time}));

@@ -137,6 +137,8 @@ struct Event {
   /// Fires in user mode, and so can be recorded without access to the kernel.
   bool user_probe = false;
   std::string filter{};
+  /// The descriptor of a BPF program that decides which overflows make a sample.
+  std::optional<int> filter_program{};
   bool exclude_collector = false;
   /// With `bpf`, the event is never opened: a reader makes its samples from a BPF program's output.
   CapturePath capture = CapturePath::perf;

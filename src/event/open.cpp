@@ -185,6 +185,10 @@ os::Fd open_event(const Event& event, Place place, int group_fd) {
                     os::quote(event.name), os::error_text(errno)),
         "compare fields of the tracepoint's format file, as in 'fd == 1 && count > 9'");
   }
+  if (fd && event.filter_program &&
+      ::ioctl(fd.get(), PERF_EVENT_IOC_SET_BPF, *event.filter_program) != 0) {
+    os::throw_errno("cannot attach a BPF program to " + os::quote(event.name));
+  }
   return fd;
 }
 

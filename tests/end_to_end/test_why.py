@@ -184,6 +184,17 @@ def test_filters_choose_threads_and_time(lab):
     assert "record --off-cpu" in lab.run(lab.collect, "why", "perf.data", status=2)[1]
 
 
+def test_cpu_samples_are_the_targets_alone_and_keep_their_names_to_the_end(lab):
+    lab.spawn(lab.stress, "spin", "--ms", 100_000)
+    record(lab, "spin", "--ms", 200, options=["--off-cpu"])
+    rows = [json.loads(row) for row in lab.run(lab.collect, "script", "perf.data", "--json",
+                                               "-G")[0].splitlines()]
+    pid = why(lab)["threads"][0]["pid"]
+    samples = [row["pid"] for row in rows if row["event"] in ("cpu-clock", "cycles")]
+    assert len(samples) > 20 and set(samples) <= {pid, -1}
+    assert all(row["comm"] for row in rows if row["pid"] == pid and row["tid"] != -1)
+
+
 def test_names_stay_text(lab):
     program = "open('/proc/self/comm', 'wb').write(b'\\x1b[2J\"\\xff\\n1')"
     lab.record("--off-cpu", sys.executable, "-c", program)

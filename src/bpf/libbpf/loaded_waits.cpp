@@ -52,6 +52,9 @@ class LoadedWaits final : public WaitPrograms {
   void set_site_output(Cpu cpu, int event_fd) override {
     set_entry("wait_sites", number(cpu), event_fd);
   }
+  [[nodiscard]] int target_filter() const override {
+    return ::bpf_program__fd(::bpf_object__find_program_by_name(object_, "collect_clock"));
+  }
   void forget_sites() override { set_entry("wait_file", 0, ++file_); }
 
   [[nodiscard]] std::vector<tasks::ThreadSnapshot> list_threads() const override {
@@ -97,6 +100,7 @@ void choose_wait_programs(bpf_object* object, const WaitSettings& settings) {
   };
   choose("collect_blocks", wanted);
   choose("collect_woken", wanted && settings.samples_at_end != 0);
+  choose("collect_clock", wanted);
   choose("collect_list", wanted);
   bpf_map* map = nullptr;
   bpf_object__for_each_map(map, object) {

@@ -33,21 +33,20 @@ struct bpf_iter_meta {
 
 enum { TASK_DEAD = 0x80 };
 
-enum { kSitesPerThread = 32 };
+/// A PostgreSQL backend waits at some 80 sites.
+enum { kSetsPerThread = 32, kSitesPerSet = 4 };
 
 struct ThreadWaits {
   /// 0 unless the thread is blocked.
   __u64 blocked_at;
   __u32 blocked_state;
-  /// The value of `wait_file` for which `sites` holds.
-  __u32 file;
-  __u32 next_site;
   /// The sites whose stacks are in the file, each with the longest wait that got a stack.
   struct Site {
-    __u32 hash;
+    /// The site's hash plus the value of `wait_file`, so that no site is known in a new file.
+    __u32 key;
     __u32 longest_us;
     __u64 sampled_at;
-  } sites[kSitesPerThread];
+  } sites[kSetsPerThread][kSitesPerSet];
 };
 
 // The loader creates the maps whose names start with "wait_" only if they are wanted.
@@ -136,16 +135,16 @@ static __always_inline __u32 site_of(struct task_struct* current, __u32 state) {
   return hash >> 32 | 1;
 }
 
-static __always_inline struct Site* find_site(struct ThreadWaits* waits, __u32 hash, __u32 file) {
-  if (waits->file != file) {
-    waits->file = file;
-    __builtin_memset(waits->sites, 0, sizeof waits->sites);
-  }
+/// The entry with this key, or else the one that it should replace.
+static __always_inline struct Site* find_site(struct ThreadWaits* waits, __u32 key) {
+  struct Site* const set = waits->sites[(key >> 16) % kSetsPerThread];
+  struct Site* oldest = set;
 #pragma unroll
-  for (int i = 0; i < kSitesPerThread; ++i) {
-    if (waits->sites[i].hash == hash) return &waits->sites[i];
+  for (int i = 0; i < kSitesPerSet; ++i) {
+    if (set[i].key == key) return &set[i];
+    if (set[i].sampled_at < oldest->sampled_at) oldest = &set[i];
   }
-  return 0;
+  return oldest;
 }
 
 /// How far a CPU may run ahead of its budget for this wait. The commonest waits stop first, which
@@ -171,18 +170,15 @@ static __always_inline void sample_wait(void* ctx, struct task_struct* current,
   if (budget->file != *file) *budget = (struct Budget){.file = *file};
   const __u64 waited_us = waited_ns / 1000 < 0xffffffff ? waited_ns / 1000 : 0xffffffff;
   const __u64 debt = budget->earned_at > now ? budget->earned_at - now : 0;
-  struct Site* site = find_site(waits, hash, *file);
-  if (debt >= allowed_debt_ns(site, now, waited_us)) {
+  const __u32 key = hash + *file;
+  struct Site* site = find_site(waits, key);
+  if (debt >= allowed_debt_ns(site->key == key ? site : 0, now, waited_us)) {
     bpf_perf_event_output(ctx, &wait_sites, BPF_F_CURRENT_CPU, &hash, sizeof hash);
     return;
   }
   if (bpf_perf_event_output(ctx, &wait_stacks, BPF_F_CURRENT_CPU, &hash, sizeof hash)) return;
   budget->earned_at = now + debt + settings.waits.ns_per_stack;
-  if (!site) {
-    site = &waits->sites[waits->next_site++ % kSitesPerThread];
-    site->hash = hash;
-    site->longest_us = 0;
-  }
+  if (site->key != key) *site = (struct Site){.key = key};
   site->sampled_at = now;
   if (waited_us > site->longest_us) site->longest_us = waited_us;
 }
@@ -218,6 +214,13 @@ int collect_woken(__u64* ctx) {
     sample_wait(ctx, current, waits, now, waited_ns);
   }
   return 0;
+}
+
+/// Lets a clock event of a whole CPU sample only the target. An event that followed the target's
+/// tasks would start and cancel a timer at each of their switches.
+SEC("perf_event")
+int collect_clock(void* ctx __attribute__((unused))) {
+  return is_recorded(bpf_get_current_task_btf(), 0, 0);
 }
 
 /// Lists the target's threads without stopping them. Unlike /proc, it has all of their registers.
