@@ -100,7 +100,8 @@ void TaskAttachment::begin(format::SynthesizedRecords& description) {
   const perf_event_attr& process_attr = events_.events()[events_.process_event()].attr;
   tasks::TaskDescriber describer(description, process_attr);
   for (const auto& [tid, pid] : tasks_.threads) open_thread(tid, false);
-  if (!tasks_.processes.empty() && process_attr.inherit) {
+  const bool follows_births = !tasks_.processes.empty() && process_attr.inherit;
+  if (follows_births) {
     attach_processes(describer);
   } else {
     for (const Tid tid : first_threads_) open_thread(tid, true);
@@ -117,6 +118,7 @@ void TaskAttachment::begin(format::SynthesizedRecords& description) {
   }
   // Only now, when the kernel reports each change, so that nothing falls in between.
   describer.describe(tasks_);
+  if (follows_births) describe_exited_parents(describer);
   if (!forks_) rings_.clear();
 }
 
@@ -144,8 +146,9 @@ void TaskAttachment::attach_processes(tasks::TaskDescriber& describer) {
     ForkTracker& forks = forks_.emplace();
     for (const Tid tid : result.threads) forks.add_certain(tid);
     for (const Tid tid : result.maybe_forking) forks.opened(tid);
-    set_watching_forks(true);
   }
+  first_births_.emplace();
+  set_watching_forks(true);
 
   // A brief thread may exit before it is described, and its descendants would inherit no name. So
   // names are read on both sides of the moment at which the kernel begins to report.
@@ -158,6 +161,23 @@ void TaskAttachment::attach_processes(tasks::TaskDescriber& describer) {
   family.add_new_children();
   tasks_.processes = family.processes();
   if (forks_) open_late_children(*forks_);
+}
+
+void TaskAttachment::describe_exited_parents(tasks::TaskDescriber& describer) {
+  if (!forks_) {
+    take_births();
+    set_watching_forks(false);
+  } else if (read_forks(*forks_)) {
+    open_late_children(*forks_);
+  }
+  const std::vector<capture::ForkEvent> births = *std::exchange(first_births_, std::nullopt);
+  std::set<Tid> born;
+  for (const capture::ForkEvent& birth : births) born.insert(birth.tid);
+  for (const capture::ForkEvent& birth : births) {
+    const bool is_thread = birth.tid != main_thread(birth.pid);
+    if (is_thread && !born.contains(birth.parent))
+      describer.describe_exited(birth.pid, birth.parent);
+  }
 }
 
 void TaskAttachment::on_launch() {
@@ -226,7 +246,7 @@ void TaskAttachment::open_late_children(ForkTracker& forks) {
   }
 }
 
-bool TaskAttachment::read_forks(ForkTracker& forks, const std::vector<Tid>& at_rest) {
+std::vector<capture::ForkEvent> TaskAttachment::take_births() {
   std::mutex mutex;
   std::vector<capture::ForkEvent> births;
   readers_.on_each([&](capture::Reader& reader) {
@@ -235,7 +255,12 @@ bool TaskAttachment::read_forks(ForkTracker& forks, const std::vector<Tid>& at_r
     const std::scoped_lock lock(mutex);
     births.insert(births.end(), own.begin(), own.end());
   });
-  std::set<Pid> uncovered = forks.update(std::move(births), at_rest);
+  if (first_births_) first_births_->insert(first_births_->end(), births.begin(), births.end());
+  return births;
+}
+
+bool TaskAttachment::read_forks(ForkTracker& forks, const std::vector<Tid>& at_rest) {
+  std::set<Pid> uncovered = forks.update(take_births(), at_rest);
   const bool any = !uncovered.empty();
   tasks_.processes.merge(uncovered);
   return any;

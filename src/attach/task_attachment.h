@@ -37,10 +37,15 @@ class TaskAttachment final : public Attachment {
   /// For threads whose children are not followed, and for a command that has not started yet.
   void open_thread(Tid tid, bool inherit);
   void attach_processes(tasks::TaskDescriber& describer);
+  /// A thread that exited before /proc was read is known only from its child's FORK record. Without
+  /// a name, it would leave all its descendants nameless.
+  void describe_exited_parents(tasks::TaskDescriber& describer);
 
   /// Opens the threads that `forks_` does not know to have the events.
   void open_late_children(ForkTracker& forks);
-  /// Takes the readers' FORK records. Returns whether a thread was born that may lack events.
+  /// Takes the readers' FORK records.
+  std::vector<capture::ForkEvent> take_births();
+  /// Tells `forks` of the births. Returns whether a thread was born that may lack events.
   bool read_forks(ForkTracker& forks, const std::vector<Tid>& at_rest = {});
   void set_watching_forks(bool watch);
 
@@ -58,6 +63,8 @@ class TaskAttachment final : public Attachment {
   capture::RingFactory factory_;
   /// Held only while more events may be opened.
   std::map<Cpu, capture::RingPair> rings_;
+  /// The births so far, until the target has been described.
+  std::optional<std::vector<capture::ForkEvent>> first_births_;
   std::optional<ExecWatch> exec_watch_;
   /// Set while any thread may be inside a fork that began before its events were opened.
   std::optional<ForkTracker> forks_;

@@ -40,6 +40,12 @@ void TaskDescriber::describe(const Tasks& tasks) {
   for (const auto& [pid, threads] : chosen) describe_process(pid, threads);
 }
 
+void TaskDescriber::describe_exited(Pid pid, Tid tid) {
+  if (!described_.contains(main_thread(pid)) || described_.contains(tid)) return;
+  if (auto name = os::thread_name(pid, main_thread(pid))) remembered_names_[pid][tid] = *name;
+  describe_thread(pid, tid, pid);
+}
+
 void TaskDescriber::describe_process(Pid pid, const std::vector<Tid>& threads) {
   const auto status = os::task_status(main_thread(pid));
   if (!status) return;
@@ -58,6 +64,7 @@ void TaskDescriber::describe_thread(Pid pid, Tid tid, Pid parent) {
   if (const auto& known = remembered_names_[pid]; !name && known.contains(tid))
     name = known.at(tid);
   if (!name) return;
+  described_.insert(tid);
   out_.add(format::Fork{pid, parent, tid, main_thread(parent)});
   out_.add(format::Comm{pid, tid, *name});
   if (!like_.namespaces) return;

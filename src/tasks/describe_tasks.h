@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "format/process_records.h"
@@ -24,6 +25,8 @@ class TaskDescriber {
   /// Reads a thread's name now, so that `describe` includes the thread even if it has exited.
   void remember_name(Pid pid, Tid tid);
   void describe(const Tasks& tasks);
+  /// If `describe` missed this thread, gives it the name of its process.
+  void describe_exited(Pid pid, Tid tid);
 
  private:
   void describe_process(Pid pid, const std::vector<Tid>& threads);
@@ -34,6 +37,7 @@ class TaskDescriber {
   format::SynthesizedRecords& out_;
   perf_event_attr like_;
   std::map<Pid, std::map<Tid, std::string>> remembered_names_;
+  std::set<Tid> described_;
   /// By device and inode, so that each file is read once.
   std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint64_t>, std::string> build_ids_;
   os::Pacer pacer_;
