@@ -23,7 +23,7 @@ FAVOURED = ("nice", "-n", -20)
 # A sanitizer makes collect's real-time threads so slow that they become a cause themselves.
 measures_shares = pytest.mark.plain_build
 
-pytestmark = pytest.mark.one_thread
+pytestmark = [pytest.mark.one_thread, pytest.mark.usefixtures("idle_cpus")]
 
 
 def why(lab, *words):
@@ -56,6 +56,17 @@ def record(lab, *workload, options=("--off-cpu", DWARF)):
     return lab.run(lab.collect, "record", "-q", *options, *FAVOURED, lab.stress, *workload)[0]
 
 
+def stolen_ns():
+    """The time for which a hypervisor has taken the CPUs, which schedstat leaves out."""
+    ticks = int(Path("/proc/stat").read_text().split()[8])
+    return ticks * 10**9 // os.sysconf("SC_CLK_TCK")
+
+
+def assert_running(thread, schedstat_ns, stolen):
+    margin = max(0.02 * schedstat_ns, 2e6)
+    assert -margin <= thread["running_ns"] - schedstat_ns <= margin + stolen
+
+
 def need_a_disk(lab):
     kind = subprocess.check_output(["stat", "-f", "-c", "%T", lab.dir], text=True).strip()
     if kind in ("tmpfs", "ramfs"):
@@ -78,7 +89,9 @@ def need_a_disk(lab):
     ("sleeper", "sleeper", ("sleeper", "blocked", "stress_sleep"), r"\(sleep.*\n.*for a timer"),
 ])
 def test_the_top_cause(lab, workload, thread, cause, sentence):
+    before = stolen_ns()
     kernels = record(lab, *workload.split(), "--ms", 400, "--schedstat")
+    stolen = stolen_ns() - before
     found = by_name(why(lab))
     top = found[thread]["causes"][0]
     assert (top["comm"], top["state"]) == cause[:2] and cause[2] in top["stack"]
@@ -89,14 +102,13 @@ def test_the_top_cause(lab, workload, thread, cause, sentence):
     assert all(each["waits"][-1]["state"] == "runnable"
                for each in found[thread]["causes"] if each["comm"] == "bystander")
 
-    # Each thread reads its schedstat a little before it exits, and the kernel leaves out the time
-    # for which a hypervisor took its CPU.
+    # Each thread reads its schedstat a little before it exits.
     if workload in ("hog", "lock-preempted"):
         for name, tid, running, runnable in map(str.split, kernels.splitlines()):
             ours = found[name]
             assert ours["tid"] == int(tid)
             if name != "waiter":
-                assert ours["running_ns"] == pytest.approx(int(running), rel=0.02, abs=2e6)
+                assert_running(ours, int(running), stolen)
                 assert ours["runnable_ns"] == pytest.approx(int(runnable), rel=0.02, abs=2e6)
 
 
@@ -256,11 +268,13 @@ def test_a_cgroups_cpu_limit(lab):
 
 
 def test_an_ordinary_user_gets_the_times_and_is_told_what_is_missing(user):
+    before = stolen_ns()
     kernels = user.run(user.collect, "record", "--off-cpu", user.stress, "hog", "--ms", 300,
                        "--schedstat")[0]
+    stolen = stolen_ns() - before
     found = by_name(why(user))
     for name, _, running, runnable in map(str.split, kernels.splitlines()):
-        assert found[name]["running_ns"] == pytest.approx(int(running), rel=0.02, abs=2e6)
+        assert_running(found[name], int(running), stolen)
         assert found[name]["runnable_ns"] + found[name]["blocked_ns"] >= 0.98 * int(runnable)
     assert found["victim"]["runnable_ns"] > 5 * found["victim"]["blocked_ns"]
     assert share(found["victim"], "hog") > 0.1
