@@ -61,5 +61,5 @@ set_tests_properties(unit ${suites} PROPERTIES
   RUN_SERIAL ON
   TIMEOUT 3600
   ENVIRONMENT "${sanitizer_options}")
-# It may be asked to run for any length, and has a limit for each of its trials.
-set_tests_properties(soak PROPERTIES TIMEOUT 0)
+# These may be asked to run for an hour or more, and have a limit for each test or trial.
+set_tests_properties(soak end_to_end PROPERTIES TIMEOUT 0)
