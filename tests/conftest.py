@@ -27,8 +27,8 @@ def pytest_configure():
 def pytest_collection_modifyitems(config, items):
     """COLLECT_TEST_ONE_IN=N keeps about one end-to-end test in N, and always the same ones."""
     one_in = int(os.environ.get("COLLECT_TEST_ONE_IN", 1))
-    left_out = [each for each in items
-                if each.path.parent.name == "end_to_end" and zlib.crc32(each.name.encode()) % one_in]
+    left_out = [each for each in items if each.path.parent.name == "end_to_end"
+                and zlib.crc32(each.name.encode()) % one_in]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [each for each in items if each not in left_out]
 
