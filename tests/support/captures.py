@@ -74,6 +74,22 @@ def without_outside_wakeups(one_cpu, comm):
             yield line
 
 
+def is_interrupt(line):
+    return line.sample.flags & (HARDIRQ | SOFTIRQ) or line.event.startswith("irq:")
+
+
+def from_the_exec(*recordings):
+    """The kernel tells the recorders of a new name in turn, and an interrupt may come between.
+
+    So interrupts are compared from when both recordings, which share a clock, saw execve return.
+    """
+    firsts = [min((line for line in each if line.event == "raw_syscalls:sys_exit"),
+                  key=lambda line: line.sample.time) for each in recordings]
+    start = max(first.sample.time for first in firsts)
+    return [[line for line in each if line.sample.time > start or not is_interrupt(line)]
+            for each in recordings]
+
+
 def printed(all_lines):
     """For each CPU and event, the lines in time order."""
     rows = collections.defaultdict(list)
@@ -93,7 +109,7 @@ def hidden(all_lines):
 
 def assert_same(by_bpf, by_perf, comm):
     """Returns the names of the events that the workload caused."""
-    both = lines(by_bpf, comm), lines(by_perf, comm)
+    both = from_the_exec(lines(by_bpf, comm), lines(by_perf, comm))
     ours, kernels = map(printed, both)
     for key in ours.keys() | kernels.keys():
         assert ours[key] == kernels[key], "\n".join(difflib.unified_diff(
