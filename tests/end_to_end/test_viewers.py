@@ -54,6 +54,8 @@ def test_tracepoint_payloads_are_decoded(lab):
 def test_running_tasks_are_described(lab, target):
     workload = lab.gated("spin", "--ms", 300, "-t", 2 * len(CPUS))
     values = {"-p": [workload.pid], "-a": [], "-C": [CPUS[-1]]}
+    if target == "-C":
+        lab.run("taskset", "--all-tasks", "--cpu-list", "--pid", CPUS[-1], workload.pid)
     recorder = lab.start("-e", "cpu-clock", target, *values[target])
     workload.tell()
     workload.wait()
