@@ -2,15 +2,23 @@
 #
 #   HALF       common, recording, reading or top
 #   USES       the other folders whose headers it may include
-#   LIBRARIES  the outside libraries whose headers it needs
+#   MODULES    the pkg-config modules that it needs, which users of the library must link too
+#   LIBRARIES  the other outside libraries whose headers it needs
 #
 # .ci/layers.py reads these calls, and checks every #include against them.
 function(collect_folder)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" HALF "USES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" HALF "USES;MODULES;LIBRARIES")
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
   string(REPLACE / _ target collect_${folder})
   list(TRANSFORM arg_USES REPLACE / _)
   list(TRANSFORM arg_USES PREPEND collect_)
+
+  foreach(module ${arg_MODULES})
+    pkg_check_modules(${module} REQUIRED QUIET IMPORTED_TARGET GLOBAL ${module})
+    list(APPEND arg_LIBRARIES PkgConfig::${module})
+    target_link_libraries(collect PRIVATE PkgConfig::${module})
+    set_property(GLOBAL APPEND PROPERTY collect_modules ${module})
+  endforeach()
 
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_library(${target} OBJECT ${sources})

@@ -1,6 +1,9 @@
 # The library, its headers, and the files by which CMake and pkg-config find them.
 include(CMakePackageConfigHelpers)
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/collect)
+get_property(collect_modules GLOBAL PROPERTY collect_modules)
+list(REMOVE_DUPLICATES collect_modules)
+list(JOIN collect_modules " " collect_modules)
 
 install(TARGETS collect EXPORT collect-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/collect TYPE INCLUDE)

@@ -2,16 +2,12 @@ add_library(collect STATIC)
 add_library(collect::collect ALIAS collect)
 target_compile_features(collect PUBLIC cxx_std_20)
 target_include_directories(collect PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(collect PRIVATE
-  Threads::Threads fmt::fmt PkgConfig::libtraceevent PkgConfig::liburing PkgConfig::libzstd
-  PkgConfig::libelf PkgConfig::libdw)
+target_link_libraries(collect PRIVATE Threads::Threads fmt::fmt)
 
 # Each folder's own CMakeLists.txt says which half it is in, and which other folders it may use.
-foreach(folder
-    os format event tasks stream perfdata decode
-    capture bpf attach toggle sinks record count
-    symbols analysis/profile analysis/waits export/text export/html
-    api)
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
+foreach(list ${lists})
+  cmake_path(GET list PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
 

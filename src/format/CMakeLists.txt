@@ -1,2 +1,2 @@
 collect_folder(HALF common
-  LIBRARIES PkgConfig::libzstd)
+  MODULES libzstd)

@@ -1,4 +1,4 @@
 collect_folder(HALF common
-  LIBRARIES PkgConfig::libelf)
+  MODULES libelf)
 
 target_compile_definitions(collect_os PRIVATE COLLECT_VERSION="${PROJECT_VERSION}")

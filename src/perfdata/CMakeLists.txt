@@ -1,3 +1,3 @@
 collect_folder(HALF common
   USES os format event tasks stream decode
-  LIBRARIES PkgConfig::liburing PkgConfig::libzstd)
+  MODULES liburing libzstd)

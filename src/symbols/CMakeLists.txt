@@ -1,3 +1,3 @@
 collect_folder(HALF reading
   USES os format tasks perfdata decode
-  LIBRARIES PkgConfig::libelf PkgConfig::libdw)
+  MODULES libelf libdw)

@@ -1,0 +1,7 @@
+#include "commands/subcommands.h"
+
+namespace collect::tool {
+
+int diff(const Words& /*words*/) { throw UsageError("not written yet", "use another command"); }
+
+}  // namespace collect::tool
