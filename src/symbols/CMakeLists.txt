@@ -1,3 +1,3 @@
 collect_folder(HALF reading
   USES os format tasks perfdata decode
-  MODULES libelf libdw)
+  MODULES libelf libdw capstone)

@@ -81,9 +81,14 @@ Dwarf* Binary::dwarf() {
 }
 
 std::vector<std::string_view> Binary::inlined_at(std::uint64_t address) {
-  if (dwarf() == nullptr) return {};
+  const auto scopes = scopes_at(address);
+  return scopes ? scopes->names : std::vector<std::string_view>{};
+}
+
+std::optional<InlineIndex::Scopes> Binary::scopes_at(std::uint64_t address) {
+  if (dwarf() == nullptr) return std::nullopt;
   if (!inlines_) inlines_.emplace(dwarf());
-  return inlines_->inlined_at(address);
+  return inlines_->scopes_at(address);
 }
 
 const UnwindRule* Binary::rule_at(std::uint64_t address) {

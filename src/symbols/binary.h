@@ -38,6 +38,8 @@ class Binary {
   [[nodiscard]] bool follows_call(std::uint64_t file_offset) const;
   /// The functions that are inlined at the address, innermost first.
   std::vector<std::string_view> inlined_at(std::uint64_t address);
+  /// The DWARF entries around the address; nothing if no unit covers it.
+  std::optional<InlineIndex::Scopes> scopes_at(std::uint64_t address);
   /// Null if no table covers the address. The rule lives as long as this binary.
   const UnwindRule* rule_at(std::uint64_t address);
 

@@ -82,6 +82,10 @@ void CodeLocations::name(CodeLocation& location, const Image& image, bool after_
     location.link_address = *address - (in_call ? 1 : 0);
     if (in_call) symbol = symbol_at(location.link_address);
     location.binary = image.binary;
+    if (image.binary != nullptr) {
+      location.code = static_cast<CodeId>(code_.size());
+      code_.push_back({image.binary, location.link_address});
+    }
     location.rule_pending = image.binary != nullptr;
     location.inlines_pending = image.binary != nullptr && symbol;
     if (symbol) location.offset = offset_in(*symbol, *address);

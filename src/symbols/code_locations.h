@@ -23,6 +23,7 @@ struct CodeLocation {
   const UnwindRule* rule = nullptr;
   Binary* binary = nullptr;
   std::uint64_t link_address = 0;
+  CodeId code{};
 };
 
 /// Remembers what each address turned out to be. Lookups give null where nothing is mapped, and
@@ -53,6 +54,7 @@ class CodeLocations {
 
   FunctionId intern(Function function);
   [[nodiscard]] const std::deque<Function>& functions() const { return functions_; }
+  [[nodiscard]] CodeAddress code(CodeId id) const { return code_[static_cast<std::size_t>(id)]; }
 
  private:
   static constexpr unsigned kCacheBits = 15;
@@ -97,6 +99,7 @@ class CodeLocations {
   std::uint64_t kernel_version_ = 0;
   std::uint64_t next_catch_up_ = 0;
   std::deque<Function> functions_;
+  std::vector<CodeAddress> code_{CodeAddress{}};
   std::map<std::pair<std::string_view, std::string_view>, FunctionId> by_name_;
   std::unordered_map<std::string, std::string> demangled_;
 };

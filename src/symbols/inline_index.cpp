@@ -19,19 +19,21 @@ const char* name_of(Dwarf_Die& entry) {
 }
 
 /// Adds the calls around `address` below `scope`, innermost first. Returns whether it found any.
-bool add_calls(Dwarf_Die scope, std::uint64_t address, std::vector<std::string_view>& names,
-               int depth) {
+bool add_calls(Dwarf_Die scope, std::uint64_t address, InlineIndex::Scopes& found, int depth) {
   Dwarf_Die child;
   if (depth > kDeepest || ::dwarf_child(&scope, &child) != 0) return false;
   do {
     const int tag = ::dwarf_tag(&child);
     if (tag == DW_TAG_inlined_subroutine && ::dwarf_haspc(&child, address) > 0) {
-      add_calls(child, address, names, depth + 1);
-      if (const char* name = name_of(child)) names.emplace_back(name);
+      add_calls(child, address, found, depth + 1);
+      if (const char* name = name_of(child)) {
+        found.calls.push_back(child);
+        found.names.emplace_back(name);
+      }
       return true;
     }
     // A block's own ranges can be missing, or leave out the calls in it.
-    if (tag == DW_TAG_lexical_block && add_calls(child, address, names, depth + 1)) return true;
+    if (tag == DW_TAG_lexical_block && add_calls(child, address, found, depth + 1)) return true;
   } while (::dwarf_siblingof(&child, &child) == 0);
   return false;
 }
@@ -80,10 +82,9 @@ const InlineIndex::Range* InlineIndex::find(const Ranges& ranges, std::uint64_t 
   return after != ranges.begin() && address < after[-1].end ? &after[-1] : nullptr;
 }
 
-std::vector<std::string_view> InlineIndex::inlined_at(std::uint64_t address) {
-  std::vector<std::string_view> names;
+std::optional<InlineIndex::Scopes> InlineIndex::scopes_at(std::uint64_t address) {
   const Range* unit = find(units_, address);
-  if (unit == nullptr) return names;
+  if (unit == nullptr) return std::nullopt;
   const auto [known, is_new] = functions_.try_emplace(unit->entry.cu);
   if (is_new) {
     // With -gsplit-dwarf, the unit's entries are in a file of their own.
@@ -94,10 +95,12 @@ std::vector<std::string_view> InlineIndex::inlined_at(std::uint64_t address) {
     add_functions(is_split ? split : unit->entry, known->second, 0);
     sort(known->second);
   }
+  Scopes found{unit->entry};
   if (const Range* function = find(known->second, address)) {
-    add_calls(function->entry, address, names, 0);
+    found.function = function->entry;
+    add_calls(function->entry, address, found, 0);
   }
-  return names;
+  return found;
 }
 
 }  // namespace collect::symbols

@@ -3,6 +3,7 @@
 #include <elfutils/libdw.h>
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -13,10 +14,19 @@ namespace collect::symbols {
 /// a table that clang does not write.
 class InlineIndex {
  public:
+  struct Scopes {
+    /// The unit that has the line table. With -gsplit-dwarf, that is the skeleton.
+    Dwarf_Die unit;
+    std::optional<Dwarf_Die> function{};
+    /// The inlined calls, innermost first.
+    std::vector<Dwarf_Die> calls{};
+    /// For each call, the function's symbol or else its plain name.
+    std::vector<std::string_view> names{};
+  };
+
   explicit InlineIndex(Dwarf* dwarf);
 
-  /// The symbols of the functions inlined there, or else their plain names, innermost first.
-  std::vector<std::string_view> inlined_at(std::uint64_t address);
+  std::optional<Scopes> scopes_at(std::uint64_t address);
 
  private:
   struct Range {

@@ -70,14 +70,19 @@ class Symbolizer::Walk {
 
   static Frame frame_at(std::uint64_t address, const CodeLocation* location) {
     if (location == nullptr) return {address, address};
-    return {address, location->file_offset, location->function, location->offset};
+    return {.address = address,
+            .file_offset = location->file_offset,
+            .function = location->function,
+            .offset = location->offset,
+            .code = location->code};
   }
 
   void add(std::uint64_t address, CodeLocation* location) {
-    const Frame frame = frame_at(address, location);
+    Frame frame = frame_at(address, location);
     if (location != nullptr && files_.options().inlines) {
       for (const FunctionId inner : locations_.inlined_at(*location)) {
-        frames_.push_back({address, frame.file_offset, inner, frame.offset, true});
+        frames_.push_back(
+            {address, frame.file_offset, inner, frame.offset, true, frame.depth++, frame.code});
       }
     }
     frames_.push_back(frame);
@@ -179,6 +184,7 @@ const Function& Symbolizer::function(FunctionId id) const {
 }
 
 std::size_t Symbolizer::function_count() const { return walk_->locations().functions().size(); }
+CodeAddress Symbolizer::code(CodeId id) const { return walk_->locations().code(id); }
 std::vector<std::string> Symbolizer::warnings() const { return files().warnings(); }
 const SymbolFiles& Symbolizer::files() const { return walk_->files(); }
 

@@ -10,6 +10,7 @@
 
 namespace collect::symbols {
 
+class Binary;
 class SymbolFiles;
 
 /// Small and dense: they count up from 0 as functions are first met.
@@ -25,6 +26,17 @@ struct Function {
   bool in_kernel = false;
 };
 
+/// Stands for a `CodeAddress`. Small and dense: they count up from 1 as addresses are first met.
+/// It is 0 where no binary is known, as in the kernel and in generated code.
+enum class CodeId : std::uint32_t {};
+
+/// An instruction of a binary, whichever process maps it and wherever.
+struct CodeAddress {
+  Binary* binary = nullptr;
+  /// For a caller's frame, this is within the call instruction.
+  std::uint64_t link_address = 0;
+};
+
 struct Frame {
   /// The virtual address in the sampled task.
   std::uint64_t address = 0;
@@ -35,6 +47,9 @@ struct Frame {
   std::uint32_t offset = 0;
   /// The function was inlined into the next frame that is not, and has that frame's addresses.
   bool inlined = false;
+  /// How many of the frames before this one are inlined calls at the same address.
+  std::uint16_t depth = 0;
+  CodeId code{};
 };
 
 /// Names the code that samples were taken in. An address that it has met costs one table lookup. It
@@ -65,6 +80,7 @@ class Symbolizer {
   /// The reference stays valid.
   [[nodiscard]] const Function& function(FunctionId id) const;
   [[nodiscard]] std::size_t function_count() const;
+  [[nodiscard]] CodeAddress code(CodeId id) const;
 
   /// Why names are missing, as printable lines. They only grow in number.
   [[nodiscard]] std::vector<std::string> warnings() const;
