@@ -21,12 +21,7 @@ struct StackPath {
   [[nodiscard]] std::uint32_t step(std::size_t depth) const {
     return depth == 0 ? comm : calls[depth - 1];
   }
-  /// The innermost call that is not inlined, whose own code the sample counts as.
-  [[nodiscard]] std::uint32_t sampled() const {
-    std::size_t at = calls.size() - 1;
-    while (at > 0 && Call{calls[at]}.inlined()) --at;
-    return calls[at];
-  }
+  [[nodiscard]] std::uint32_t sampled() const { return sampled_call(calls).word; }
 };
 
 /// Paths that agree in their first `depth` steps. The last of those steps may become a node.

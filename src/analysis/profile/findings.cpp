@@ -6,6 +6,11 @@
 
 namespace collect::analysis {
 
+bool counts_nanoseconds(const perf_event_attr& attr) {
+  return attr.type == PERF_TYPE_SOFTWARE &&
+         (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 std::vector<std::size_t> Findings::events() const {
   std::vector<std::size_t> chosen;
   for (std::size_t i = 0; i < metadata.events.size(); ++i) {
@@ -29,6 +34,12 @@ decode::Totals Findings::recorded() const {
   decode::Totals sum;
   for (const std::size_t event : events()) sum += totals.of(event);
   return sum;
+}
+
+bool Findings::is_in_nanoseconds(std::size_t event) const {
+  const format::EventDescription& description = metadata.events[event];
+  return is_wall_time || decode::is_off_cpu_time(description) ||
+         counts_nanoseconds(description.attr);
 }
 
 bool Findings::has_stacks() const {

@@ -8,6 +8,9 @@
 
 namespace collect::analysis {
 
+/// Whether the event is a clock, whose period is in nanoseconds.
+bool counts_nanoseconds(const perf_event_attr& attr);
+
 /// All that a report knows of a recording once it has been read. The table and the page are both
 /// made from this, so that they agree.
 struct Findings {
@@ -16,6 +19,8 @@ struct Findings {
   /// Of `events()`: how many samples passed the filters, and whether any event records stacks.
   [[nodiscard]] std::uint64_t samples() const;
   [[nodiscard]] bool has_stacks() const;
+  /// Whether the event's weights are time.
+  [[nodiscard]] bool is_in_nanoseconds(std::size_t event) const;
   /// The sum of `totals` over `events()`. No filter of samples applies to it.
   [[nodiscard]] decode::Totals recorded() const;
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <tuple>
 
+#include "analysis/profile/row_numbers.h"
 #include "os/text.h"
 
 namespace collect::analysis {
@@ -16,40 +17,32 @@ struct KeyNames {
   std::string_view heading;
 };
 /// In the order of `SortKey`.
-constexpr std::array<KeyNames, 7> kKeyNames = {{{"comm", "Command"},
+constexpr std::array<KeyNames, 9> kKeyNames = {{{"comm", "Command"},
                                                 {"pid", "PID"},
                                                 {"tid", "TID"},
                                                 {"cpu", "CPU"},
                                                 {"dso", "File"},
                                                 {"sym", "Function"},
-                                                {"state", "State"}}};
+                                                {"state", "State"},
+                                                {"srcline", "Line"},
+                                                {"srcfile", "Source"}}};
 
 constexpr std::uint32_t kNoState = UINT32_MAX;
 
-bool is_about_code(SortKey key) { return key == SortKey::dso || key == SortKey::sym; }
-
-/// Gives the same group number to the origins, or the calls, whose labels in the table are equal.
-/// Labels are costly to make, so each origin or call is labelled only once.
-class LabelGroups {
- public:
-  explicit LabelGroups(std::size_t ids) : group_of_(ids, UINT32_MAX) {}
-
-  std::uint32_t of(std::uint32_t id, auto&& labels) {
-    std::uint32_t& group = group_of_[id];
-    if (group == UINT32_MAX) group = groups_.try_emplace(labels(), groups_.size()).first->second;
-    return group;
-  }
-
- private:
-  std::vector<std::uint32_t> group_of_;
-  std::unordered_map<std::string, std::uint32_t> groups_;
-};
-
 }  // namespace
+
+bool is_about_code(SortKey key) {
+  return key == SortKey::dso || key == SortKey::sym || needs_lines({key});
+}
+
+bool needs_lines(const SortKeys& keys) {
+  return std::ranges::any_of(
+      keys, [](SortKey key) { return key == SortKey::srcline || key == SortKey::srcfile; });
+}
 
 SortKeys parse_sort_keys(std::string_view text) {
   SortKeys keys;
-  const std::string fix = "the keys are comm, pid, tid, cpu, dso and sym";
+  const std::string fix = "the keys are comm, pid, tid, cpu, dso, sym, srcline and srcfile";
   for (const std::string_view word : os::split_list(text)) {
     std::string name = os::lower_case(word);
     if (name == "symbol") name = "sym";
@@ -62,25 +55,42 @@ SortKeys parse_sort_keys(std::string_view text) {
   return keys;
 }
 
+std::string_view name_of(SortKey key) { return kKeyNames.at(static_cast<std::size_t>(key)).name; }
+
 std::string_view heading_of(SortKey key) {
   return kKeyNames.at(static_cast<std::size_t>(key)).heading;
 }
 
-Profile::Profile(symbols::Symbolizer& symbolizer, SortKeys keys, bool stacks)
+Profile::Profile(symbols::Symbolizer& symbolizer, SortKeys keys, bool stacks, bool full_paths)
     : symbolizer_(symbolizer), keys_(std::move(keys)), with_stacks_(stacks) {
   for (const SortKey key : keys_) kept_ |= 1U << static_cast<int>(key);
+  if (needs_lines(keys_)) sites_.emplace(symbolizer, full_paths);
+}
+
+void Profile::set_calls(std::span<const symbols::Frame> frames) {
+  calls_.resize(frames.size());
+  if (!sites_) {
+    std::ranges::transform(frames, calls_.rbegin(), [](auto& each) { return Call::of(each).word; });
+    return;
+  }
+  auto call = calls_.rbegin();
+  // As in perf, a sample is the real function's own, and has the line of the innermost inlined one.
+  symbols::Frame sampled = *std::ranges::find(frames, false, &symbols::Frame::inlined);
+  sampled.depth = 0;
+  *call++ = sites_->intern(sampled) << 1U;
+  for (const symbols::Frame& frame : frames.subspan(1)) {
+    *call++ = sites_->intern(frame) << 1U | (frame.inlined ? 1U : 0U);
+  }
 }
 
 std::uint32_t Profile::add(const decode::SampleView& view, Cpu cpu) {
-  calls_.clear();
-  if (!keeps(SortKey::dso) && !keeps(SortKey::sym)) {
-    calls_.push_back(Call::of({.function = symbols::Symbolizer::kUnknown}).word);
+  if (!keeps(SortKey::dso) && !keeps(SortKey::sym) && !sites_) {
+    calls_.assign(1, Call::of({.function = symbols::Symbolizer::kUnknown}).word);
   } else if (with_stacks_) {
-    const std::span<const symbols::Frame> frames = symbolizer_.stack(view);
-    calls_.resize(frames.size());
-    std::ranges::transform(frames, calls_.rbegin(), [](auto& each) { return Call::of(each).word; });
+    set_calls(symbolizer_.stack(view));
   } else {
-    calls_.push_back(Call::of(symbolizer_.leaf(view)).word);
+    const symbols::Frame leaf = symbolizer_.leaf(view);
+    set_calls({&leaf, 1});
   }
 
   const format::Stamp& stamp = view.sample.stamp;
@@ -141,6 +151,13 @@ std::string Profile::label(SortKey key, const Origin& origin, Call call) const {
     case SortKey::cpu: return known(number(origin.cpu));
     case SortKey::dso: return called.dso.substr(called.dso.rfind('/') + 1);
     case SortKey::state: return std::string(origin.state);
+    case SortKey::srcline:
+    case SortKey::srcfile: {
+      std::string text = sites_->label(call.site(), key == SortKey::srcline);
+      if (!text.empty()) return text;
+      return (key == SortKey::srcline ? called.name : label(SortKey::dso, origin, call)) +
+             " (no line)";
+    }
     case SortKey::sym: break;
   }
   return call.inlined() ? called.name + " (inlined)" : called.name;
@@ -148,38 +165,24 @@ std::string Profile::label(SortKey key, const Origin& origin, Call call) const {
 
 std::vector<Profile::Row> Profile::rows(std::size_t event, Order order,
                                         const SortKeys& keys) const {
-  LabelGroups by_origin(origin_count());
-  LabelGroups by_code(call_limit());
-  SequenceTable row_ids;
+  RowNumbers numbers(*this, keys);
   std::vector<Row> rows;
   // For each row, the last entry that added to its total: recursion must not add an entry twice.
   std::vector<const Entry*> last_counted;
   for (const Entry& entry : sums_.entries) {
     const Origin from = origin(entry.origin);
     if (from.event != event) continue;
-    const auto joined = [&](bool about_code, Call call) {
-      std::string text;
-      for (const SortKey key : keys) {
-        if (is_about_code(key) == about_code) (text += label(key, from, call)) += '\0';
-      }
-      return text;
-    };
-    const std::uint32_t group = by_origin.of(entry.origin, [&] { return joined(false, {}); });
-    // The row of the innermost call that is not inlined, which gets the entry as its self.
-    std::optional<std::uint32_t> host;
     for (const std::uint32_t word : stack(entry.stack)) {
       const Call call{word};
-      const std::uint32_t row =
-          row_ids.intern(std::array{group, by_code.of(word, [&] { return joined(true, call); })});
+      const std::uint32_t row = numbers.of(entry.origin, call);
       if (row == rows.size()) {
-        rows.emplace_back();
+        rows.push_back({{}, {}, {}, entry.origin, call});
         last_counted.push_back(nullptr);
         for (const SortKey key : keys) rows[row].labels.push_back(label(key, from, call));
       }
       if (std::exchange(last_counted[row], &entry) != &entry) rows[row].total += entry.tally;
-      if (!call.inlined() || !host) host = row;
     }
-    if (host) rows[*host].self += entry.tally;
+    rows[numbers.of(entry.origin, sampled_call(stack(entry.stack)))].self += entry.tally;
   }
 
   const auto heat = [order](const Row& row) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
+#include "analysis/profile/call_sites.h"
 #include "analysis/profile/sequence_table.h"
 #include "analysis/profile/tally.h"
 #include "symbols/symbolizer.h"
@@ -9,24 +11,40 @@
 namespace collect::analysis {
 
 /// Only wall time has a `state`.
-enum class SortKey { comm, pid, tid, cpu, dso, sym, state };
+enum class SortKey { comm, pid, tid, cpu, dso, sym, state, srcline, srcfile };
 using SortKeys = std::vector<SortKey>;
+
+/// Whether the key's label comes from a frame, and not from a sample's origin.
+bool is_about_code(SortKey key);
+/// Whether any of the keys needs source lines.
+bool needs_lines(const SortKeys& keys);
 
 /// Parses a list such as "comm,sym". Throws UsageError.
 SortKeys parse_sort_keys(std::string_view text);
+/// As it is typed, such as "sym".
+std::string_view name_of(SortKey key);
 /// The title of the key's column, such as "Function".
 std::string_view heading_of(SortKey key);
 
 /// One frame of a stored stack, packed into 32 bits: its function's id, and whether it is inlined.
+/// In a profile that has `CallSites`, the site's number stands in place of the function's id.
 struct Call {
   static Call of(const symbols::Frame& frame) {
     return {static_cast<std::uint32_t>(frame.function) << 1U | (frame.inlined ? 1U : 0U)};
   }
   [[nodiscard]] symbols::FunctionId function() const { return symbols::FunctionId{word >> 1U}; }
+  [[nodiscard]] std::uint32_t site() const { return word >> 1U; }
   [[nodiscard]] bool inlined() const { return (word & 1U) != 0; }
 
   std::uint32_t word;
 };
+
+/// The innermost call of a stack that is not inlined, whose own code a sample counts as.
+inline Call sampled_call(SequenceTable::Sequence stack) {
+  std::size_t at = stack.size() - 1;
+  while (at > 0 && Call{stack[at]}.inlined()) --at;
+  return {stack[at]};
+}
 
 /// Adds samples up by their origin (event, thread, CPU) and their stack. Tables, folded stacks and
 /// the page are all made from these sums. Each distinct origin and stack is stored once, so memory
@@ -58,11 +76,15 @@ class Profile {
     /// The row's own code and all that it calls. A sample counts once, however often the row is in
     /// its stack.
     Tally total;
+    /// One of the origins and one of the calls that have these labels.
+    std::uint32_t origin = 0;
+    Call call{};
   };
   enum class Order { self, total };
 
   /// Without `stacks` only the sampled function is looked up, and `total` equals `self`.
-  Profile(symbols::Symbolizer& symbolizer, SortKeys keys, bool stacks);
+  /// `full_paths` is for the labels of source files.
+  Profile(symbols::Symbolizer& symbolizer, SortKeys keys, bool stacks, bool full_paths = false);
 
   /// Returns the index of the sample's entry. `cpu` is what `decode::cpu_of` gives.
   std::uint32_t add(const decode::SampleView& view, Cpu cpu);
@@ -84,10 +106,16 @@ class Profile {
   /// The words of the stack's `Call`s, outermost first.
   [[nodiscard]] SequenceTable::Sequence stack(std::uint32_t id) const { return sums_.stacks[id]; }
   [[nodiscard]] const symbols::Function& function(Call call) const {
-    return symbolizer_.function(call.function());
+    return symbolizer_.function(sites_ ? sites_->frame(call.site()).function : call.function());
   }
+  /// Null unless a key needs source lines.
+  [[nodiscard]] const CallSites* sites() const { return sites_ ? &*sites_ : nullptr; }
+  /// The text of one column.
+  [[nodiscard]] std::string label(SortKey key, const Origin& origin, Call call) const;
   /// Every `Call::word` is below this.
-  [[nodiscard]] std::size_t call_limit() const { return 2 * symbolizer_.function_count(); }
+  [[nodiscard]] std::size_t call_limit() const {
+    return 2 * (sites_ ? sites_->size() : symbolizer_.function_count());
+  }
 
  private:
   struct Sums {
@@ -106,13 +134,15 @@ class Profile {
   [[nodiscard]] bool keeps(SortKey key) const { return (kept_ >> static_cast<int>(key) & 1U) != 0; }
   std::uint32_t comm_id(std::string_view name, Tid tid);
   std::uint32_t text_id(std::string_view text);
-  [[nodiscard]] std::string label(SortKey key, const Origin& origin, Call call) const;
+  /// Fills `calls_` from frames that are innermost first.
+  void set_calls(std::span<const symbols::Frame> frames);
 
   symbols::Symbolizer& symbolizer_;
   SortKeys keys_;
   /// `keys_` as a bit for each `SortKey`.
   unsigned kept_ = 0;
   bool with_stacks_;
+  std::optional<CallSites> sites_;
   Sums sums_;
   /// The current sample's stack. It is a member so that a sample allocates nothing.
   std::vector<std::uint32_t> calls_;

@@ -33,7 +33,7 @@ bool is_recording_of_waits(const format::Metadata& metadata) {
 Profiler::Profiler(Options options)
     : options_(std::move(options)),
       symbolizer_(options_.symbols),
-      profile_(symbolizer_, options_.keys, options_.stacks),
+      profile_(symbolizer_, options_.keys, options_.stacks, options_.full_paths),
       needs_cpu_(std::ranges::count(options_.keys, SortKey::cpu) != 0) {}
 
 void Profiler::begin(const format::Metadata& metadata) {
@@ -93,6 +93,9 @@ void Profiler::on_sample(const decode::SampleView& view) {
                      "record with `Sampling::with_cpu`");
   }
   const std::uint32_t entry = profile_.add(view, cpu);
+  if (entry == squares_.size()) squares_.push_back(0);
+  const auto period = static_cast<double>(view.sample.period);
+  squares_[entry] += period * period;
   if (!options_.history) return;
 
   if (history_.start == 0) history_.start = stamp.time;

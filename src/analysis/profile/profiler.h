@@ -39,6 +39,8 @@ class Profiler final : public decode::RecordVisitor {
     /// The events to look at, each a name or a comma-separated list; all if it is empty,
     /// except for those that only `WaitReader` can make sense of.
     std::vector<std::string> events;
+    /// Labels have the folders of source files.
+    bool full_paths = false;
   };
 
   explicit Profiler(Options options);
@@ -53,6 +55,8 @@ class Profiler final : public decode::RecordVisitor {
   [[nodiscard]] const symbols::Symbolizer& symbolizer() const { return symbolizer_; }
   [[nodiscard]] const Profile& profile() const { return profile_; }
   [[nodiscard]] const History& history() const { return history_; }
+  /// For each of the profile's entries, the sum of the squares of its samples' periods.
+  [[nodiscard]] const std::vector<double>& squares() const { return squares_; }
 
  private:
   void choose_events();
@@ -63,6 +67,7 @@ class Profiler final : public decode::RecordVisitor {
   symbols::Symbolizer symbolizer_;
   Profile profile_;
   History history_;
+  std::vector<double> squares_;
   bool needs_cpu_;
   const format::Metadata* metadata_ = nullptr;
   std::vector<bool> wanted_;

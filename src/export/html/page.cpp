@@ -5,6 +5,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "export/html/page_data.h"
 #include "export/html/page_figures.h"
 #include "export/html/page_timeline.h"
 #include "os/text.h"
@@ -19,7 +20,6 @@ using PageJson = nlohmann::json;
 constexpr char kPageSource[] =
 #include "page.inc"
     ;
-constexpr std::string_view kDataTag = R"(<script id="data" type="application/json">)";
 
 /// The CSS class that gives the function's boxes their colour.
 std::string_view kind_of(const symbols::Function& function) {
@@ -188,7 +188,7 @@ std::string make_page(const analysis::Findings& findings, PageText text) {
         {{"name", os::printable(findings.metadata.events[event].name)},
          {"samples", profile.total(event).samples},
          {"period", period},
-         {"is_clock", counts_nanoseconds(findings.metadata.events[event].attr)},
+         {"is_clock", analysis::counts_nanoseconds(findings.metadata.events[event].attr)},
          {"cpus", describe_lanes(timeline_lanes(findings, figures, event, span))},
          {"stacks", encode(figures.stacks, event, period == 0)},
          {"rates", encode(figures.rates, event, period == 0)}});
@@ -209,19 +209,7 @@ std::string make_page(const analysis::Findings& findings, PageText text) {
   for (const auto& [label, value] : text.facts)
     data["facts"].push_back(PageJson::array({label, value}));
 
-  const std::string_view source(kPageSource, sizeof kPageSource - 1);
-  const std::size_t cut = source.find(kDataTag) + kDataTag.size();
-  std::string page(source.substr(0, cut));
-  // A name such as "</script>" must not end the element. JSON has '<' only inside strings, where it
-  // can be escaped.
-  for (const char letter : data.dump(-1, ' ', true, PageJson::error_handler_t::replace)) {
-    if (letter == '<') {
-      page += "\\u003c";
-    } else {
-      page += letter;
-    }
-  }
-  return page.append(source.substr(cut));
+  return page_with_data({kPageSource, sizeof kPageSource - 1}, data);
 }
 
 }  // namespace collect::html

@@ -27,7 +27,4 @@ std::uint64_t timeline_span(const analysis::Findings& findings);
 std::vector<Lane> timeline_lanes(const analysis::Findings& findings, const PageFigures& figures,
                                  std::size_t event, std::uint64_t span);
 
-/// Whether the event is a clock, whose period is in nanoseconds.
-bool counts_nanoseconds(const perf_event_attr& attr);
-
 }  // namespace collect::html

@@ -12,7 +12,7 @@ namespace {
 
 /// In the order of their bits.
 constexpr std::array kFieldNames = {"comm",  "pid",  "tid", "cpu", "time",   "period", "event",
-                                    "trace", "addr", "ip",  "sym", "symoff", "dso"};
+                                    "trace", "addr", "ip",  "sym", "symoff", "dso",    "srcline"};
 /// By PERF_TYPE_*.
 constexpr std::array kKindNames = {"hw", "sw", "trace", "cache", "raw", "break"};
 
@@ -72,7 +72,7 @@ unsigned Style::fields_for(const format::EventDescription& event) const {
       {kCpu, PERF_SAMPLE_CPU},
       {kTime, PERF_SAMPLE_TIME},
       {kAddr, PERF_SAMPLE_ADDR},
-      {kIp, PERF_SAMPLE_IP},
+      {kIp | kSrcline, PERF_SAMPLE_IP},
   }};
   unsigned lacking = 0;
   for (const auto& [fields, needed] : kNeeds) lacking |= attr.sample_type & needed ? 0 : fields;
@@ -83,7 +83,9 @@ unsigned Style::fields_for(const format::EventDescription& event) const {
                      "leave that field out, or record with `Sampling::with_cpu` for cpu and "
                      "`Sampling::with_data_address` for addr");
   }
-  const unsigned wanted = ((choice.replaces ? 0 : usual) | choice.added) & ~choice.removed;
+  unsigned wanted = ((choice.replaces ? 0 : usual) | choice.added) & ~choice.removed;
+  // A line is printed under the address that it belongs to.
+  if (wanted & kSrcline) wanted |= kIp;
   return wanted & ~lacking & (tracepoint ? ~0U : ~kTrace);
 }
 

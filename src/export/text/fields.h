@@ -23,6 +23,7 @@ enum Field : unsigned {
   kSym = 1U << 10,
   kSymoff = 1U << 11,
   kDso = 1U << 12,
+  kSrcline = 1U << 13,
 };
 
 /// How samples are to be printed.
@@ -37,6 +38,7 @@ class Style {
   bool nanoseconds = false;
   bool hide_call_graph = false;
   bool json = false;
+  bool full_source_paths = false;
   /// Loss is printed among the samples.
   bool show_loss = false;
   symbols::SymbolOptions symbols;

@@ -14,9 +14,7 @@ namespace {
 class FoldedNames {
  public:
   std::uint32_t id_of(std::string_view name) {
-    std::string text = os::printable(name);
-    std::ranges::replace(text, ';', ':');
-    const auto [found, is_new] = ids_.try_emplace(std::move(text), texts_.size());
+    const auto [found, is_new] = ids_.try_emplace(folded_name(name), texts_.size());
     if (is_new) texts_.emplace_back(found->first);
     return found->second;
   }
@@ -28,6 +26,12 @@ class FoldedNames {
 };
 
 }  // namespace
+
+std::string folded_name(std::string_view name) {
+  std::string text = os::printable(name);
+  std::ranges::replace(text, ';', ':');
+  return text;
+}
 
 void print_folded(TextOut& out, const analysis::Findings& findings) {
   const analysis::Profile& profile = findings.profile;

@@ -118,7 +118,7 @@ void Printer::print_text(const decode::SampleView& view, unsigned fields, bool c
     }
   } else if (fields & kIp) {
     (out_ << ' ').hex(sample.ip, 16);
-    if (fields & (kSym | kDso)) print_place(symbolizer_.leaf(view), fields);
+    if (fields & (kSym | kDso | kSrcline)) print_place(symbolizer_.leaf(view), fields);
   }
 }
 
@@ -141,11 +141,14 @@ void Printer::print_place(const symbols::Frame& frame, unsigned fields) {
   } else if (fields & kSym) {
     out_ << " [unknown]";
   }
-  if (frame.inlined) {
-    out_ << " (inlined)";
-  } else if (fields & kDso) {
-    (out_ << " (").outside(function.dso) << ')';
+  if ((fields & kDso) && !frame.inlined) (out_ << " (").outside(function.dso) << ')';
+  if (fields & kSrcline) {
+    const auto [file, line] = lines_.line_of(frame);
+    const std::string_view path = file.empty() ? function.dso : file;
+    (out_ << "\n  ").outside(style_.full_source_paths ? path : path.substr(path.rfind('/') + 1));
+    file.empty() ? (out_ << '[').hex(frame.file_offset) << ']' : (out_ << ':').number(line);
   }
+  if (frame.inlined) out_ << " (inlined)";
 }
 
 }  // namespace collect::text

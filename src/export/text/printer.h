@@ -7,6 +7,7 @@
 #include "export/text/fields.h"
 #include "export/text/payload_printer.h"
 #include "export/text/text_out.h"
+#include "symbols/source_lines.h"
 #include "symbols/symbolizer.h"
 
 namespace collect::text {
@@ -24,6 +25,7 @@ class Printer : public decode::RecordVisitor {
   void pause() override { out_.flush(); }
 
   [[nodiscard]] const symbols::Symbolizer& symbolizer() const { return symbolizer_; }
+  [[nodiscard]] const symbols::SourceLines& lines() const { return lines_; }
 
  protected:
   /// The columns from the name to the time, as far as `fields` has them.
@@ -63,6 +65,7 @@ class Printer : public decode::RecordVisitor {
   TextOut out_;
   Style style_;
   symbols::Symbolizer symbolizer_;
+  symbols::SourceLines lines_{symbolizer_};
   const format::Metadata* metadata_ = nullptr;
   std::vector<unsigned> fields_;
   /// By event: its column.

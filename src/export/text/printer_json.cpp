@@ -38,6 +38,10 @@ void Printer::print_json(const decode::SampleView& view, unsigned fields, bool c
   const format::EventDescription& event = metadata_->events[view.event];
   const auto add_place = [&](Json& object, const symbols::Frame& frame) {
     add_frame(object, frame, symbolizer_.function(frame.function), fields);
+    if (!(fields & kSrcline)) return;
+    const auto [file, line] = lines_.line_of(frame);
+    object["srcfile"] = file.empty() ? Json() : Json(file);
+    object["srcline"] = file.empty() ? Json() : Json(line);
   };
   Json row = Json::object();
   if (fields & kEvent) row["event"] = event.name;

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <span>
 
+#include "analysis/profile/function_pattern.h"
 #include "decode/off_cpu_time.h"
+#include "export/text/call_graph_text.h"
 #include "export/text/report_notes.h"
 #include "os/text.h"
 #include "symbols/brief_name.h"
@@ -16,10 +18,9 @@ namespace {
 using analysis::Findings;
 using analysis::Profile;
 
+/// `after_row` is given the index of each row that has been printed.
 void print_rows(TextOut& out, std::span<const Profile::Row> rows, const TableStyle& style,
-                std::uint64_t whole, bool is_time) {
-  // One long name must not push every row's next column off the screen.
-  constexpr std::size_t kWidestColumn = 48;
+                std::uint64_t whole, bool is_time, const auto& after_row) {
   std::vector<std::string> headings;
   std::vector<std::size_t> widths;
   for (std::size_t i = 0; i < style.keys.size(); ++i) {
@@ -44,6 +45,7 @@ void print_rows(TextOut& out, std::span<const Profile::Row> rows, const TableSty
     line(share(row.self), share(row.total),
          is_time ? format_duration(row.self.period) : os::format_count(row.self.samples),
          row.labels);
+    after_row(static_cast<std::size_t>(&row - rows.data()));
   }
 }
 
@@ -63,14 +65,15 @@ void print_table(TextOut& out, const Findings& findings, std::size_t event, Tabl
   }
   if (total.samples == 0) return;
 
-  std::vector<Profile::Row> rows = profile.rows(event, style.order);
-  const std::size_t all = rows.size();
-  std::erase_if(rows, [&](const Profile::Row& row) {
-    const analysis::Tally& tally = style.order == Profile::Order::self ? row.self : row.total;
-    return analysis::percent(tally.period, total.period) < style.least_percent;
-  });
-  const bool cut = style.most_rows != 0 && rows.size() > style.most_rows;
-  if (cut) rows.resize(style.most_rows);
+  auto [rows, all, cut] = table_rows(profile, event, style);
+  std::vector<analysis::RowGraph> graphs;
+  if (style.graph) {
+    const bool has_functions = std::ranges::any_of(style.keys, [](analysis::SortKey key) {
+      return key == analysis::SortKey::sym || key == analysis::SortKey::srcline;
+    });
+    graphs = analysis::call_graphs(profile, event, style.keys, rows, *style.graph,
+                                   style.totals && has_functions);
+  }
   const auto names = std::ranges::find(style.keys, analysis::SortKey::sym);
   if (style.brief_names && names != style.keys.end()) {
     const auto column = static_cast<std::size_t>(names - style.keys.begin());
@@ -78,11 +81,36 @@ void print_table(TextOut& out, const Findings& findings, std::size_t event, Tabl
   }
   style.totals &= (described.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
   out.end_row();
-  print_rows(out, rows, style, total.period, is_time);
+  print_rows(out, rows, style, total.period, is_time, [&](std::size_t row) {
+    if (style.graph) print_call_graph(out, profile, graphs[row], total.period, style.brief_names);
+  });
   if (cut) (out << "Of " << count_of(all, "row") << "; " << style.how_to_see_all_rows).end_row();
 }
 
 }  // namespace
+
+TableRows table_rows(const Profile& profile, std::size_t event, const TableStyle& style) {
+  std::vector<Profile::Row> rows = profile.rows(event, style.order, style.keys);
+  if (!style.functions.empty()) {
+    std::set<std::string_view> names;
+    for (const Profile::Row& row : rows) names.insert(profile.function(row.call).name);
+    std::set<std::string_view> wanted;
+    for (const std::string& typed : style.functions) {
+      wanted.merge(analysis::functions_named(typed, names));
+    }
+    std::erase_if(rows, [&](const Profile::Row& row) {
+      return !wanted.contains(profile.function(row.call).name);
+    });
+  }
+  const std::size_t all = rows.size();
+  std::erase_if(rows, [&](const Profile::Row& row) {
+    const analysis::Tally& tally = style.order == Profile::Order::self ? row.self : row.total;
+    return analysis::percent(tally.period, profile.total(event).period) < style.least_percent;
+  });
+  const bool cut = style.most_rows != 0 && rows.size() > style.most_rows;
+  if (cut) rows.resize(style.most_rows);
+  return {std::move(rows), all, cut};
+}
 
 void print_tables(TextOut& out, const Findings& findings, const TableStyle& style) {
   bool first = true;

@@ -18,6 +18,8 @@ int script(const Words& words) {
   input.add_flags(flags);
   add_style_flags(flags, style, true);
   flags.flag("--show-lost-events", "Print a row for each count of lost samples", style.show_loss);
+  flags.flag("--full-source-path", "The field srcline has the file's folder",
+             style.full_source_paths);
   filters.add_to(flags);
   add_symbol_flags(flags, style.symbols);
   if (!input.parse(flags, words)) return 0;
@@ -35,6 +37,9 @@ int script(const Words& words) {
   Console console;
   for (const std::string& warning : recording.warnings()) console.note("warning: " + warning);
   for (const std::string& warning : printer.symbolizer().warnings()) {
+    console.note("warning: " + warning);
+  }
+  if (const std::string warning = printer.lines().warning(); !warning.empty()) {
     console.note("warning: " + warning);
   }
   const auto warn = [&](std::uint64_t count, std::string_view what) {

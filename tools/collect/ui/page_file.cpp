@@ -38,11 +38,13 @@ bool would_destroy_recording(const std::string& path, const std::string& input) 
 
 }  // namespace
 
-PageFile::PageFile(const std::string& path, const std::string& input) {
+PageFile::PageFile(const std::string& path, const std::vector<std::string>& inputs) {
   if (path.empty()) throw UsageError("--html needs a file's name", kOtherPageName);
   if (path == "-") return;
-  if (would_destroy_recording(path, input))
+  for (const std::string& input : inputs) {
+    if (!would_destroy_recording(path, input)) continue;
     throw UsageError("writing " + os::quote(path) + " would destroy a recording", kOtherPageName);
+  }
   file_.emplace(path, perfdata::Destination::Document{.fix = kOtherPagePlace});
 }
 

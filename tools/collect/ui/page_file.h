@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "perfdata/destination.h"
 
@@ -12,9 +13,9 @@ namespace collect::tool {
 /// replaces a file all at once or not at all. This class refuses to replace a recording.
 class PageFile {
  public:
-  /// `input` is the recording that will be read. Throws now, before the work of reading it, for
-  /// every failure that can be foreseen.
-  PageFile(const std::string& path, const std::string& input);
+  /// `inputs` are the recordings that will be read. Throws now, before the work of reading them,
+  /// for every failure that can be foreseen.
+  PageFile(const std::string& path, const std::vector<std::string>& inputs);
 
   void write(std::string_view page);
 

@@ -7,6 +7,17 @@ const MOST_BOXES = 4000;
 const MATCH_WIDTH = 3;
 const READABLE_WIDTH = 90;
 
+/** Each node's children, sorted by name so that a box keeps its place whatever is chosen. */
+function childrenByName(tree) {
+  const children = tree.parents.map(() => []);
+  for (let node = 1; node < children.length; ++node) children[tree.parents[node]].push(node);
+  const compare = (a, b) => (a > b) - (a < b);
+  for (const nodes of children) {
+    nodes.sort((a, b) => compare(tree.frame(a).name, tree.frame(b).name));
+  }
+  return children;
+}
+
 /** The call tree as boxes, callers above callees, each as wide as its share of the events. */
 class FlameGraph {
   /** `onZoom` is given the node that is to fill the width. */

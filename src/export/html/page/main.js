@@ -78,12 +78,7 @@ class Page {
     byId('previous').onclick = () => this.stepToMatch(-1);
     byId('next').onclick = () => this.stepToMatch(1);
     byId('reset').onclick = () => this.chooseZoom(EVERYTHING);
-    document.onkeydown = (key) => {
-      if (key.key !== '/' || key.target === byId('search')) return;
-      key.preventDefault();
-      byId('search').focus();
-      byId('search').select();
-    };
+    focusSearchOnSlash();
     const repaint = () => this.draw((what) => what === 'looks');
     window.onresize = repaint;
     matchMedia('(prefers-color-scheme: dark)').onchange = repaint;

@@ -33,13 +33,7 @@ class CallTree {
     this.frameIds = data.node_frames;
     this.size = this.parents.length;
     this.isWallTime = data.is_wall_time;
-    this.children = this.parents.map(() => []);
-    for (let node = 1; node < this.size; ++node) this.children[this.parents[node]].push(node);
-    // By name, so that a box keeps its place whatever is chosen.
-    const compare = (a, b) => (a > b) - (a < b);
-    for (const nodes of this.children) {
-      nodes.sort((a, b) => compare(this.frame(a).name, this.frame(b).name));
-    }
+    this.children = childrenByName(this);
 
     this.cutNodes = data.cut_nodes;
     this.cutHidden = data.cut_hidden;

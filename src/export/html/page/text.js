@@ -71,3 +71,12 @@ function showTip(pointer, lines) {
 function hideTip() {
   byId('tip').hidden = true;
 }
+
+function focusSearchOnSlash() {
+  document.onkeydown = (key) => {
+    if (key.key !== '/' || key.target === byId('search')) return;
+    key.preventDefault();
+    byId('search').focus();
+    byId('search').select();
+  };
+}

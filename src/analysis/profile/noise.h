@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+
+namespace collect::analysis {
+
+/// The sum of some samples' periods, and the sum of their squares, which estimates its variance.
+struct Weight {
+  double sum = 0;
+  double squares = 0;
+
+  Weight& operator+=(const Weight& other) {
+    sum += other.sum;
+    squares += other.squares;
+    return *this;
+  }
+};
+
+/// The weight of one thing in two recordings.
+struct Change {
+  double before = 0;
+  double after = 0;
+  /// The greatest difference that chance and the tolerance can explain.
+  double noise = 0;
+
+  [[nodiscard]] double difference() const { return after - before; }
+  [[nodiscard]] bool is_noise() const { return std::abs(difference()) <= noise; }
+};
+
+/// Decides how far two recordings of the same behaviour can differ.
+///
+/// If nothing has changed, each sample is as likely to be in one recording as in the other. The
+/// difference is then a sum of periods with random signs. By Hoeffding's inequality, which holds
+/// for any number of samples, it exceeds z * sqrt(sum of squares) with a chance below
+/// 2 * exp(-z^2 / 2). z is chosen so that these chances add up to 1% over all comparisons.
+class NoiseModel {
+ public:
+  /// `before` and `after` are of the whole recordings. `tolerance` is the fraction by which a true
+  /// weight may differ from run to run.
+  NoiseModel(Weight before, Weight after, std::size_t comparisons, double tolerance);
+
+  [[nodiscard]] Change compare(Weight before, Weight after) const;
+
+ private:
+  double z_;
+  double tolerance_;
+  /// The typical period after, divided by the one before.
+  double period_ratio_ = 1;
+};
+
+}  // namespace collect::analysis
