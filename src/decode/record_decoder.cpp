@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "decode/off_cpu_time.h"
+#include "decode/retold_records.h"
 #include "format/decoder.h"
 
 namespace collect::decode {
@@ -76,8 +77,18 @@ void RecordDecoder::take(format::Bytes record) {
       if (throttled) ++counters.totals->totals.throttles;
       return visitor_.on_throttle({event, counters.cpu->cpu, stamp.time, throttled});
     }
+    case PERF_RECORD_CGROUP: {
+      format::Cgroup cgroup = format::decode_cgroup(record);
+      cgroups_[cgroup.id] = std::move(cgroup.path);
+      return;
+    }
     default: return take_process_record(record, stamp);
   }
+}
+
+void RecordDecoder::next_file(const stream::FileChange& change) {
+  retold_before_ = change.is_break ? change.first_time : change.last_time + 1;
+  if (change.is_break) visitor_.on_break(change.last_time, change.first_time);
 }
 
 void RecordDecoder::end() {
@@ -139,7 +150,7 @@ bool RecordDecoder::passes_filter(std::size_t event, const format::Stamp& stamp)
 inline void RecordDecoder::show_sample(std::size_t event, const format::Sample& sample) {
   if (filters_ && !passes_filter(event, sample.stamp)) return;
   if (DeferredStacks::is_deferred(sample)) return deferred_stacks_.hold(event, sample);
-  visitor_.on_sample({event, sample, tasks_});
+  visitor_.on_sample({event, sample, tasks_, &cgroups_});
 }
 
 void RecordDecoder::take_switch(format::Bytes record, std::size_t event, format::Stamp stamp) {
@@ -182,11 +193,13 @@ void RecordDecoder::take_process_record(format::Bytes record, const format::Stam
     body.bytes(16);
     time = body.u64();
   }
+  const bool is_retold = time < retold_before_;
+  if (is_retold && !keep_only_news(*process, time, tasks_)) return;
   if (const auto* exit = std::get_if<format::Exit>(&*process)) {
     gaps_.on_exit(exit->tid, time);
     deferred_stacks_.release(exit->tid);
   }
-  visitor_.on_process_record(*process, time);
+  visitor_.on_process_record(*process, is_retold ? 0 : time);
   exited_tasks_.apply(std::move(*process), time);
 }
 

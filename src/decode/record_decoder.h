@@ -24,6 +24,7 @@ class RecordDecoder final : public stream::Consumer {
 
   void begin(const format::Metadata& metadata, const format::Schema& schema) override;
   void take(format::Bytes record) override;
+  void next_file(const stream::FileChange& change) override;
   void pause() override { visitor_.pause(); }
   void end() override;
 
@@ -60,8 +61,11 @@ class RecordDecoder final : public stream::Consumer {
   const format::Schema* schema_ = nullptr;
   tasks::TaskTable tasks_{false};
   ExitedTasks exited_tasks_{tasks_};
+  CgroupPaths cgroups_;
+  /// Of several files, a later one tells the tasks' state again, in records older than this.
+  std::uint64_t retold_before_ = 0;
   DeferredStacks deferred_stacks_{[this](std::size_t event, const format::Sample& sample) {
-    visitor_.on_sample({event, sample, tasks_});
+    visitor_.on_sample({event, sample, tasks_, &cgroups_});
   }};
   RecordTotals totals_;
   GapFinder gaps_;

@@ -75,6 +75,8 @@ class RecordVisitor {
   virtual void on_missed_periods(const Loss& /*missed*/) {}
   /// Comes when the gap closes: with its CPU's next record, or just before `end`.
   virtual void on_gap(const Gap& /*gap*/) {}
+  /// Several files are read as one, and none of them covers the time from `begin` to `end`.
+  virtual void on_break(std::uint64_t /*begin*/, std::uint64_t /*end*/) {}
   /// No more records are ready for now.
   virtual void pause() {}
   virtual void end() { pause(); }

@@ -12,6 +12,12 @@ std::string_view SampleView::thread_name() const {
   return decode::thread_name(tasks, sample.stamp.tid);
 }
 
+std::string_view SampleView::cgroup() const {
+  if (cgroups == nullptr || sample.cgroup == 0) return {};
+  const auto found = cgroups->find(sample.cgroup);
+  return found != cgroups->end() ? found->second : std::string_view();
+}
+
 const tasks::Task* SampleView::task() const {
   const tasks::Task* thread = tasks.find(sample.stamp.tid);
   return thread != nullptr ? thread : tasks.find(main_thread(sample.stamp.pid));

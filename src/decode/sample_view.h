@@ -5,12 +5,18 @@
 
 namespace collect::decode {
 
+/// By id.
+using CgroupPaths = std::unordered_map<std::uint64_t, std::string>;
+
 /// A sample, with the tasks and maps as they were when it was taken.
 struct SampleView {
   std::size_t event;
   const format::Sample& sample;
   const tasks::TaskTable& tasks;
+  const CgroupPaths* cgroups = nullptr;
 
+  /// The path of its cgroup; empty if that was not recorded.
+  [[nodiscard]] std::string_view cgroup() const;
   /// Any bytes that the thread chose; empty if the name is not known.
   [[nodiscard]] std::string_view thread_name() const;
   /// The sampled thread, or else its process's main thread. Null if neither is known.

@@ -1,10 +1,12 @@
 #include "decode/time_ranges.h"
 
 #include <collect/error.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "decode/time_of_day.h"
 #include "os/text.h"
 
 namespace collect::decode {
@@ -12,7 +14,7 @@ namespace {
 
 [[noreturn]] void throw_bad_range(std::string_view text) {
   throw UsageError(os::quote(text) + " is not a range of time",
-                   "write START,END in seconds, or a part such as 10%/2 or 0%-25%");
+                   "write START,END in seconds or as HH:MM:SS, or a part such as 10%/2 or 0%-25%");
 }
 
 /// A decimal number times a billion, exactly: a double would round the nanoseconds of a long
@@ -57,21 +59,72 @@ std::vector<std::string> split_ranges(std::string_view text) {
   return ranges;
 }
 
-TimeRange parse_seconds(std::string_view range) {
+/// START and END, either of which may be empty.
+std::pair<std::string_view, std::string_view> ends_of(std::string_view range) {
   auto ends = os::split(range, ',');
   if (ends.size() == 3 && ends[2].empty()) ends.pop_back();
   if (ends.size() > 2) throw_bad_range(range);
-  const TimeRange times = {
-      ends[0].empty() ? 0 : parse_billionths(ends[0], range),
-      ends.size() < 2 || ends[1].empty() ? UINT64_MAX : parse_billionths(ends[1], range)};
+  return {ends[0], ends.size() < 2 ? "" : ends[1]};
+}
+
+TimeRange parse_seconds(std::string_view range) {
+  const auto [start, end] = ends_of(range);
+  const TimeRange times = {start.empty() ? 0 : parse_billionths(start, range),
+                           end.empty() ? UINT64_MAX : parse_billionths(end, range)};
   if (times.first > times.second) throw_bad_range(range);
   return times;
+}
+
+struct RangeOfDay {
+  std::optional<TimeOfDay> start;
+  std::optional<TimeOfDay> end;
+};
+
+RangeOfDay parse_range_of_day(std::string_view range) {
+  const auto parse = [range](std::string_view text) {
+    const auto time = TimeOfDay::parse(text);
+    if (!time && !text.empty()) throw_bad_range(range);
+    return time;
+  };
+  const auto [start, end] = ends_of(range);
+  return {parse(start), parse(end)};
+}
+
+std::vector<TimeRange> parse_times_of_day(const std::string& text,
+                                          const std::function<RecordedTime()>& recorded) {
+  std::vector<RangeOfDay> typed;
+  for (const std::string& range : split_ranges(join_dates_to_times(text)))
+    typed.push_back(parse_range_of_day(range));
+  const auto [span, clock] = recorded();
+  if (!clock) {
+    throw UsageError("the recording does not note the wall clock, so it has no times of day",
+                     "give seconds, as `collect script` prints them");
+  }
+  const TimeRange wall{clock->wall_time_of(span.first), clock->wall_time_of(span.second)};
+  std::vector<TimeRange> ranges;
+  for (const auto& [start, end] : typed) {
+    const std::uint64_t from = start ? start->nearest_to(wall.first, wall.second) : wall.first;
+    // The end is near the start, so that a range can pass midnight.
+    const std::uint64_t to =
+        end ? end->nearest_to(from, start ? from : wall.second) : std::max(from, wall.second);
+    if (start && from > to) throw_bad_range(text);
+    if (to < wall.first || from > wall.second) continue;
+    ranges.emplace_back(span.first + (std::max(from, wall.first) - wall.first),
+                        span.first + (to - wall.first));
+  }
+  if (ranges.empty()) {
+    throw UsageError("nothing was recorded at " + os::quote(text),
+                     fmt::format("the recording lasts from {} to {}", format_wall_time(wall.first),
+                                 format_wall_time(wall.second)));
+  }
+  return ranges;
 }
 
 }  // namespace
 
 std::vector<TimeRange> parse_time_ranges(const std::string& text,
-                                         const std::function<TimeRange()>& whole) {
+                                         const std::function<RecordedTime()>& recorded) {
+  if (text.find(':') != std::string::npos) return parse_times_of_day(text, recorded);
   std::vector<TimeRange> ranges;
   if (text.find('%') == std::string::npos) {
     for (const std::string& range : split_ranges(text)) ranges.push_back(parse_seconds(range));
@@ -84,7 +137,7 @@ std::vector<TimeRange> parse_time_ranges(const std::string& text,
     const auto [from, to] = shares.emplace_back(parse_share(range));
     if (from < 0 || from >= to || to > 1 + kRounding) throw_bad_range(range);
   }
-  const TimeRange span = whole();
+  const TimeRange span = recorded().span;
   const auto at = [&](double share) {
     return span.first + static_cast<std::uint64_t>(
                             std::round(share * static_cast<double>(span.second - span.first)));

@@ -95,9 +95,6 @@ bool is_known_feature(std::uint64_t feature) {
 
 bool decode_feature(Feature feature, Bytes body, Metadata& metadata) {
   Decoder in(body);
-  const auto clock = [&]() -> ClockReference& {
-    return metadata.clock ? *metadata.clock : metadata.clock.emplace();
-  };
   switch (feature) {
     case Feature::tracing_data: return decode_tracing_data(in, metadata) && !in.overrun();
     case Feature::build_id: decode_build_ids(body, metadata); break;
@@ -110,7 +107,6 @@ bool decode_feature(Feature feature, Bytes body, Metadata& metadata) {
     case Feature::total_memory: metadata.memory_kib = in.u64(); break;
     case Feature::events: decode_events(in, metadata); break;
     case Feature::directory: metadata.in_directory = true; break;
-    case Feature::clock_resolution: clock().resolution_ns = in.u64(); break;
     case Feature::cpu_count:
       metadata.cpus_available = in.u32();
       metadata.cpus_online = in.u32();
@@ -133,8 +129,10 @@ bool decode_feature(Feature feature, Bytes body, Metadata& metadata) {
       break;
     case Feature::clock_reference:
       in.u32();  // The version.
-      clock() = {in.take<int>(), clock().resolution_ns, in.u64(), in.u64()};
+      metadata.clock = {in.take<int>(), 1, in.u64(), in.u64()};
       break;
+    // The resolution comes before the reference, and alone it says nothing of the wall clock.
+    case Feature::clock_resolution:
     case Feature::branch_stack: break;
   }
   // Old releases of perf left some features empty.

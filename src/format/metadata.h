@@ -43,6 +43,11 @@ struct ClockReference {
   std::uint64_t resolution_ns = 0;
   std::uint64_t wall_ns = 0;
   std::uint64_t clock_ns = 0;
+
+  /// Nanoseconds since 1970, for a record's time.
+  [[nodiscard]] std::uint64_t wall_time_of(std::uint64_t time) const {
+    return wall_ns + time - clock_ns;
+  }
 };
 
 struct BuildId {

@@ -76,6 +76,11 @@ std::optional<ProcessRecord> decode_process_record(Bytes record) {
   return decoded;
 }
 
+Cgroup decode_cgroup(Bytes record) {
+  Decoder fields(record.subspan(kHeaderBytes));
+  return {fields.u64(), fields.text()};
+}
+
 void SynthesizedRecords::append(std::uint32_t type, unsigned misc, std::uint64_t time,
                                 auto&& body) {
   append_record(records_, type, misc, [&](Encoder& out) {
@@ -132,6 +137,12 @@ void SynthesizedRecords::add(const KernelSymbol& symbol, std::uint64_t time) {
 void SynthesizedRecords::add(const Namespaces& namespaces, std::uint64_t time) {
   append(PERF_RECORD_NAMESPACES, 0, time, [&](Encoder& out) {
     out.raw(namespaces.pid).raw(namespaces.tid).u64(namespaces.links.size()).raw(namespaces.links);
+  });
+}
+
+void SynthesizedRecords::add(const Cgroup& cgroup) {
+  append(PERF_RECORD_CGROUP, 0, 0, [&](Encoder& out) {
+    out.u64(cgroup.id).text(std::string_view(cgroup.path).substr(0, 4095), 8);
   });
 }
 

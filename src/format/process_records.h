@@ -73,15 +73,24 @@ struct Namespaces {
 
 using ProcessRecord = std::variant<Comm, Fork, Exit, Mmap, KernelSymbol, Namespaces>;
 
+/// PERF_RECORD_CGROUP, which names the id that samples carry. It is about no task in particular.
+struct Cgroup {
+  std::uint64_t id = 0;
+  /// From the root of the hierarchy, such as "/system.slice/cron.service".
+  std::string path;
+};
+
 inline constexpr std::size_t kMaxBuildIdBytes = 20;
 
 constexpr bool is_process_record(std::uint32_t type) {
   return type == PERF_RECORD_COMM || type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT ||
-         type == PERF_RECORD_MMAP2 || type == PERF_RECORD_KSYMBOL || type == PERF_RECORD_NAMESPACES;
+         type == PERF_RECORD_MMAP2 || type == PERF_RECORD_KSYMBOL ||
+         type == PERF_RECORD_NAMESPACES || type == PERF_RECORD_CGROUP;
 }
 
 /// Nothing for another type, or for a record too short for its type.
 std::optional<ProcessRecord> decode_process_record(Bytes record);
+Cgroup decode_cgroup(Bytes record);
 
 /// Encodes records that describe what the kernel did not report, or reported elsewhere.
 class SynthesizedRecords {
@@ -95,6 +104,7 @@ class SynthesizedRecords {
   void add(const Mmap& mmap, std::uint64_t time = 0);
   void add(const KernelSymbol& symbol, std::uint64_t time = 0);
   void add(const Namespaces& namespaces, std::uint64_t time = 0);
+  void add(const Cgroup& cgroup);
   void add_encoded(Bytes record) { Encoder(records_).bytes(record); }
 
   [[nodiscard]] Bytes records() const { return records_; }

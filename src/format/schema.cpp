@@ -73,6 +73,14 @@ Bytes take_counts(Decoder& in, std::uint64_t format) {
   return start.first(start.size() - in.rest().size());
 }
 
+/// Counted from the sample's end, since many fields of varying size come before it.
+std::uint64_t cgroup_in(Bytes rest, std::uint64_t type) {
+  const std::size_t from_end = 8U + (type & PERF_SAMPLE_DATA_PAGE_SIZE ? 8U : 0U) +
+                               (type & PERF_SAMPLE_CODE_PAGE_SIZE ? 8U : 0U);
+  if ((type & PERF_SAMPLE_AUX) || rest.size() < from_end) return 0;
+  return load<std::uint64_t>(rest.last(from_end).data());
+}
+
 }  // namespace
 
 void Schema::update() {
@@ -165,6 +173,7 @@ bool Schema::decode(Bytes record, std::size_t event, Sample& sample) const {
     sample.bytes_after_chain = static_cast<std::uint16_t>(rest.rest().size());
   }
   if (type & PERF_SAMPLE_RAW) sample.raw = rest.bytes(rest.u32());
+  if (type & PERF_SAMPLE_CGROUP) sample.cgroup = cgroup_in(rest.rest(), type);
   return !rest.overrun();
 }
 

@@ -17,6 +17,8 @@ struct Sample {
   std::uint64_t ip = 0;
   std::uint64_t address = 0;
   std::uint64_t period = 0;
+  /// The id of its cgroup.
+  std::uint64_t cgroup = 0;
   /// As `ReadLayout` describes them.
   Bytes counts;
   /// 64-bit addresses, among which PERF_CONTEXT_* markers say whose they are.

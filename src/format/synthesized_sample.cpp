@@ -51,6 +51,7 @@ void append_sample(Buffer& out, const perf_event_attr& attr, const SynthesizedSa
     if (type & PERF_SAMPLE_REGS_USER) encode_registers(fields, attr.sample_regs_user, sample);
     if (type & PERF_SAMPLE_STACK_USER) encode_stack(fields, sample.user_stack);
     if (type & PERF_SAMPLE_DATA_SRC) fields.u64(0);
+    if (type & PERF_SAMPLE_CGROUP) fields.u64(0);
   });
 }
 

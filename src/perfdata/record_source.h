@@ -40,7 +40,7 @@ class InputBuffer {
 };
 
 /// Gives the records of one file or pipe in the order in which they were written, and decompresses
-/// the compressed ones. It runs on its `Recording`'s thread.
+/// the compressed ones. It runs on its `RecordingFile`'s thread.
 class RecordSource {
  public:
   struct Extent {

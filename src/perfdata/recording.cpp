@@ -1,165 +1,32 @@
 #include "perfdata/recording.h"
 
-#include <collect/error.h>
-#include <fmt/core.h>
-#include <sys/stat.h>
+#include <cassert>
 
-#include <algorithm>
-
-#include "decode/loss_placement.h"
-#include "event/names.h"
-#include "format/container.h"
-#include "format/decode_metadata.h"
-#include "format/decoder.h"
-#include "os/files.h"
-#include "os/text.h"
 #include "stream/read_ahead.h"
 
 namespace collect::perfdata {
-namespace {
 
-constexpr std::size_t kMostEvents = 65536;
-
-os::Fd open_input(const std::string& path, bool any_owner, bool* is_directory = nullptr) {
-  os::Fd fd = path == "-" ? os::Fd(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0))
-                          : os::Fd::open(path, O_RDONLY);
-  struct stat status {};
-  if (!fd || ::fstat(fd.get(), &status) != 0) {
-    os::throw_errno("cannot open " + os::quote(path),
-                    errno == EACCES ? "run as the user that recorded it"
-                                    : "name a recording with `read_recording(path)`");
+Recording::Recording(const std::vector<std::string>& paths, bool any_owner) {
+  if (paths.size() == 1) {
+    file_ = std::make_unique<RecordingFile>(paths.front(), any_owner);
+  } else {
+    merger_ = std::make_unique<FileMerger>(paths, any_owner);
   }
-  if (::isatty(fd.get()) != 0)
-    throw UsageError("a recording cannot be typed",
-                     "name one with `read_recording(path)`, or pipe it in");
-  if (!any_owner && path != "-" && status.st_uid != 0 && status.st_uid != ::geteuid()) {
-    throw Error(ErrorKind::permission, os::quote(path) + " belongs to neither this user nor root",
-                "add `Recording(any_owner)` to read it anyway");
-  }
-  if (is_directory != nullptr) *is_directory = S_ISDIR(status.st_mode);
-  return fd;
-}
-
-}  // namespace
-
-Recording::Recording(const std::string& path, bool any_owner)
-    : name_(path == "-" ? "standard input" : os::quote(path)) {
-  bool is_directory = false;
-  os::Fd fd = open_input(path, any_owner, &is_directory);
-  if (is_directory) fd = open_input(path + "/data", any_owner);
-  header_ = read_file_header(fd, name_, metadata_);
-  parts_.push_back({std::make_unique<RecordSource>(pool_, name_, std::move(fd), header_.data)});
-  if (metadata_.in_directory && !is_directory) {
-    throw Error(ErrorKind::damaged,
-                name_ + " is only the header of a `perf record --threads` directory",
-                "give `read_recording(path)` the directory");
-  }
-  for (int number = 0; is_directory; ++number) {
-    const std::string part = fmt::format("{}/data.{}", path, number);
-    if (::access(part.c_str(), F_OK) != 0) break;
-    parts_.push_back({std::make_unique<RecordSource>(
-        pool_, os::quote(part), open_input(part, any_owner), RecordSource::Extent{})});
-  }
-  schema_.update();
-}
-
-format::Bytes Recording::next(Part& part) {
-  RecordSource& source = *part.source;
-  for (;;) {
-    const format::Bytes record = source.next();
-    if (record.empty()) return record;
-    const std::uint32_t type = format::header_of(record).type;
-    trailing_rounds_ = type == format::kFinishedRound ? trailing_rounds_ + 1 : 0;
-    if (type < format::kHeaderAttr) return record;
-
-    format::Decoder body(record.subspan(format::kHeaderBytes));
-    if (type == format::kAuxTrace) {
-      source.take_payload(body.u64(), nullptr);
-      continue;
-    }
-    if (type != format::kHeaderTracingData && !format::is_metadata_record(type)) return record;
-    const std::uint64_t payload =
-        type == format::kHeaderTracingData ? format::round_up(body.u32(), 8) : 0;
-    metadata_bytes_ += record.size() + payload;
-    if (metadata_bytes_ > format::kMaxMetadataBytes || metadata_.events.size() >= kMostEvents) {
-      source.fail("its description has an impossible size");
-    }
-    if (before_metadata_changes_ && !metadata_changed_) before_metadata_changes_();
-    if (type == format::kHeaderTracingData) {
-      format::Buffer tracing;
-      source.take_payload(payload, &tracing);
-      if (tracing.size() == payload &&
-          !format::decode_feature(format::Feature::tracing_data, tracing, metadata_)) {
-        source.fail("the tracepoint formats are damaged");
-      }
-    } else if (!format::decode_metadata_record(record, metadata_)) {
-      source.fail("a record that describes the recording is damaged");
-    }
-    schema_.update();
-    metadata_changed_ = true;
-  }
-}
-
-void Recording::name_events() {
-  for (format::EventDescription& event : metadata_.events) {
-    if (event.name.empty()) event.name = event::name_of(event.attr, metadata_.tracing);
-  }
-}
-
-Recording::Progress Recording::progress() const {
-  Progress sum;
-  for (const Part& part : parts_) {
-    sum.done += part.source->offset();
-    sum.size += part.source->size();
-  }
-  return sum;
-}
-
-void Recording::walk(auto&& visit) {
-  // A directory's first part describes what was running, and its time stays 0 until it ends.
-  constexpr int kRecordsPerTurn = 1024;
-  for (;;) {
-    Part& part = *std::min_element(parts_.begin(), parts_.end(), [](const Part& a, const Part& b) {
-      return std::pair(a.ended, a.newest_time) < std::pair(b.ended, b.newest_time);
-    });
-    if (part.ended) break;
-    if (on_progress) on_progress(progress());
-    for (int turn = 0; turn < kRecordsPerTurn; ++turn) {
-      const format::Bytes record = next(part);
-      part.ended = record.empty();
-      if (part.ended) break;
-      std::uint64_t time = 0;
-      if (format::header_of(record).type < format::kHeaderAttr) {
-        std::size_t event = schema_.event_of(record);
-        if (event == format::Schema::kUnknown) {
-          ++undeclared_records_;
-          continue;
-        }
-        time = schema_.time_of(record, event);
-        part.newest_time = std::max(part.newest_time, time);
-      }
-      visit(record, time, *part.source);
-    }
-  }
-  if (metadata_.events.empty())
-    throw Error(ErrorKind::damaged, name_ + " ends before it has described any event");
-  name_events();
 }
 
 void Recording::for_each_record(const std::function<void(format::Bytes)>& visit) {
-  try {
-    walk([&](format::Bytes record, std::uint64_t, RecordSource&) { visit(record); });
-  } catch (const Error&) {
-    name_events();
-    throw;
-  }
+  assert(file_);
+  do {
+    if (on_progress) on_progress(file_->progress());
+  } while (file_->read_more(visit));
 }
 
 stream::OrderedStream::Statistics Recording::replay(stream::Consumer& consumer,
                                                     std::size_t cap_bytes) {
   // For a small file, a second thread would not pay for its start.
   constexpr std::uint64_t kLargeFile = 4 << 20;
-  if (is_stream() || progress().size < kLargeFile) return sort_into(consumer, cap_bytes);
+  const Progress start = file_ ? file_->progress() : merger_->progress();
+  if (is_stream() || start.size < kLargeFile) return sort_into(consumer, cap_bytes);
   stream::OrderedStream::Statistics statistics;
   stream::read_ahead([&](stream::Consumer& ahead) { statistics = sort_into(ahead, cap_bytes); },
                      consumer);
@@ -168,71 +35,14 @@ stream::OrderedStream::Statistics Recording::replay(stream::Consumer& consumer,
 
 stream::OrderedStream::Statistics Recording::sort_into(stream::Consumer& consumer,
                                                        std::size_t cap_bytes) {
-  before_metadata_changes_ = [&] { consumer.pause(); };
-  const auto announce_metadata = [&] {
-    if (!std::exchange(metadata_changed_, false)) return;
-    name_events();
-    consumer.begin(metadata_, schema_);
+  const auto run = [&](auto& source) {
+    source.start_sorting(consumer, cap_bytes);
+    do {
+      if (on_progress) on_progress(source.progress());
+    } while (source.sort_more());
+    return source.statistics();
   };
-  bool consuming = false;
-  stream::OrderedStream stream(
-      pool_,
-      [&](format::Bytes record) {
-        consuming = true;
-        announce_metadata();
-        consumer.take(record);
-        consuming = false;
-      },
-      cap_bytes);
-  decode::LossPlacement placement(metadata_);
-  if (is_stream()) parts_[0].source->before_read = [&] { consumer.pause(); };
-  const auto finish = [&] {
-    stream.flush();
-    announce_metadata();
-    consumer.end();
-  };
-  try {
-    walk([&](format::Bytes record, std::uint64_t time, RecordSource& source) {
-      const std::uint32_t type = format::header_of(record).type;
-      if (type < format::kHeaderAttr) {
-        stream.push(placement.sort_time(record, time, stream.delivered_time()), record,
-                    source.storage());
-      }
-      // One part's rounds say nothing about the other parts.
-      if (type == format::kFinishedRound && parts_.size() == 1) stream.end_round();
-    });
-  } catch (const Error&) {
-    if (!consuming && !metadata_.events.empty()) finish();
-    throw;
-  }
-  finish();
-  return stream.statistics();
-}
-
-bool Recording::finished() const {
-  const bool whole = std::all_of(parts_.begin(), parts_.end(),
-                                 [](const Part& part) { return part.source->warning().empty(); });
-  if (!is_stream()) return whole && header_.finished;
-  return whole && (trailing_rounds_ >= format::kClosingRounds ||
-                   !metadata_.writer_version.starts_with("collect "));
-}
-
-bool Recording::was_compressed() const {
-  return std::any_of(parts_.begin(), parts_.end(),
-                     [](const Part& part) { return part.source->was_compressed(); });
-}
-
-std::vector<std::string> Recording::warnings() const {
-  std::vector<std::string> all = header_.warnings;
-  for (const Part& part : parts_) {
-    if (!part.source->warning().empty()) all.push_back(part.source->warning());
-  }
-  if (all.empty() && !finished())
-    all.push_back(name_ + " is unfinished: its recorder was killed, or is still running");
-  if (undeclared_records_ != 0)
-    all.push_back(fmt::format("{}: {} records of undeclared events were skipped", name_,
-                              undeclared_records_));
-  return all;
+  return file_ ? run(*file_) : run(*merger_);
 }
 
 }  // namespace collect::perfdata

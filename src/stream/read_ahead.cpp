@@ -14,13 +14,14 @@ namespace {
 
 /// Some whole records, and then one other call.
 struct Parcel {
-  enum class Then { nothing, begin, pause, end, producer_returned };
+  enum class Then { nothing, begin, next_file, pause, end, producer_returned };
   /// Large enough that the threads rarely meet, and small enough to stay in the cache.
   static constexpr std::size_t kBytes = 262144;
 
   format::Buffer records = format::Buffer(kBytes);
   std::size_t size = 0;
   Then then = Then::nothing;
+  FileChange change;
 };
 
 /// Ends the producer once the consumer has failed.
@@ -39,6 +40,10 @@ class ParcelRing final : public Consumer {
     if (record.size() > Parcel::kBytes - filled_) send(Parcel::Then::nothing);
     std::memcpy(&filling_->records[filled_], record.data(), record.size());
     filled_ += record.size();
+  }
+  void next_file(const FileChange& change) override {
+    filling_->change = change;
+    send(Parcel::Then::next_file);
   }
   void pause() override { send(Parcel::Then::pause, 0); }
   void end() override { send(Parcel::Then::end); }
@@ -89,6 +94,7 @@ class ParcelRing final : public Consumer {
     // A schema's lookups fill a cache, so each thread needs its own.
     if (parcel.then == Parcel::Then::begin)
       consumer.begin(*metadata_, consumers_schema_.emplace(*producers_schema_));
+    if (parcel.then == Parcel::Then::next_file) consumer.next_file(parcel.change);
     if (parcel.then == Parcel::Then::pause) consumer.pause();
     if (parcel.then == Parcel::Then::end) consumer.end();
   }

@@ -63,6 +63,11 @@ void SchedTracker::on_gap(const decode::Gap& gap) {
   }
 }
 
+void SchedTracker::on_break(std::uint64_t begin, std::uint64_t end) {
+  last_switch_ = {};
+  on_gap({Cpu::any, begin, end});
+}
+
 void SchedTracker::on_sample(const decode::SampleView& view) {
   using Type = decode::SchedulerPayload::Type;
   const decode::SchedulerPayload payload = events_.read(view.event, view.sample.raw);

@@ -78,6 +78,7 @@ class SchedTracker final : public decode::RecordVisitor {
   void on_sample(const decode::SampleView& view) override;
   void on_process_record(const format::ProcessRecord& record, std::uint64_t time) override;
   void on_gap(const decode::Gap& gap) override;
+  void on_break(std::uint64_t begin, std::uint64_t end) override;
   /// Throws UsageError if the recording has no sched_switch.
   void end() override;
 

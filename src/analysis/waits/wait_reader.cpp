@@ -122,8 +122,8 @@ void WaitReader::on_sample(const decode::SampleView& view) {
 inline Thread* WaitReader::take_current(const format::Stamp& stamp, Tid current, Cpu cpu) {
   Thread* const thread = current == Tid{0} ? nullptr : &model_.living_thread(current);
   // A CPU that is first seen idle may simply have had nothing to record.
-  if (is_dump_ && thread != nullptr && !model_.has_seen(cpu)) {
-    model_.on_gap(cpu, model_.start(), model_.now());
+  if (is_dump_ && thread != nullptr && !model_.has_seen(cpu, dump_start_)) {
+    model_.on_gap(cpu, std::max(model_.start(), dump_start_), model_.now());
   }
   if (stamp.tid == current) {
     if (thread != nullptr && number(stamp.pid) > 0) thread->pid = stamp.pid;
@@ -301,6 +301,15 @@ void WaitReader::on_loss(const decode::Loss& loss) {
 void WaitReader::on_gap(const decode::Gap& gap) {
   spans_.on_gap(gap.cpu);
   model_.on_gap(gap.cpu, gap.begin, gap.end);
+}
+
+void WaitReader::on_break(std::uint64_t /*begin*/, std::uint64_t end) {
+  if (model_.start() == 0 || model_.is_paused()) return;
+  spans_.on_gap(Cpu::any);
+  model_.pause();
+  model_.advance_to(end);
+  model_.resume();
+  dump_start_ = end;
 }
 
 void WaitReader::end() {

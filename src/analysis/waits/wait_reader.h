@@ -54,6 +54,7 @@ class WaitReader final : public decode::RecordVisitor {
   void on_process_record(const format::ProcessRecord& record, std::uint64_t time) override;
   void on_loss(const decode::Loss& loss) override;
   void on_gap(const decode::Gap& gap) override;
+  void on_break(std::uint64_t begin, std::uint64_t end) override;
   /// Throws UsageError if the recording has no context switches.
   void end() override;
 
@@ -117,6 +118,8 @@ class WaitReader final : public decode::RecordVisitor {
   bool has_target_ = false;
   /// A flight recorder's CPUs each reach back to a different time.
   bool is_dump_ = false;
+  /// When the latest of several dumps began; 0 in the first.
+  std::uint64_t dump_start_ = 0;
 };
 
 }  // namespace collect::analysis

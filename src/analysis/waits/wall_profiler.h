@@ -34,6 +34,7 @@ class WallProfiler final : public decode::RecordVisitor, private TimeObserver {
   }
   void on_loss(const decode::Loss& loss) override { reader_.on_loss(loss); }
   void on_gap(const decode::Gap& gap) override { reader_.on_gap(gap); }
+  void on_break(std::uint64_t begin, std::uint64_t end) override { reader_.on_break(begin, end); }
   /// Throws UsageError if the recording does not show waits.
   void end() override;
 

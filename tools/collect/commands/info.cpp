@@ -2,6 +2,7 @@
 
 #include "commands/subcommands.h"
 #include "decode/record_decoder.h"
+#include "decode/time_of_day.h"
 #include "flags/reading_flags.h"
 #include "os/text.h"
 #include "perfdata/recording.h"
@@ -22,6 +23,11 @@ Json cpus_json(const std::map<Cpu, decode::Totals>& by_cpu) {
                     {"missed_periods", counts.missed_periods}});
   }
   return list;
+}
+
+/// Null if the recording does not note the wall clock, or has no sample.
+Json wall_time_json(const format::Metadata& metadata, std::uint64_t time) {
+  return metadata.clock && time != 0 ? Json(metadata.clock->wall_time_of(time)) : Json();
 }
 
 void print_json(const perfdata::Recording& recording, const decode::RecordTotals& totals,
@@ -47,22 +53,25 @@ void print_json(const perfdata::Recording& recording, const decode::RecordTotals
                        {"cpu_model", metadata.cpu_model},
                        {"cpus_online", metadata.cpus_online},
                        {"memory_kib", metadata.memory_kib}};
-  fmt::print("{}", to_text({{"stream", recording.is_stream()},
-                            {"compressed", recording.was_compressed()},
-                            {"finished", recording.finished()},
-                            {"in_order", order.late == 0},
-                            {"late_records", order.late},
-                            {"early_flushes", order.early_flushes},
-                            {"header", header},
-                            {"first_time_ns", totals.first_sample_time()},
-                            {"last_time_ns", totals.last_sample_time()},
-                            {"samples", totals.all().samples},
-                            {"lost", totals.all().lost},
-                            {"missed_periods", totals.all().missed_periods},
-                            {"throttles", totals.all().throttles},
-                            {"events", events},
-                            {"cpus", cpus_json(totals.by_cpu())},
-                            {"warnings", recording.warnings()}}));
+  fmt::print("{}",
+             to_text({{"stream", recording.is_stream()},
+                      {"compressed", recording.was_compressed()},
+                      {"finished", recording.finished()},
+                      {"in_order", order.late == 0},
+                      {"late_records", order.late},
+                      {"early_flushes", order.early_flushes},
+                      {"header", header},
+                      {"first_time_ns", totals.first_sample_time()},
+                      {"last_time_ns", totals.last_sample_time()},
+                      {"first_wall_time_ns", wall_time_json(metadata, totals.first_sample_time())},
+                      {"last_wall_time_ns", wall_time_json(metadata, totals.last_sample_time())},
+                      {"samples", totals.all().samples},
+                      {"lost", totals.all().lost},
+                      {"missed_periods", totals.all().missed_periods},
+                      {"throttles", totals.all().throttles},
+                      {"events", events},
+                      {"cpus", cpus_json(totals.by_cpu())},
+                      {"warnings", recording.warnings()}}));
 }
 
 void print_text(const perfdata::Recording& recording, const decode::RecordTotals& totals,
@@ -93,6 +102,12 @@ void print_text(const perfdata::Recording& recording, const decode::RecordTotals
                      seconds(totals.last_sample_time() - totals.first_sample_time()),
                      seconds(totals.first_sample_time()), seconds(totals.last_sample_time())));
   }
+  if (const auto& clock = metadata.clock; clock && totals.last_sample_time() != 0) {
+    line("wall clock",
+         fmt::format("from {} to {}",
+                     decode::format_wall_time(clock->wall_time_of(totals.first_sample_time())),
+                     decode::format_wall_time(clock->wall_time_of(totals.last_sample_time()))));
+  }
   const decode::Totals all = totals.all();
   if (all.throttles != 0) line("throttled", format_count(all.throttles) + " times");
 
@@ -119,11 +134,11 @@ void print_text(const perfdata::Recording& recording, const decode::RecordTotals
 int info(const Words& words) {
   Input input;
   bool json = false;
-  Flags flags("info [OPTIONS] [FILE]", "Show what a recording holds, and whether it is whole.");
-  input.add_flags(flags);
+  Flags flags("info [OPTIONS] [FILE...]", "Show what a recording holds, and whether it is whole.");
+  input.add_flags(flags, Input::Files::several);
   flags.flag("--json", "Print a JSON object", json);
   if (!input.parse(flags, words)) return 0;
-  perfdata::Recording recording(input.path, input.force);
+  perfdata::Recording recording = input.open();
   decode::RecordVisitor counts_only;
   decode::RecordDecoder decoder(counts_only);
   const Order order = recording.replay(decoder);

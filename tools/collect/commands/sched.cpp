@@ -31,9 +31,9 @@ int sched_latency(const Words& words) {
   Input input;
   text::LatencyStyle style;
   analysis::SchedTracker::Options options{.prefers_wakeup = true};
-  Flags flags("sched latency [OPTIONS] [FILE]",
+  Flags flags("sched latency [OPTIONS] [FILE...]",
               "Show how long each task waited for a CPU, as perf sched latency does.");
-  input.add_flags(flags);
+  input.add_flags(flags, Input::Files::several);
   flags.option("-s,--sort", "KEYS", "Of runtime,switch,avg,max (default: avg,max,switch,runtime)",
                [&](const std::string& text) { style.sort_by(text); });
   flags.flag("-p,--pids", "A row for each thread, not for each name", style.by_thread);
@@ -43,7 +43,7 @@ int sched_latency(const Words& words) {
 
   analysis::SchedTracker tracker(std::move(options));
   decode::RecordDecoder decoder(tracker);
-  perfdata::Recording recording(input.path, input.force);
+  perfdata::Recording recording = input.open();
   const Words warnings = replay_with_progress(recording, decoder);
   text::TextOut out(STDOUT_FILENO);
   text::print_latency(out, tracker, style);
@@ -56,9 +56,9 @@ int sched_timehist(const Words& words) {
   Input input;
   FilterFlags filters;
   text::HistoryStyle style;
-  Flags flags("sched timehist [OPTIONS] [FILE]",
+  Flags flags("sched timehist [OPTIONS] [FILE...]",
               "Print each task's runs, with the waits before them, as perf sched timehist does.");
-  input.add_flags(flags);
+  input.add_flags(flags, Input::Files::several);
   flags.flag("-s,--summary", "Only the sums for each task", [&] {
     style.summary = true;
     style.rows = false;
@@ -90,7 +90,7 @@ int sched_timehist(const Words& words) {
   printer.connect(options);
   analysis::SchedTracker tracker(std::move(options));
   decode::RecordDecoder decoder(tracker);
-  perfdata::Recording recording(input.path, input.force);
+  perfdata::Recording recording = input.open();
   // A progress bar would get in among the rows.
   Words warnings = reading_warnings(recording, recording.replay(decoder), decoder);
   if (style.summary) printer.print_summary(tracker);

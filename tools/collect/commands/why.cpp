@@ -33,10 +33,10 @@ bool parse_why(const Words& words, WhyRequest& request) {
   if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0) {
     request.style.columns = std::max<std::size_t>(size.ws_col, kFewestColumns);
   }
-  Flags flags("why [OPTIONS] [FILE]",
+  Flags flags("why [OPTIONS] [FILE...]",
               "Show where threads' time went, and who made them wait. It reads recordings of "
               "`collect record --off-cpu`.");
-  request.input.add_flags(flags);
+  request.input.add_flags(flags, Input::Files::several);
   flags.option("--slowest", "N", "Explain the N slowest spans of `record --span`",
                [&](const std::string& text) {
                  request.slowest = static_cast<std::size_t>(parse_integer(text, 1, INT32_MAX));
@@ -106,7 +106,7 @@ int why(const Words& words) {
                                filter.times,
                                request.slowest.value_or(request.json ? kSpansInJson : 0)});
   decode::RecordDecoder decoder(reader);
-  perfdata::Recording recording(request.input.path, request.input.force);
+  perfdata::Recording recording = request.input.open();
   Words warnings = replay_with_progress(recording, decoder);
   check_answerable(request, reader);
 

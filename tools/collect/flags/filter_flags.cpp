@@ -7,6 +7,19 @@
 #include "ui/progress_bar.h"
 
 namespace collect::tool {
+namespace {
+
+/// Reports a mistake now, before anything is read.
+void check_time_ranges(const std::string& text) {
+  struct SyntaxIsSound {};
+  try {
+    decode::parse_time_ranges(text, []() -> decode::RecordedTime { throw SyntaxIsSound{}; });
+  } catch (const SyntaxIsSound&) {
+    // The rest needs the recording.
+  }
+}
+
+}  // namespace
 
 void FilterFlags::add_to(Flags& flags, Variant variant) {
   const auto option = [&](const std::string& names, const std::string& value_name,
@@ -29,10 +42,10 @@ void FilterFlags::add_to(Flags& flags, Variant variant) {
     option("-C,--cpu", "CPUS", "Only these CPUs",
            [this](const std::string& text) { filter_.cpus = parse_cpus(text); });
   }
-  option("--time", "RANGES", "Only START,END in seconds, or a part such as 10%/2 or 0%-25%",
+  option("--time", "RANGES",
+         "Only START,END in seconds or as HH:MM:SS, or a part such as 10%/2 or 0%-25%",
          [this](const std::string& text) {
-           // A mistake is reported now, before anything is read. The span comes later.
-           decode::parse_time_ranges(text, [] { return decode::TimeRange{}; });
+           check_time_ranges(text);
            times_ = text;
          });
 }
@@ -40,15 +53,17 @@ void FilterFlags::add_to(Flags& flags, Variant variant) {
 decode::SampleFilter FilterFlags::filter(const Input& input) const {
   decode::SampleFilter filter = filter_;
   if (!times_) return filter;
-  filter.times = decode::parse_time_ranges(*times_, [&]() -> decode::TimeRange {
+  filter.times = decode::parse_time_ranges(*times_, [&]() -> decode::RecordedTime {
     if (input.path == "-")
-      throw UsageError("--time with % reads the recording twice", "give a file with -i");
-    perfdata::Recording recording(input.path, input.force);
+      throw UsageError("--time with % or a time of day reads the recording twice",
+                       "give a file with -i");
+    perfdata::Recording recording = input.open();
     const ProgressBar progress(recording);
     decode::RecordVisitor ignore_all;
     decode::RecordDecoder decoder(ignore_all);
     recording.replay(decoder);
-    return {decoder.totals().first_sample_time(), decoder.totals().last_sample_time()};
+    return {{decoder.totals().first_sample_time(), decoder.totals().last_sample_time()},
+            recording.metadata().clock};
   });
   return filter;
 }

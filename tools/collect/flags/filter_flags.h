@@ -12,7 +12,7 @@ class FilterFlags {
   enum class Variant { usual, without_cpu, with_short_ids };
 
   void add_to(Flags& flags, Variant variant = Variant::usual);
-  /// With percentages in --time, this reads the recording once to learn its span.
+  /// With percentages or times of day in --time, this reads the recording once to learn its span.
   [[nodiscard]] decode::SampleFilter filter(const Input& input) const;
   /// The options that were given, as they might be typed again.
   [[nodiscard]] const Words& given() const { return given_; }

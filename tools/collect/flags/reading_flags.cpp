@@ -3,6 +3,7 @@
 #include <collect/error.h>
 #include <sys/stat.h>
 
+#include "export/text/report_notes.h"
 #include "os/limits.h"
 #include "os/text.h"
 
@@ -15,24 +16,47 @@ Input::Input() {
   os::raise_file_limit();
 }
 
-void Input::add_flags(Flags& flags) {
-  flags.option("-i,--input", "FILE", "The recording (default: perf.data); - is standard input",
-               [this](const std::string& text) { path = text; });
+void Input::add_flags(Flags& flags, Files files) {
+  files_ = files;
+  flags.option("-i,--input", "FILE",
+               files == Files::one
+                   ? "The recording (default: perf.data); - is standard input"
+                   : "The recording (default: perf.data), or one of several; - is standard input",
+               [this](const std::string& text) { add_path(text); });
   flags.flag("-f,--force", "Read a file that another user owns", force);
+}
+
+void Input::add_path(const std::string& text) {
+  if (has_path_ && files_ == Files::several) return more_paths.push_back(text);
+  path = text;
+  has_path_ = true;
 }
 
 bool Input::parse(const Flags& flags, const Words& words) {
   const auto rest = flags.parse_anywhere(words);
-  if (rest && rest->size() > 1)
+  if (!rest) return false;
+  if (rest->size() > 1 && files_ == Files::one)
     throw UsageError("only one recording can be read, not also " + os::quote(rest->at(1)));
-  if (rest && !rest->empty()) path = rest->front();
-  return rest.has_value();
+  for (const std::string& word : *rest) add_path(word);
+  return true;
+}
+
+perfdata::Recording Input::open() const {
+  Words paths = more_paths;
+  paths.insert(paths.begin(), path);
+  return {paths, force};
+}
+
+std::string Input::description() const {
+  if (more_paths.empty()) return path;
+  return path + " and " + text::count_of(more_paths.size(), "more file");
 }
 
 void add_style_flags(Flags& flags, text::Style& style, bool short_names) {
-  flags.option(short_names ? "-F,--fields" : "--fields", "FIELDS",
-               "Of comm,pid,tid,cpu,time,period,event,trace,addr,ip,sym,symoff,dso; or +pid,-cpu",
-               [&](const std::string& text) { style.choose_fields(text); });
+  flags.option(
+      short_names ? "-F,--fields" : "--fields", "FIELDS",
+      "Of comm,pid,tid,cpu,time,period,event,trace,addr,ip,sym,symoff,dso,srcline; or +pid,-cpu",
+      [&](const std::string& text) { style.choose_fields(text); });
   flags.flag("--ns", "Times in nanoseconds", style.nanoseconds);
   flags.flag(short_names ? "-G,--hide-call-graph" : "--hide-call-graph", "Leave call graphs out",
              style.hide_call_graph);

@@ -11,12 +11,25 @@ namespace collect::tool {
 struct Input {
   /// By default standard input if that is a pipe, as in perf, and otherwise perf.data.
   Input();
-  void add_flags(Flags& flags);
-  /// Parses the flags; a word that is left over is the path. False if it printed the help.
+  /// Whether the command can read several files as one recording.
+  enum class Files { one, several };
+  void add_flags(Flags& flags, Files files = Files::one);
+  /// Parses the flags; the words that are left over are paths. False if it printed the help.
   bool parse(const Flags& flags, const Words& words);
+  [[nodiscard]] perfdata::Recording open() const;
+  /// For a title, such as "perf.data.1 and 2 more files".
+  [[nodiscard]] std::string description() const;
 
   std::string path = "perf.data";
+  /// The other files of a rotation, or the other dumps.
+  Words more_paths;
   bool force = false;
+
+ private:
+  void add_path(const std::string& text);
+
+  Files files_ = Files::one;
+  bool has_path_ = false;
 };
 
 /// `-F` and `-G` mean other things to a command that also records, so it has only the long names.
