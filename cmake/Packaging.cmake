@@ -13,6 +13,8 @@ and accounts for every event that it could not keep. The package also holds its
 C++ library, and a systemd unit for a flight recorder, which is not enabled.")
 # Depends comes from what the programs link.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# collect loads this library only if DEBUGINFOD_URLS is set.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libdebuginfod1)
 # Only those who link the library need the -dev packages.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
   "linux-perf, bash-completion, libfmt-dev, liburing-dev, libzstd-dev, libelf-dev, libdw-dev, \

@@ -41,10 +41,10 @@ bool Input::parse(const Flags& flags, const Words& words) {
   return true;
 }
 
-perfdata::Recording Input::open() const {
-  Words paths = more_paths;
-  paths.insert(paths.begin(), path);
-  return {paths, force};
+Words Input::paths() const {
+  Words all = more_paths;
+  all.insert(all.begin(), path);
+  return all;
 }
 
 std::string Input::description() const {

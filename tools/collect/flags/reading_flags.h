@@ -16,7 +16,8 @@ struct Input {
   void add_flags(Flags& flags, Files files = Files::one);
   /// Parses the flags; the words that are left over are paths. False if it printed the help.
   bool parse(const Flags& flags, const Words& words);
-  [[nodiscard]] perfdata::Recording open() const;
+  [[nodiscard]] Words paths() const;
+  [[nodiscard]] perfdata::Recording open() const { return {paths(), force}; }
   /// For a title, such as "perf.data.1 and 2 more files".
   [[nodiscard]] std::string description() const;
 
