@@ -47,7 +47,7 @@ struct Sampling {
   CallGraph call_graph;
   /// PERF_SAMPLE_BRANCH_* bits; 0 records no branches.
   std::uint64_t branch_filter = 0;
-  /// A `clockid_t` for timestamps, instead of the kernel's own perf clock.
+  /// A `clockid_t` for timestamps, instead of CLOCK_MONOTONIC.
   std::optional<int> clock;
   /// Whether samples hold their period; by default only where it can vary.
   std::optional<bool> with_period;
@@ -61,6 +61,8 @@ struct Sampling {
   bool namespaces = false;
   bool bpf_symbols = true;
   Capture capture = Capture::automatic;
+  /// Each sample says which cgroup it is from. It needs Linux 5.7.
+  bool all_cgroups = false;
 };
 
 /// What to record: tasks if any are named, or else everything that runs on `cpus`.

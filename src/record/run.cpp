@@ -14,6 +14,7 @@
 #include "os/limits.h"
 #include "os/text.h"
 #include "record/host.h"
+#include "tasks/cgroup_log.h"
 #include "tasks/describe_kernel.h"
 
 namespace collect::record {
@@ -138,6 +139,7 @@ void Run::arm() {
   }
   auto description = std::make_shared<format::SynthesizedRecords>(pipeline_.config.layout);
   describe_kernel(*description);
+  if (options_.sampling.all_cgroups) tasks::describe_cgroups(*description);
   for (const auto& attachment : attachments_) attachment->begin(*description);
   if (own_samples_ && !flight_recorder_ && !starts_paused) {
     own_samples_->send(options_.target.launched ? own_samples_->launched_state()

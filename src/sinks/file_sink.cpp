@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "capture/capture_config.h"
+#include "os/clocks.h"
 #include "os/text.h"
 
 namespace collect::sinks {
@@ -159,6 +160,15 @@ void FileSink::add_main_with_timestamp() {
 
 void FileSink::open(perfdata::Destination& destination) {
   writer_thread_.check();
+  // The wall clock may have been set since the run began, as it often is just after a boot.
+  if (auto& clock = metadata_.clock) {
+    constexpr std::int64_t kLeastStepNs = 50'000'000;
+    const std::uint64_t wall_ns = os::clock_ns(CLOCK_REALTIME);
+    const std::uint64_t clock_ns = os::clock_ns(clock->clock);
+    const auto step = static_cast<std::int64_t>(wall_ns - clock->wall_time_of(clock_ns));
+    if (std::abs(step) >= kLeastStepNs)
+      *clock = {clock->clock, clock->resolution_ns, wall_ns, clock_ns};
+  }
   file_.emplace(destination, appender_, metadata_, ledger_);
 }
 

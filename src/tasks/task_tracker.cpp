@@ -9,6 +9,7 @@ void TaskTracker::add(format::Bytes records) {
   format::for_each_record(records, [&](format::Bytes record) {
     const std::uint32_t type = format::header_of(record).type;
     if (!format::is_process_record(type)) return;
+    if (type == PERF_RECORD_CGROUP) return cgroups_.add(format::decode_cgroup(record));
     const format::Stamp stamp = layout_.stamp_of(record);
     if (type == PERF_RECORD_FORK && stamp.time != 0 && unfollowed_ && unfollowed_(stamp.tid))
       return;
@@ -45,6 +46,7 @@ void TaskTracker::apply_until(std::uint64_t time) {
 
 format::SynthesizedRecords TaskTracker::describe() const {
   format::SynthesizedRecords out(layout_);
+  cgroups_.describe(out);
   table_.describe(out);
   for (const Waiting& each : waiting_) {
     const format::Bytes record = record_of(each);
@@ -56,6 +58,7 @@ format::SynthesizedRecords TaskTracker::describe() const {
 format::SynthesizedRecords TaskTracker::describe_for(const SampleTimes& samples) {
   apply_until(samples.newest());
   format::SynthesizedRecords out(layout_);
+  cgroups_.describe(out);
   table_.describe(out, samples);
   return out;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "format/rounds.h"
+#include "tasks/cgroup_log.h"
 #include "tasks/sample_times.h"
 #include "tasks/task_table.h"
 
@@ -48,6 +49,7 @@ class TaskTracker {
 
   format::Layout layout_;
   TaskTable table_;
+  CgroupLog cgroups_;
   std::function<bool(Tid)> unfollowed_;
   std::vector<Waiting> waiting_;
   format::Buffer waiting_bytes_;

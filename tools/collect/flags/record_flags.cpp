@@ -118,7 +118,7 @@ void add_sample_content_flags(Flags& flags, Sampling& sampling) {
   flags.option("--call-graph", "MODE", "fp[,FRAMES], dwarf[,BYTES] or lbr",
                [&](Text text) { sampling.call_graph = parse_call_graph(text); });
   flags.flag("-d,--data", "Data addresses", sampling.with_data_address);
-  flags.option("-k,--clockid", "CLOCK", "The clock of the timestamps, such as monotonic",
+  flags.option("-k,--clockid", "CLOCK", "The clock of the timestamps (default: monotonic)",
                [&](Text text) { sampling.clock = parse_clock(text); });
   flags.flag("--sample-cpu", "Each sample's CPU", sampling.with_cpu);
 }
@@ -136,6 +136,7 @@ void add_file_content_flags(Flags& flags, Sampling& sampling) {
                [&](Text text) { sampling.branch_filter = event::parse_branch_filter(text); });
   flags.flag("--switch-events", "Context switches", sampling.context_switches);
   flags.flag("--namespaces", "Each task's namespaces", sampling.namespaces);
+  flags.flag("--all-cgroups", "Each sample's cgroup", sampling.all_cgroups);
   flags.flag("--no-bpf-event", "Do not name BPF programs", [&] { sampling.bpf_symbols = false; });
 }
 
@@ -247,7 +248,7 @@ void add_perf_only_flags(Flags& flags) {
   flags.refuse("-s,--stat,-n,--no-samples,--running-time",
                "collect record takes samples, not counts");
   flags.refuse(
-      "--phys-data,--data-page-size,--code-page-size,--transaction,--all-cgroups,"
+      "--phys-data,--data-page-size,--code-page-size,--transaction,"
       "--kernel-callchains,--user-callchains,--sample-identifier",
       "collect cannot choose that part of a sample");
   flags.refuse("--no-timestamp", "records from several CPUs cannot be ordered without timestamps");
