@@ -1,6 +1,7 @@
 import contextlib
 import os
 import signal
+import tempfile
 import zlib
 from pathlib import Path
 
@@ -41,12 +42,30 @@ def programs(request):
     )
 
 
+@pytest.fixture(scope="session", autouse=True)
+def session_home():
+    """Keeps the tests out of the real build-id cache, and away from any debuginfod server."""
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as home:
+        for name, folder in (("XDG_CACHE_HOME", ".cache"), ("RUSTUP_HOME", ".rustup")):
+            patch.setenv(name, os.environ.get(name, str(Path.home() / folder)))
+        patch.setenv("HOME", home)
+        for name in ("DEBUGINFOD_URLS", "COLLECT_CACHE_SIZE"):
+            patch.delenv(name, raising=False)
+        yield Path(home)
+
+
 @pytest.fixture
-def lab(programs):
+def lab(programs, session_home, monkeypatch):
     """An empty working directory, with the means to start things that end with the test."""
     if os.geteuid() != 0:
         pytest.skip("these tests use tracepoints and namespaces, which need root")
     with harness.Lab(programs) as made:
+        # Each test has its own cache, but for the kernel's symbols, which are slow to read.
+        kernel = session_home / ".debug/[kernel.kallsyms]"
+        kernel.mkdir(parents=True, exist_ok=True)
+        made.cache.mkdir()
+        (made.cache / kernel.name).symlink_to(kernel)
+        monkeypatch.setenv("HOME", str(made.home))
         yield made
 
 

@@ -65,8 +65,12 @@ std::optional<ElfFile> ElfFile::own_vdso() {
   const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(::getauxval(AT_SYSINFO_EHDR));
   if (header == nullptr) return std::nullopt;
   const std::size_t size = header->e_shoff + std::size_t{header->e_shnum} * header->e_shentsize;
-  Fd copy(::memfd_create("vdso", MFD_CLOEXEC));
-  write_all(copy.get(), {reinterpret_cast<const std::byte*>(header), size});
+  return from_bytes({reinterpret_cast<const char*>(header), size});
+}
+
+std::optional<ElfFile> ElfFile::from_bytes(std::string_view bytes) {
+  Fd copy(::memfd_create("elf", MFD_CLOEXEC));
+  if (write_all(copy.get(), std::as_bytes(std::span(bytes))) != 0) return std::nullopt;
   return from(std::move(copy));
 }
 

@@ -44,6 +44,10 @@ class ElfFile {
   /// Nothing unless `path` is a regular ELF file, and has this inode if one is given.
   static std::optional<ElfFile> open(const std::string& path,
                                      std::optional<std::uint64_t> inode = {});
+  /// Nothing unless `fd` is open on an ELF file.
+  static std::optional<ElfFile> from(Fd fd);
+  /// The same for a copy of `bytes`.
+  static std::optional<ElfFile> from_bytes(std::string_view bytes);
 
   [[nodiscard]] int fd() const { return fd_.get(); }
   [[nodiscard]] Elf* handle() const { return elf_.get(); }
@@ -67,7 +71,6 @@ class ElfFile {
 
  private:
   explicit ElfFile(Fd fd);
-  static std::optional<ElfFile> from(Fd fd);
 
   Fd fd_;
   std::unique_ptr<Elf, int (*)(Elf*)> elf_;

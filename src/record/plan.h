@@ -3,6 +3,7 @@
 #include <collect/sink.h>
 
 #include "event/event.h"
+#include "sinks/file_listener.h"
 #include "stream/consumer.h"
 
 namespace collect {
@@ -19,6 +20,7 @@ struct RunPlan {
   event::Events events{};
   /// The process does nothing but this run, so all of its threads count as the collector's.
   bool owns_process = false;
+  sinks::FileListener* file_listener = nullptr;
 };
 
 }  // namespace collect

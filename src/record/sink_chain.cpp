@@ -8,14 +8,14 @@
 namespace collect::record {
 namespace {
 
-std::unique_ptr<sinks::FileSink> open_files(const Options& options,
+std::unique_ptr<sinks::FileSink> open_files(const Options& options, const RunPlan& plan,
                                             const format::Metadata& metadata,
                                             capture::Ledger& ledger, os::Notes& notes) {
   if (!options.output.enabled) return nullptr;
   // Under a limit on locked memory its buffer stays unpinned: the rings make better use of the
   // pages.
   auto files = std::make_unique<sinks::FileSink>(options.output, metadata, ledger,
-                                                 !os::lockable_bytes(), notes);
+                                                 !os::lockable_bytes(), notes, plan.file_listener);
   if (files->tasks() != nullptr && tasks::names_tasks(options.target)) {
     files->tasks()->ignore_children([&target = options.target](Tid parent) {
       return !target.inherit || target.per_thread ||
@@ -29,7 +29,7 @@ std::unique_ptr<sinks::FileSink> open_files(const Options& options,
 
 SinkChain::SinkChain(const Options& options, const RunPlan& plan, const format::Metadata& metadata,
                      capture::Pipeline& pipeline, os::Notes& notes)
-    : files_(open_files(options, metadata, pipeline.ledger, notes)),
+    : files_(open_files(options, plan, metadata, pipeline.ledger, notes)),
       sinks_(files_.get(), plan.sinks, metadata) {
   if (options.output.rotation && !options.output.flight_recorder) {
     rotator_.emplace(sinks_, *files_, pipeline.requests, pipeline.config.ordered);

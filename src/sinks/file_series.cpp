@@ -33,7 +33,7 @@ perfdata::FileName FileSeries::next_name(const perfdata::FileName& beside) {
 
 std::string FileSeries::add_with_timestamp(perfdata::Destination& file) {
   if (file.publish_as(next_name(file.name()))) {
-    files_.push_back({file.name(), static_cast<std::uint64_t>(file.status().st_size), true});
+    append({file.name(), static_cast<std::uint64_t>(file.status().st_size), true});
     delete_oldest();
   } else {
     add(file);
@@ -52,7 +52,12 @@ void FileSeries::add(const perfdata::Destination& file) {
     notes_.add(os::quote(file.path()) + " was moved to " + os::quote(name->path()) +
                " during the run");
   }
-  files_.push_back({*name, static_cast<std::uint64_t>(file.status().st_size), false});
+  append({*name, static_cast<std::uint64_t>(file.status().st_size), false});
+}
+
+void FileSeries::append(File file) {
+  if (listener_ != nullptr) listener_->on_finished(file.name.path());
+  files_.push_back(std::move(file));
 }
 
 void FileSeries::note_removal(const perfdata::Destination& file) {

@@ -8,6 +8,7 @@
 
 #include "os/notes.h"
 #include "perfdata/destination.h"
+#include "sinks/file_listener.h"
 
 namespace collect::sinks {
 
@@ -16,8 +17,9 @@ namespace collect::sinks {
 class FileSeries {
  public:
   /// With `max_files` other than 0, only that many of the newest timestamped files are kept.
-  FileSeries(perfdata::FileName base, unsigned max_files, os::Notes& notes)
-      : base_(std::move(base)), max_files_(max_files), notes_(notes) {}
+  FileSeries(perfdata::FileName base, unsigned max_files, os::Notes& notes,
+             FileListener* listener = nullptr)
+      : base_(std::move(base)), max_files_(max_files), notes_(notes), listener_(listener) {}
 
   /// A name as perf makes them, BASE.YYYYMMDDhhmmsscc, with a later time than any before it.
   perfdata::FileName next_name(const perfdata::FileName& beside);
@@ -40,11 +42,13 @@ class FileSeries {
     bool has_timestamp;
   };
 
+  void append(File file);
   void delete_oldest();
 
   perfdata::FileName base_;
   unsigned max_files_;
   os::Notes& notes_;
+  FileListener* listener_;
   std::int64_t last_centiseconds_ = 0;
   std::vector<File> files_;
 };

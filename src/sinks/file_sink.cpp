@@ -9,16 +9,17 @@
 namespace collect::sinks {
 
 FileSink::FileSink(Output options, format::Metadata metadata, capture::Ledger& ledger,
-                   bool pin_memory, os::Notes& notes)
+                   bool pin_memory, os::Notes& notes, FileListener* listener)
     : options_(std::move(options)),
       metadata_(std::move(metadata)),
       ledger_(ledger),
       notes_(notes),
+      listener_(listener),
       appender_(pin_memory, notes),
       main_(options_.stream_fd ? std::make_unique<perfdata::Destination>(*options_.stream_fd)
                                : std::make_unique<perfdata::Destination>(options_.path)),
       name_(main_->name()),
-      series_(name_, options_.rotation ? options_.rotation->max_files : 0, notes) {
+      series_(name_, options_.rotation ? options_.rotation->max_files : 0, notes, listener) {
   if (options_.rotation && is_stream()) {
     throw UsageError("a pipe or device cannot be split into files",
                      "give `Output::path` a file's name, or leave out `Output::rotation`");
@@ -32,12 +33,18 @@ FileSink::FileSink(Output options, format::Metadata metadata, capture::Ledger& l
     tracker_.emplace(format::Layout(metadata_.events.front().attr.sample_type),
                      options_.flight_recorder);
   }
+  if (listener_ != nullptr) listener_->begin(metadata_);
+}
+
+void FileSink::follow_tasks(format::Bytes process_records) {
+  if (tracker_) tracker_->add(process_records);
+  if (listener_ != nullptr) listener_->on_process_records(process_records);
 }
 
 void FileSink::write(capture::Batch& batch) {
   writer_thread_.check();
   const bool has_samples = batch.kind == capture::Batch::Kind::samples;
-  if (tracker_ && !has_samples) tracker_->add(batch.records());
+  if (!has_samples) follow_tasks(batch.records());
   if (file_ && (has_samples || !options_.flight_recorder)) return file_->write(batch);
   // A flight recorder's process records go into its table of tasks, and from there into the dumps.
   for (capture::Receipt& receipt : batch.receipts) receipt.commit();
@@ -68,7 +75,7 @@ bool FileSink::full() const {
 }
 
 void FileSink::describe(format::Bytes records) {
-  if (tracker_) tracker_->add(records);
+  follow_tasks(records);
   if (file_) file_->describe(records);
 }
 
@@ -166,8 +173,10 @@ void FileSink::open(perfdata::Destination& destination) {
     const std::uint64_t wall_ns = os::clock_ns(CLOCK_REALTIME);
     const std::uint64_t clock_ns = os::clock_ns(clock->clock);
     const auto step = static_cast<std::int64_t>(wall_ns - clock->wall_time_of(clock_ns));
-    if (std::abs(step) >= kLeastStepNs)
+    if (std::abs(step) >= kLeastStepNs) {
       *clock = {clock->clock, clock->resolution_ns, wall_ns, clock_ns};
+      if (listener_ != nullptr) listener_->begin(metadata_);
+    }
   }
   file_.emplace(destination, appender_, metadata_, ledger_);
 }

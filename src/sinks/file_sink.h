@@ -22,7 +22,7 @@ class FileSink {
  public:
   /// Throws if the output cannot be written, but changes no file until `publish`.
   FileSink(Output options, format::Metadata metadata, capture::Ledger& ledger, bool pin_memory,
-           os::Notes& notes);
+           os::Notes& notes, FileListener* listener = nullptr);
 
   /// These mean what the calls of `capture::Sink` do. `write` takes the batch's receipts.
   void describe(format::Bytes records);
@@ -53,6 +53,7 @@ class FileSink {
   void report(Summary& summary);
 
  private:
+  void follow_tasks(format::Bytes process_records);
   std::unique_ptr<perfdata::Destination> create_file();
   /// Publishes the main file of a run that is under way. Refusing would now lose samples, so the
   /// file takes a timestamped name if another recording has the output's.
@@ -65,6 +66,7 @@ class FileSink {
   format::Metadata metadata_;
   capture::Ledger& ledger_;
   os::Notes& notes_;
+  FileListener* listener_;
   perfdata::Appender appender_;
   std::optional<tasks::TaskTracker> tracker_;
   /// What `options_.path` names, or will name.

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <set>
 
@@ -12,6 +13,7 @@
 #include "os/files.h"
 #include "os/text.h"
 #include "symbols/debug_files.h"
+#include "symbols/jit_files.h"
 #include "symbols/symbol_files.h"
 #include "symbols/symbolizer.h"
 
@@ -68,10 +70,14 @@ class Folder {
     for (off_t at = 0;;) {
       const ssize_t got = ::pread(source, chunk.data(), chunk.size(), at);
       if (got < 0) os::throw_errno("cannot read the original of " + os::quote(path));
-      if (got == 0) return true;
+      if (got == 0) break;
       append(file, std::span(chunk).first(static_cast<std::size_t>(got)));
       at += got;
     }
+    if (struct stat status{}; ::fstat(source, &status) == 0) {
+      ::futimens(file.get(), std::array{status.st_atim, status.st_mtim}.data());
+    }
+    return true;
   }
 
   void write(std::string_view text, const std::string& path) {
@@ -146,34 +152,21 @@ bool add_binary(Folder& folder, const SymbolFiles::Found& found) {
   const Binary::Files& files = found.binary.files();
   for (const auto* debug : {&files.debug, &files.shared_debug}) {
     if (!*debug) continue;
-    const std::string id = (*debug)->build_id();
+    const std::string id = debug_file_id(**debug);
     const std::string_view link = files.code.section_bytes(".gnu_debuglink");
     const std::string by_link = found.path.substr(0, found.path.rfind('/')) + "/.debug/" +
                                 std::string(link.substr(0, link.find('\0')));
     folder.copy((*debug)->fd(), id.empty() ? by_link : path_by_build_id(id) + ".debug");
   }
+  const std::string split = SymbolFiles::split_dwarf_folder(found.path, found.build_id);
+  for_each_split_file(files, found.binary.search(),
+                      [&](const std::string& name, int fd) { folder.copy(fd, split + name); });
   if (found.build_id.empty()) return folder.copy(files.code.fd(), found.path);
   // One path can have held several builds. The link at the path is for other readers, such as perf.
   const std::string by_id = path_by_build_id(found.build_id);
   if (!folder.copy(files.code.fd(), by_id)) return false;
   folder.link(by_id, found.path);
   return true;
-}
-
-void add_kernel(Folder& folder, const SymbolFiles& files) {
-  const SymbolFiles::Kernel& kernel = files.kernel();
-  if (!kernel.symbols || kernel.symbols->empty()) return;
-  folder.write(kernel.symbols->symbols_text(), "/proc/kallsyms");
-  folder.write(kernel.symbols->modules_text(), "/proc/modules");
-  if (!files.options().kallsyms.empty()) return;
-  const auto add_notes = [&](std::string_view module) {
-    const std::string path = SymbolFiles::notes_path(module);
-    folder.write(os::read_file(kernel.root + path).value_or(""), path);
-  };
-  add_notes("");
-  for (const auto& [module, matches] : kernel.modules) {
-    if (matches) add_notes(module);
-  }
 }
 
 }  // namespace
@@ -189,10 +182,12 @@ Archived archive(perfdata::Recording& recording, SymbolOptions options, const st
   Archived result{.warnings = symbolizer.warnings()};
   Folder out(folder, result);
   const SymbolFiles& files = symbolizer.files();
-  add_kernel(out, files);
+  files.kernel().for_each_file(
+      [&](const std::string& path, std::string_view text) { out.write(text, path); });
   for (const auto& [pid, map] : files.jit_maps()) {
-    if (map.fd() >= 0) out.copy(map.fd(), JitMap::path_for(pid));
+    if (map.fd() >= 0) out.copy(map.fd(), jit_map_path(pid));
   }
+  for (const auto& [pid, dump] : files.jit_dumps()) out.copy(dump.fd(), kept_jit_dump_path(pid));
   for (const SymbolFiles::Found& found : files.binaries()) {
     // Without a build id, nothing would tell two files of one path apart.
     const auto same_path = [&](const auto& other) { return other.path == found.path; };

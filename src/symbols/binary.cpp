@@ -1,61 +1,44 @@
 #include "symbols/binary.h"
 
-#include <dwarf.h>
+#include <fmt/core.h>
 
-#include <cstdlib>
-#include <new>
 #include <utility>
 
+#include "os/text.h"
+#include "symbols/elf_image.h"
+#include "symbols/unwind_rules.h"
+
 namespace collect::symbols {
-namespace {
 
-/// libdw's own handler would end the process.
-__attribute__((noreturn)) void throw_out_of_memory() { throw std::bad_alloc(); }
-
-UnwindRule::Expression copy_of(const Dwarf_Op* operations, std::size_t count) {
-  UnwindRule::Expression expression;
-  for (const Dwarf_Op& each : std::span(operations, count)) {
-    // libdw leaves the second operand unset where there is none.
-    expression.push_back({each.atom, each.number, each.atom == DW_OP_bregx ? each.number2 : 0});
+Binary::Binary(Files files, DebugSearch search)
+    : files_(std::move(files)),
+      search_(std::move(search)),
+      mini_debug_(open_mini_debug()),
+      symbols_(files_.code, files_.debug ? &*files_.debug : nullptr,
+               mini_debug_ ? &*mini_debug_ : nullptr) {
+  if (files_.code.sections().size() <= 1 && !files_.debug) {
+    search_.warn(fmt::format("no symbols for {}, which has no section headers; it may be packed",
+                             os::quote(search_.path)));
   }
-  return expression;
 }
 
-std::optional<UnwindRule> read_rule(Dwarf_CFI* table, std::uint64_t address) {
-  Dwarf_Frame* frame = nullptr;
-  if (table == nullptr || ::dwarf_cfi_addrframe(table, address, &frame) != 0) return std::nullopt;
-  const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owner(frame, &std::free);
-
-  UnwindRule rule;
-  rule.return_register =
-      static_cast<unsigned>(::dwarf_frame_info(frame, nullptr, nullptr, &rule.signal_frame));
-  Dwarf_Op* operations = nullptr;
-  std::size_t count = 0;
-  if (rule.return_register >= Machine::kRegisters ||
-      ::dwarf_frame_cfa(frame, &operations, &count) != 0) {
-    return std::nullopt;
-  }
-  rule.frame_address = copy_of(operations, count);
-  for (unsigned number = 0; number < Machine::kRegisters; ++number) {
-    std::array<Dwarf_Op, 3> room{};
-    if (::dwarf_frame_register(frame, static_cast<int>(number), room.data(), &operations, &count))
-      continue;
-    if (count == 0) {
-      const bool undefined = operations != nullptr;
-      if (number == rule.return_register) rule.outermost = undefined;
-      continue;
-    }
-    const bool is_value = operations[count - 1].atom == DW_OP_stack_value;
-    rule.saved.push_back({number, !is_value && operations[0].atom != DW_OP_regx,
-                          copy_of(operations, count - (is_value ? 1 : 0))});
-  }
-  return rule;
+std::optional<os::ElfFile> Binary::open_mini_debug() const {
+  if (files_.debug || !files_.code.has_section(".gnu_debugdata")) return std::nullopt;
+  auto file = unpack_mini_debug(files_.code);
+  if (!file) warn_unreadable("the symbols in .gnu_debugdata", "they are damaged");
+  return file;
 }
 
-}  // namespace
+void Binary::warn_unreadable(std::string_view what, std::string_view cause) const {
+  search_.warn(fmt::format("cannot read {} of {}: {}", what, os::quote(search_.path), cause));
+}
 
-Binary::Binary(Files files)
-    : files_(std::move(files)), symbols_(files_.code, files_.debug ? &*files_.debug : nullptr) {}
+std::optional<Symbol> Binary::symbol_at(std::uint64_t address) {
+  if (const auto symbol = symbols_.find(address)) return symbol;
+  // Linking with -x drops the symbols of static functions, but not their DWARF.
+  InlineIndex* index = inline_index();
+  return index != nullptr ? index->function_at(address) : std::nullopt;
+}
 
 bool Binary::follows_call(std::uint64_t file_offset) const {
   if (files_.code.machine() != EM_X86_64) return true;
@@ -68,16 +51,37 @@ bool Binary::follows_call(std::uint64_t file_offset) const {
 }
 
 Dwarf* Binary::dwarf() {
-  if (std::exchange(dwarf_opened_, true)) return dwarf_.get();
+  if (!std::exchange(dwarf_opened_, true)) open_dwarf();
+  return dwarf_ ? dwarf_->get() : nullptr;
+}
+
+void Binary::open_dwarf() {
   const os::ElfFile& source = files_.debug ? *files_.debug : files_.code;
-  dwarf_.reset(::dwarf_begin_elf(source.handle(), DWARF_C_READ, nullptr));
-  if (dwarf_) ::dwarf_new_oom_handler(dwarf_.get(), throw_out_of_memory);
-  if (dwarf_ && files_.shared_debug) {
-    shared_dwarf_.reset(::dwarf_begin_elf(files_.shared_debug->handle(), DWARF_C_READ, nullptr));
-    if (shared_dwarf_) ::dwarf_new_oom_handler(shared_dwarf_.get(), throw_out_of_memory);
-    if (shared_dwarf_) ::dwarf_setalt(dwarf_.get(), shared_dwarf_.get());
+  auto opened = DwarfFile::open(source);
+  const bool is_split = opened && SplitDwarf::has_skeletons(opened->get());
+  if (is_split && opened->copy() == nullptr) opened = DwarfFile::open_padded(source);
+  Dwarf_CU* first = nullptr;
+  if (has_debug_info(source) &&
+      (!opened || ::dwarf_get_units(opened->get(), nullptr, &first, nullptr, nullptr, nullptr,
+                                    nullptr) != 0)) {
+    warn_unreadable("the debug information", "it is damaged, or compressed in an unknown way");
+  } else if (!has_debug_info(source) && source.has_section(".stab")) {
+    warn_unreadable("the debug information", "it is stabs; compile with -gdwarf");
   }
-  return dwarf_.get();
+  if (!opened) return;
+  dwarf_ = std::move(opened);
+  if (is_split) split_dwarf_.emplace(*dwarf_, search_);
+  if (files_.shared_debug) shared_dwarf_ = DwarfFile::open(*files_.shared_debug);
+  if (shared_dwarf_) ::dwarf_setalt(dwarf_->get(), shared_dwarf_->get());
+}
+
+InlineIndex* Binary::inline_index() {
+  if (!inlines_ && dwarf() != nullptr) {
+    inlines_.emplace(dwarf(), [this](Dwarf_Die unit) {
+      return split_dwarf_ ? split_dwarf_->full_unit(unit) : unit;
+    });
+  }
+  return inlines_ ? &*inlines_ : nullptr;
 }
 
 std::vector<std::string_view> Binary::inlined_at(std::uint64_t address) {
@@ -86,14 +90,14 @@ std::vector<std::string_view> Binary::inlined_at(std::uint64_t address) {
 }
 
 std::optional<InlineIndex::Scopes> Binary::scopes_at(std::uint64_t address) {
-  if (dwarf() == nullptr) return std::nullopt;
-  if (!inlines_) inlines_.emplace(dwarf());
-  return inlines_->scopes_at(address);
+  InlineIndex* index = inline_index();
+  return index != nullptr ? index->scopes_at(address) : std::nullopt;
 }
 
 const UnwindRule* Binary::rule_at(std::uint64_t address) {
   if (!std::exchange(frames_opened_, true)) frames_.reset(::dwarf_getcfi_elf(files_.code.handle()));
   auto rule = read_rule(frames_.get(), address);
+  if (!rule) rule = linkage_stub_rule(files_.code, address);
   // Go, and C built without unwind tables, have only .debug_frame.
   if (!rule && dwarf() != nullptr) rule = read_rule(::dwarf_getcfi(dwarf()), address);
   return rule ? &*rules_.insert(std::move(*rule)).first : nullptr;

@@ -7,6 +7,7 @@
 
 #include "symbols/elf_symbols.h"
 #include "symbols/inline_index.h"
+#include "symbols/split_dwarf.h"
 #include "symbols/unwinder.h"
 
 namespace collect::symbols {
@@ -15,25 +16,20 @@ namespace collect::symbols {
 /// Its addresses are link-time addresses.
 class Binary {
  public:
-  struct Files {
-    os::ElfFile code;
-    std::optional<os::ElfFile> debug{};
-    /// What dwz has moved out of several debug files.
-    std::optional<os::ElfFile> shared_debug{};
-  };
+  using Files = BinaryFiles;
 
-  explicit Binary(Files files);
+  /// `search` is the one that found the files.
+  Binary(Files files, DebugSearch search);
   Binary(const Binary&) = delete;
   Binary& operator=(const Binary&) = delete;
   ~Binary() = default;
 
   [[nodiscard]] const Files& files() const { return files_; }
+  [[nodiscard]] const DebugSearch& search() const { return search_; }
   [[nodiscard]] std::optional<std::uint64_t> address_at(std::uint64_t file_offset) const {
     return files_.code.address_at(file_offset);
   }
-  [[nodiscard]] std::optional<Symbol> symbol_at(std::uint64_t address) const {
-    return symbols_.find(address);
-  }
+  std::optional<Symbol> symbol_at(std::uint64_t address);
   /// Whether the bytes just before `file_offset` can be a call instruction.
   [[nodiscard]] bool follows_call(std::uint64_t file_offset) const;
   /// The functions that are inlined at the address, innermost first.
@@ -44,16 +40,21 @@ class Binary {
   const UnwindRule* rule_at(std::uint64_t address);
 
  private:
-  using DwarfHandle = std::unique_ptr<Dwarf, int (*)(Dwarf*)>;
-
-  /// Null if the binary has no DWARF.
+  [[nodiscard]] std::optional<os::ElfFile> open_mini_debug() const;
+  void warn_unreadable(std::string_view what, std::string_view cause) const;
+  /// These two give null if the binary has no DWARF.
   Dwarf* dwarf();
+  InlineIndex* inline_index();
+  void open_dwarf();
 
   Files files_;
+  DebugSearch search_;
+  std::optional<os::ElfFile> mini_debug_;
   ElfSymbols symbols_;
   bool dwarf_opened_ = false;
-  DwarfHandle shared_dwarf_{nullptr, ::dwarf_end};
-  DwarfHandle dwarf_{nullptr, ::dwarf_end};
+  std::optional<DwarfFile> shared_dwarf_;
+  std::optional<DwarfFile> dwarf_;
+  std::optional<SplitDwarf> split_dwarf_;
   std::optional<InlineIndex> inlines_;
   bool frames_opened_ = false;
   std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> frames_{nullptr, ::dwarf_cfi_end};

@@ -6,16 +6,12 @@
 #include <algorithm>
 
 #include "symbols/demangle.h"
+#include "symbols/jit_advice.h"
+#include "symbols/jit_files.h"
+#include "symbols/mapped_file.h"
 
 namespace collect::symbols {
 namespace {
-
-bool is_anonymous(std::string_view path) {
-  constexpr std::array kNames = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
-                                 "[anon",  "[heap]",    "[stack"};
-  return std::any_of(kNames.begin(), kNames.end(),
-                     [&](const char* name) { return path.starts_with(name); });
-}
 
 std::uint32_t offset_in(const Symbol& symbol, std::uint64_t address) {
   return static_cast<std::uint32_t>(address - symbol.address);
@@ -29,9 +25,7 @@ CodeLocations::CodeLocations(SymbolFiles& files) : files_(files) {
 
 CodeLocations::Image& CodeLocations::image_of(const format::Mmap& map) {
   const bool code = (map.protection & PROT_EXEC) != 0;
-  const bool anonymous = is_anonymous(map.path);
-  // Some JIT compilers write their code through a second map of a memory file.
-  const bool generated = code && (anonymous || map.path.starts_with("/memfd:"));
+  const bool generated = kind_of(map) == MapKind::generated_code;
   // A 32-bit process has another vDSO under the same name.
   const std::uint64_t file = map.path == "[vdso]" ? map.start > UINT32_MAX : map.inode;
   const std::uint64_t owner = generated ? static_cast<std::uint64_t>(map.pid) : file;
@@ -39,8 +33,8 @@ CodeLocations::Image& CodeLocations::image_of(const format::Mmap& map) {
   if (const auto known = images_.find(key); known != images_.end()) return known->second;
 
   Image image{map.path};
-  if (generated && map.build_id.empty()) {
-    image.name = JitMap::path_for(map.pid);
+  if (generated) {
+    image.name = jit_map_path(map.pid);
     image.jit = &files_.jit_map(map.pid);
   } else if (code) {
     image.binary = files_.binary(map);
@@ -53,15 +47,59 @@ CodeLocation* CodeLocations::find(const tasks::AddressSpace& space, std::uint64_
   const format::Mmap* map = space.find(address);
   if (map == nullptr) return nullptr;
   Image& image = image_of(*map);
+  if (image.jit != nullptr) {
+    find_dump(image, space, map->pid);
+    if (CodeLocation* location = find_in_dump(image, address, after_call)) return location;
+  }
   const bool absolute = image.jit != nullptr || is_anonymous(map->path);
   const std::uint64_t offset = absolute ? address : address - map->start + map->offset;
   const auto [entry, is_new] = image.locations.try_emplace(offset * 2 + (after_call ? 1 : 0));
   CodeLocation& location = entry->second;
   if (is_new) {
     location = {.file_offset = offset, .is_code = (map->protection & PROT_EXEC) != 0};
+    location.changes_with_time = image.dump != nullptr;
     name(location, image, after_call);
   }
   return &location;
+}
+
+void CodeLocations::find_dump(Image& image, const tasks::AddressSpace& space, Pid pid) {
+  if (!image.dump_name.empty() ||
+      std::exchange(image.searched_version, space.version) == space.version) {
+    return;
+  }
+  for (const auto& [start, map] : space.maps) {
+    if (map->pid != pid || kind_of(*map) != MapKind::jit_dump) continue;
+    image.dump = files_.jit_dump(*map);
+    image.dump_name = map->path;
+    return;
+  }
+  if (image.jit->fd() < 0) files_.warn(unnamed_code_warning(space));
+}
+
+CodeLocation* CodeLocations::find_in_dump(Image& image, std::uint64_t address, bool after_call) {
+  if (image.dump == nullptr) return nullptr;
+  const auto time = image.dump->has_monotonic_times() ? time_ : std::nullopt;
+  const std::uint64_t instruction = address - (after_call ? 1 : 0);
+  const JitDump::Code* code = image.dump->find(instruction, time);
+  if (!time && image.dump->reuses_addresses() && !std::exchange(warned_of_clock_, true)) {
+    files_.warn(
+        "generated code has moved or been replaced, so some of its names may be wrong; "
+        "record with `Sampling::clock` mono");
+  }
+  if (code == nullptr) return nullptr;
+  const auto offset = static_cast<std::uint32_t>(address - code->start);
+  const auto [entry, is_new] = image.dump_locations.try_emplace(
+      (std::uint64_t{code->id} << 32 | offset) * 2 + (after_call ? 1 : 0));
+  if (is_new) {
+    entry->second = {.file_offset = address,
+                     .function = named(code->name, image.dump_name, false),
+                     .offset = offset,
+                     .is_code = true,
+                     .changes_with_time = true,
+                     .rule = image.dump->rule_at(*code, instruction)};
+  }
+  return &entry->second;
 }
 
 void CodeLocations::name(CodeLocation& location, const Image& image, bool after_call) {
@@ -139,7 +177,7 @@ const UnwindRule* CodeLocations::rule_at(CodeLocation& location) {
 void CodeLocations::catch_up(std::uint64_t time) {
   if (time < next_catch_up_) return;
   next_catch_up_ = time + 1'000'000'000;
-  if (!files_.reread_jit_maps()) return;
+  if (!files_.reread_jit_files()) return;
   std::fill(recent_.begin(), recent_.end(), Recent{});
   for (auto& [key, image] : images_) {
     if (image.jit != nullptr) image.locations.clear();
@@ -148,7 +186,7 @@ void CodeLocations::catch_up(std::uint64_t time) {
 
 FunctionId CodeLocations::named(std::string_view symbol, std::string_view dso, bool in_kernel) {
   std::string text(symbol);
-  if (files_.options().demangle && symbol.starts_with("_Z")) {
+  if (files_.options().demangle && is_mangled(symbol)) {
     const auto [entry, is_new] = demangled_.try_emplace(text);
     if (is_new) entry->second = demangle(symbol);
     text = entry->second;

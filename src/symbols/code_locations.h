@@ -19,6 +19,8 @@ struct CodeLocation {
   /// Debug information is read only when `inlined_at` or `rule_at` first asks for it.
   bool inlines_pending = false;
   bool rule_pending = false;
+  /// The runtime may put other code at the address.
+  bool changes_with_time = false;
   std::vector<FunctionId> inlined{};
   const UnwindRule* rule = nullptr;
   Binary* binary = nullptr;
@@ -49,7 +51,10 @@ class CodeLocations {
   /// Null if the file has no unwind table for the location.
   static const UnwindRule* rule_at(CodeLocation& location);
 
-  /// Reads what has been added to JIT maps, about once in a second of the samples' time.
+  /// The time of the sample that is being looked up, if it is on CLOCK_MONOTONIC as a jitdump's
+  /// are.
+  void set_time(std::optional<std::uint64_t> time) { time_ = time; }
+  /// Reads what has been added to JIT files, about once in a second of the samples' time.
   void catch_up(std::uint64_t time);
 
   FunctionId intern(Function function);
@@ -70,6 +75,12 @@ class CodeLocations {
     Binary* binary = nullptr;
     JitMap* jit = nullptr;
     std::unordered_map<std::uint64_t, CodeLocation> locations{};
+    JitDump* dump = nullptr;
+    std::string dump_name{};
+    /// The version of the address space in which a dump was last sought.
+    std::uint64_t searched_version = 0;
+    /// By the id of the dump's code, and the offset in that code.
+    std::unordered_map<std::uint64_t, CodeLocation> dump_locations{};
   };
   /// The path, the build id, the inode or else the process, and whether it is code.
   using ImageKey = std::tuple<std::string, std::string, std::uint64_t, bool>;
@@ -80,13 +91,15 @@ class CodeLocations {
     if (recent.address == address && recent.space == space) return recent.location;
     CodeLocation* location = find_it();
     // Broken stacks are full of random numbers, which would push the real addresses out.
-    if (location != nullptr) recent = {space, address, location};
+    if (location != nullptr && !location->changes_with_time) recent = {space, address, location};
     return location;
   }
 
   CodeLocation* find(const tasks::AddressSpace& space, std::uint64_t address, bool after_call);
   CodeLocation* find(const tasks::TaskTable& tasks, std::uint64_t address);
   Image& image_of(const format::Mmap& map);
+  void find_dump(Image& image, const tasks::AddressSpace& space, Pid pid);
+  CodeLocation* find_in_dump(Image& image, std::uint64_t address, bool after_call);
   void name(CodeLocation& location, const Image& image, bool after_call);
   void find_inlined(CodeLocation& location);
   FunctionId named(std::string_view symbol, std::string_view dso, bool in_kernel);
@@ -98,6 +111,8 @@ class CodeLocations {
   std::unordered_map<std::uint64_t, CodeLocation> kernel_locations_;
   std::uint64_t kernel_version_ = 0;
   std::uint64_t next_catch_up_ = 0;
+  std::optional<std::uint64_t> time_;
+  bool warned_of_clock_ = false;
   std::deque<Function> functions_;
   std::vector<CodeAddress> code_{CodeAddress{}};
   std::map<std::pair<std::string_view, std::string_view>, FunctionId> by_name_;

@@ -3,12 +3,13 @@
 #include <cxxabi.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <memory>
 #include <optional>
 
-#include "os/text.h"
+// Or libiberty would declare it again, differently.
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
 
 namespace collect::symbols {
 namespace {
@@ -39,45 +40,31 @@ std::optional<std::string> demangle_name(std::string_view symbol) {
   return std::nullopt;
 }
 
-std::optional<char> rust_escape(std::string_view code) {
-  constexpr std::string_view kLetters = "@*&<>(),";
-  constexpr std::array kCodes = {"SP", "BP", "RF", "LT", "GT", "LP", "RP", "C"};
-  const auto* known = std::find(kCodes.begin(), kCodes.end(), code);
-  if (known != kCodes.end()) return kLetters[static_cast<std::size_t>(known - kCodes.begin())];
-  return code.starts_with('u') ? os::parse_integer<char>(code.substr(1), 16) : std::nullopt;
-}
-
-/// Rust's older scheme is that of C++, with a hash at the end and punctuation between dollars.
-std::string tidy_rust(std::string name) {
-  constexpr std::size_t kHashDigits = 16;
-  const std::size_t hash = name.rfind("::h");
-  if (hash == std::string::npos || name.size() - hash != kHashDigits + 3 ||
-      !os::parse_integer<std::uint64_t>(std::string_view(name).substr(hash + 3), 16)) {
-    return name;
+/// Takes both schemes: the names that start with _R, and the older ones that look like C++.
+std::optional<std::string> demangle_rust(std::string_view symbol) {
+  std::string name;
+  const auto append = [](const char* part, std::size_t size, void* text) {
+    static_cast<std::string*>(text)->append(part, size);
+  };
+  if (::rust_demangle_callback(std::string(symbol).c_str(), DMGL_NO_OPTS, append, &name) == 0) {
+    return std::nullopt;
   }
-  std::string out;
-  for (std::string_view rest = std::string_view(name).substr(0, hash); !rest.empty();) {
-    if (rest.starts_with("_$") && (out.empty() || out.back() == ':')) rest.remove_prefix(1);
-    const std::size_t end = rest.starts_with('$') ? rest.find('$', 1) : std::string_view::npos;
-    const auto letter =
-        end != std::string_view::npos ? rust_escape(rest.substr(1, end - 1)) : std::nullopt;
-    if (rest.starts_with("..")) {
-      out += "::";
-      rest.remove_prefix(2);
-    } else {
-      out += letter.value_or(rest.front());
-      rest.remove_prefix(letter ? end + 1 : 1);
-    }
-  }
-  return out;
+  return name;
 }
 
 }  // namespace
 
+bool is_mangled(std::string_view symbol) {
+  return symbol.starts_with("_Z") || symbol.starts_with("_R");
+}
+
 std::string demangle(std::string_view symbol) {
-  auto name = symbol.starts_with("_Z") ? demangle_name(symbol) : std::nullopt;
-  if (!name) return std::string(symbol);
-  return tidy_rust(std::move(*name)) + (symbol.ends_with("@plt") ? "@plt" : "");
+  if (!is_mangled(symbol)) return std::string(symbol);
+  constexpr std::string_view kStub = "@plt";
+  const std::string_view stub = symbol.ends_with(kStub) ? kStub : "";
+  auto name = demangle_rust(symbol.substr(0, symbol.size() - stub.size()));
+  if (!name && symbol.starts_with("_Z")) name = demangle_name(symbol);
+  return name ? name->append(stub) : std::string(symbol);
 }
 
 }  // namespace collect::symbols

@@ -7,6 +7,9 @@
 #include <map>
 #include <tuple>
 
+#include "symbols/go_symbols.h"
+#include "symbols/unwind_rules.h"
+
 namespace collect::symbols {
 namespace {
 
@@ -48,8 +51,9 @@ std::vector<Candidate> read_table(const os::ElfFile& file, unsigned type) {
   return found;
 }
 
-/// The name that the loader puts into each slot of the global offset table.
-std::map<std::uint64_t, std::string_view> imports_of(const os::ElfFile& file) {
+/// The function that the loader puts into each slot of the global offset table.
+std::map<std::uint64_t, std::string_view> imports_of(const os::ElfFile& file,
+                                                     const ElfSymbols& own) {
   std::map<std::uint64_t, std::string_view> imports;
   const std::vector<Section> sections = file.sections();
   for (const Section& table : sections) {
@@ -60,6 +64,11 @@ std::map<std::uint64_t, std::string_view> imports_of(const os::ElfFile& file) {
     GElf_Rela entry;
     for (int i = 0; ::gelf_getrela(entries, i, &entry) != nullptr; ++i) {
       const auto kind = GELF_R_TYPE(entry.r_info);
+      // The file's own resolver picks the function, and has its name.
+      if (kind == R_X86_64_IRELATIVE) {
+        const auto resolver = own.find(static_cast<std::uint64_t>(entry.r_addend));
+        if (resolver) imports[entry.r_offset] = resolver->name;
+      }
       if (kind != R_X86_64_JUMP_SLOT && kind != R_X86_64_GLOB_DAT) continue;
       GElf_Sym symbol;
       if (::gelf_getsym(names, static_cast<int>(GELF_R_SYM(entry.r_info)), &symbol) == nullptr)
@@ -73,11 +82,18 @@ std::map<std::uint64_t, std::string_view> imports_of(const os::ElfFile& file) {
 
 }  // namespace
 
-ElfSymbols::ElfSymbols(const os::ElfFile& file, const os::ElfFile* debug) {
+ElfSymbols::ElfSymbols(const os::ElfFile& file, const os::ElfFile* debug,
+                       const os::ElfFile* mini_debug) {
   std::vector<Candidate> all;
   if (debug != nullptr) all = read_table(*debug, SHT_SYMTAB);
   if (all.empty()) all = read_table(file, SHT_SYMTAB);
-  if (all.empty()) all = read_table(file, SHT_DYNSYM);
+  if (all.empty()) {
+    for (const Symbol& each : go_functions(file)) all.push_back({each, STB_GLOBAL, 0});
+    // MiniDebugInfo has only the functions that the dynamic table lacks.
+    if (mini_debug != nullptr)
+      std::ranges::copy(read_table(*mini_debug, SHT_SYMTAB), std::back_inserter(all));
+    std::ranges::copy(read_table(file, SHT_DYNSYM), std::back_inserter(all));
+  }
   std::stable_sort(all.begin(), all.end(), [](const Candidate& a, const Candidate& b) {
     return a.symbol.address != b.symbol.address ? a.symbol.address < b.symbol.address
                                                 : a.order() < b.order();
@@ -108,11 +124,15 @@ ElfSymbols::ElfSymbols(const os::ElfFile& file, const os::ElfFile* debug) {
 void ElfSymbols::add_linkage_stubs(const os::ElfFile& file) {
   constexpr std::string_view kJump = "\xff\x25";
   constexpr std::size_t kJumpBytes = 6;
-  const auto imports = imports_of(file);
+  const auto imports = imports_of(file, *this);
   for (const Section& section : file.sections()) {
-    if (!section.name.starts_with(".plt")) continue;
+    if (!holds_linkage_stubs(section)) continue;
     const std::string_view code = file.bytes_of(section);
-    const std::size_t size = section.entry_size == 8 ? 8 : 16;
+    // Not every linker gives the size. A short stub is its jump and two bytes of padding.
+    const bool is_short =
+        section.entry_size == 8 || (code.starts_with(kJump) && code.size() >= 8 &&
+                                    (code.size() == 8 || code.substr(8).starts_with(kJump)));
+    const std::size_t size = is_short ? 8 : 16;
     for (std::size_t at = 0; at + size <= code.size(); at += size) {
       const std::size_t jump = code.substr(at, size).find(kJump);
       if (jump > size - kJumpBytes) continue;

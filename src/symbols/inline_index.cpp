@@ -40,7 +40,8 @@ bool add_calls(Dwarf_Die scope, std::uint64_t address, InlineIndex::Scopes& foun
 
 }  // namespace
 
-InlineIndex::InlineIndex(Dwarf* dwarf) {
+InlineIndex::InlineIndex(Dwarf* dwarf, std::function<Dwarf_Die(Dwarf_Die)> full_unit)
+    : full_unit_(std::move(full_unit)) {
   Dwarf_Die entry;
   for (Dwarf_CU* unit = nullptr;
        ::dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &entry, nullptr) == 0;) {
@@ -82,21 +83,30 @@ const InlineIndex::Range* InlineIndex::find(const Ranges& ranges, std::uint64_t 
   return after != ranges.begin() && address < after[-1].end ? &after[-1] : nullptr;
 }
 
+const InlineIndex::Ranges& InlineIndex::functions_of(const Range& unit) {
+  const auto [known, is_new] = functions_.try_emplace(unit.entry.cu);
+  if (is_new) {
+    add_functions(full_unit_(unit.entry), known->second, 0);
+    sort(known->second);
+  }
+  return known->second;
+}
+
+std::optional<Symbol> InlineIndex::function_at(std::uint64_t address) {
+  const Range* unit = find(units_, address);
+  const Range* function = unit != nullptr ? find(functions_of(*unit), address) : nullptr;
+  if (function == nullptr) return std::nullopt;
+  Dwarf_Die entry = function->entry;
+  const char* name = name_of(entry);
+  if (name == nullptr) return std::nullopt;
+  return Symbol{function->start, function->end - function->start, name};
+}
+
 std::optional<InlineIndex::Scopes> InlineIndex::scopes_at(std::uint64_t address) {
   const Range* unit = find(units_, address);
   if (unit == nullptr) return std::nullopt;
-  const auto [known, is_new] = functions_.try_emplace(unit->entry.cu);
-  if (is_new) {
-    // With -gsplit-dwarf, the unit's entries are in a file of their own.
-    Dwarf_Die split{};
-    std::uint8_t kind = 0;
-    ::dwarf_cu_info(unit->entry.cu, nullptr, &kind, nullptr, &split, nullptr, nullptr, nullptr);
-    const bool is_split = kind == DW_UT_skeleton && split.addr != nullptr;
-    add_functions(is_split ? split : unit->entry, known->second, 0);
-    sort(known->second);
-  }
   Scopes found{unit->entry};
-  if (const Range* function = find(known->second, address)) {
+  if (const Range* function = find(functions_of(*unit), address)) {
     found.function = function->entry;
     add_calls(function->entry, address, found, 0);
   }

@@ -3,10 +3,13 @@
 #include <elfutils/libdw.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
+
+#include "symbols/symbol.h"
 
 namespace collect::symbols {
 
@@ -24,9 +27,12 @@ class InlineIndex {
     std::vector<std::string_view> names{};
   };
 
-  explicit InlineIndex(Dwarf* dwarf);
+  /// `full_unit` is `SplitDwarf`'s function of that name.
+  InlineIndex(Dwarf* dwarf, std::function<Dwarf_Die(Dwarf_Die)> full_unit);
 
   std::optional<Scopes> scopes_at(std::uint64_t address);
+  /// The piece of the function that holds the address, for where the symbol table has none.
+  std::optional<Symbol> function_at(std::uint64_t address);
 
  private:
   struct Range {
@@ -40,7 +46,9 @@ class InlineIndex {
   static void add_functions(Dwarf_Die parent, Ranges& ranges, int depth);
   static void sort(Ranges& ranges);
   static const Range* find(const Ranges& ranges, std::uint64_t address);
+  const Ranges& functions_of(const Range& unit);
 
+  std::function<Dwarf_Die(Dwarf_Die)> full_unit_;
   Ranges units_;
   /// For each unit that has been needed.
   std::unordered_map<const Dwarf_CU*, Ranges> functions_;

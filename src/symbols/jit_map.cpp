@@ -1,33 +1,12 @@
 #include "symbols/jit_map.h"
 
-#include <fmt/core.h>
-#include <sys/stat.h>
-
 #include <array>
 
-#include "os/files.h"
 #include "os/text.h"
+#include "symbols/jit_files.h"
 
 namespace collect::symbols {
 namespace {
-
-/// Anybody can put a link, a FIFO or a device in /tmp.
-os::Fd open_regular(const std::string& path) {
-  struct stat status {};
-  if (::lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-  return os::Fd::open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-}
-
-/// The pid of a process in its own pid namespace, which is the one in its map's name.
-Pid innermost_pid(Pid pid) {
-  const std::string status =
-      os::read_file(fmt::format("/proc/{}/status", number(pid))).value_or("");
-  for (const std::string_view line : os::split(status, '\n')) {
-    if (!line.starts_with("NSpid:")) continue;
-    return Pid{os::parse_integer<int>(os::split(line, '\t').back()).value_or(number(pid))};
-  }
-  return pid;
-}
 
 std::optional<std::uint64_t> take_hex(std::string_view& line) {
   const std::string_view word = os::take_word(line);
@@ -37,16 +16,16 @@ std::optional<std::uint64_t> take_hex(std::string_view& line) {
 
 }  // namespace
 
-std::string JitMap::path_for(Pid pid) { return fmt::format("/tmp/perf-{}.map", number(pid)); }
-
-JitMap::JitMap(Pid pid, std::string root) : pid_(pid), root_(std::move(root)) { read_more(); }
+JitMap::JitMap(Pid pid, std::vector<std::string> roots, bool only_roots)
+    : pid_(pid), roots_(std::move(roots)), only_roots_(only_roots) {
+  read_more();
+}
 
 void JitMap::open() {
-  if (root_.empty()) {
-    file_ =
-        open_regular(fmt::format("/proc/{}/root{}", number(pid_), path_for(innermost_pid(pid_))));
+  for (const std::string& root : roots_) {
+    if (!file_) file_ = open_regular(root + jit_map_path(pid_));
   }
-  if (!file_) file_ = open_regular(root_ + path_for(pid_));
+  if (!file_ && !only_roots_) file_ = open_jit_map(pid_);
 }
 
 bool JitMap::read_more() {

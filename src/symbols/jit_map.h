@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "os/fd.h"
 #include "symbols/symbol.h"
@@ -14,10 +15,9 @@ namespace collect::symbols {
 /// The names that a JIT compiler gives its code, as lines of "START SIZE NAME" in a file.
 class JitMap {
  public:
-  static std::string path_for(Pid pid);
-
-  /// `root` is empty for this machine. Then the map is also sought in the process's container.
-  JitMap(Pid pid, std::string root);
+  /// The first of `roots` that has the map is used, such as an archive. Unless `only_roots`, the
+  /// map is then sought on this machine.
+  JitMap(Pid pid, std::vector<std::string> roots, bool only_roots);
 
   /// Returns whether the file had new lines.
   bool read_more();
@@ -35,7 +35,8 @@ class JitMap {
   void add(std::string_view line);
 
   Pid pid_;
-  std::string root_;
+  std::vector<std::string> roots_;
+  bool only_roots_;
   os::Fd file_;
   std::string partial_line_;
   std::map<std::uint64_t, Code> code_;

@@ -20,6 +20,26 @@ std::string module_of(const format::Mmap& map) {
   return '[' + name + ']';
 }
 
+bool shows_addresses(std::string_view kallsyms) {
+  for (std::string_view line : os::split(kallsyms.substr(0, 4096), '\n')) {
+    if (os::parse_integer<std::uint64_t>(os::take_word(line), 16).value_or(0) != 0) return true;
+  }
+  return false;
+}
+
+std::string module_symbols(std::string_view module, std::string_view kallsyms,
+                           std::string_view modules) {
+  std::string text;
+  const std::string first_word = std::string(module.substr(1, module.size() - 2)) + ' ';
+  for (const std::string_view line : os::split(modules, '\n')) {
+    if (line.starts_with(first_word)) text.append(line) += '\n';
+  }
+  for (const std::string_view line : os::split(kallsyms, '\n')) {
+    if (line.ends_with(module)) text.append(line) += '\n';
+  }
+  return text;
+}
+
 Kallsyms::Kallsyms(std::string symbols, std::string modules)
     : symbols_text_(std::move(symbols)), modules_text_(std::move(modules)) {
   for (std::string_view line : os::split(symbols_text_, '\n')) {

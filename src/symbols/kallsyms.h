@@ -13,6 +13,14 @@ namespace collect::symbols {
 /// Such as "[ext4]" for a module's map, under either of its names; empty for the kernel's own.
 std::string module_of(const format::Mmap& map);
 
+/// False for a text of /proc/kallsyms, or the start of one, in which all addresses are 0.
+bool shows_addresses(std::string_view kallsyms);
+
+/// One module's line of /proc/modules, followed by its lines of /proc/kallsyms. `Kallsyms` takes
+/// this text as both of its arguments.
+std::string module_symbols(std::string_view module, std::string_view kallsyms,
+                           std::string_view modules);
+
 /// A kernel's functions. The list may be from another boot, with other addresses, than the
 /// recording.
 class Kallsyms {

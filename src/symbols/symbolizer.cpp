@@ -1,6 +1,7 @@
 #include "symbols/symbolizer.h"
 
 #include <algorithm>
+#include <ctime>
 #include <optional>
 #include <utility>
 
@@ -20,6 +21,9 @@ class Symbolizer::Walk {
     metadata_ = &metadata;
     files_.begin(metadata);
     machine_ = find_machine(metadata.architecture);
+    monotonic_ = std::ranges::all_of(metadata.events, [](const format::EventDescription& event) {
+      return event.attr.use_clockid && event.attr.clockid == CLOCK_MONOTONIC;
+    });
   }
 
   Frame leaf(const decode::SampleView& view) {
@@ -58,6 +62,7 @@ class Symbolizer::Walk {
 
   void enter(const decode::SampleView& view) {
     task_ = view.task();
+    locations_.set_time(monotonic_ ? std::optional(view.sample.stamp.time) : std::nullopt);
     if (files_.options().live) locations_.catch_up(view.sample.stamp.time);
   }
 
@@ -164,6 +169,7 @@ class Symbolizer::Walk {
   CodeLocations locations_;
   const format::Metadata* metadata_ = nullptr;
   const Machine* machine_ = nullptr;
+  bool monotonic_ = false;
   const tasks::Task* task_ = nullptr;
   std::vector<Frame> frames_;
 };

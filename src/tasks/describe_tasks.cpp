@@ -5,19 +5,52 @@
 #include <sys/stat.h>
 
 #include "os/elf_file.h"
+#include "os/mapping.h"
 #include "os/procfs.h"
 
 namespace collect::tasks {
+namespace {
 
-std::string find_build_id(const format::Mmap& mmap) {
+std::optional<os::ElfFile> open_file_of(const format::Mmap& mmap) {
   if (!mmap.path.starts_with('/') || mmap.inode == 0) return {};
   const std::string task = fmt::format("/proc/{}", number(mmap.tid));
   for (const std::string& path :
        {fmt::format("{}/map_files/{:x}-{:x}", task, mmap.start, mmap.start + mmap.length),
         task + "/root" + mmap.path, task + "/exe", mmap.path}) {
-    if (const auto file = os::ElfFile::open(path, mmap.inode)) return file->build_id();
+    if (auto file = os::ElfFile::open(path, mmap.inode)) return file;
   }
   return {};
+}
+
+/// Some programs copy their code into anonymous memory at the same address, to get huge pages. If
+/// `entry` lies where the file of the entry before it has code, this makes it that file's again.
+void restore_copied_code(Tid tid, const os::MapsEntry& before, os::MapsEntry& entry) {
+  const bool has_no_file = entry.path.empty() || entry.path.starts_with("[anon:") ||
+                           (entry.path.ends_with(" (deleted)") && entry.inode != before.inode);
+  if (!(entry.protection & PROT_EXEC) || !has_no_file || before.end != entry.start) return;
+  const auto file = open_file_of({.tid = tid,
+                                  .start = before.start,
+                                  .length = before.end - before.start,
+                                  .inode = before.inode,
+                                  .path = before.path});
+  const auto linked_at = file ? file->address_at(before.offset) : std::nullopt;
+  if (!linked_at) return;
+  // The code need not start with the page, but then it reaches the page's end.
+  const std::uint64_t address = *linked_at + (entry.start - before.start);
+  const std::uint64_t last = os::page_size() - 1;
+  std::optional<std::uint64_t> offset = file->file_offset(address);
+  if (const auto later = file->file_offset(address + last); !offset && later)
+    offset = *later - last;
+  if (!offset) return;
+  entry = {entry.start,  entry.end,    *offset,      entry.protection, before.shared,
+           before.major, before.minor, before.inode, before.path};
+}
+
+}  // namespace
+
+std::string find_build_id(const format::Mmap& mmap) {
+  const auto file = open_file_of(mmap);
+  return file ? file->build_id() : "";
 }
 
 void TaskDescriber::remember_name(Pid pid, Tid tid) {
@@ -79,7 +112,9 @@ void TaskDescriber::describe_thread(Pid pid, Tid tid, Pid parent) {
 }
 
 bool TaskDescriber::describe_maps(Pid pid, Tid tid) {
-  const auto entries = os::read_maps(tid);
+  auto entries = os::read_maps(tid);
+  for (std::size_t i = 1; i < entries.size(); ++i)
+    restore_copied_code(tid, entries[i - 1], entries[i]);
   for (const os::MapsEntry& entry : entries) {
     const bool code = (entry.protection & PROT_EXEC) != 0;
     if (!code && !like_.mmap_data) continue;

@@ -1,13 +1,39 @@
 #include "tasks/task_table.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <utility>
 
 namespace collect::tasks {
 
+namespace {
+
+bool is_code_of_file(const format::Mmap& mmap) {
+  return (mmap.protection & PROT_EXEC) != 0 && (mmap.inode != 0 || !mmap.build_id.empty()) &&
+         !mmap.path.starts_with("/memfd:") && !mmap.path.starts_with("/anon_hugepage");
+}
+
+/// The kernel reports no munmap, so new memory in a library's place usually means that the library
+/// was unloaded. But a program cannot be, and only a copy lies on whole huge pages within the code.
+bool is_copy_of_code(const AddressSpace& space, const format::Mmap& mmap) {
+  constexpr std::uint64_t kHugePage = 2 << 20;
+  if (!mmap.build_id.empty() || mmap.kernel) return false;
+  if (mmap.path != "//anon" && !mmap.path.ends_with(" (deleted)")) return false;
+  const format::Mmap* old = space.find(mmap.start);
+  if (old == nullptr || !is_code_of_file(*old) || old->path == mmap.path) return false;
+  if (mmap.start + mmap.length > format::round_up(old->start + old->length, kHugePage))
+    return false;
+  if (mmap.start % kHugePage == 0 && mmap.length % kHugePage == 0) return true;
+  return space.program && space.program->path == old->path &&
+         mmap.start + mmap.length <= old->start + old->length;
+}
+
+}  // namespace
+
 void AddressSpace::add(format::Mmap mmap, bool keep_history) {
   const std::uint64_t end = mmap.start + mmap.length;
-  if (end <= mmap.start) return;
+  if (end <= mmap.start || is_copy_of_code(*this, mmap)) return;
   auto it = maps.upper_bound(mmap.start);
   if (find(mmap.start) != nullptr) --it;
   const auto keep = [&](const format::Mmap& old, std::uint64_t from, std::uint64_t to) {
@@ -26,7 +52,8 @@ void AddressSpace::add(format::Mmap mmap, bool keep_history) {
     if (old->start + old->length > end) keep(*old, end, old->start + old->length);
   }
   const std::uint64_t start = mmap.start;
-  maps[start] = std::make_shared<const format::Mmap>(std::move(mmap));
+  const auto& added = maps[start] = std::make_shared<const format::Mmap>(std::move(mmap));
+  if (!program && is_code_of_file(*added)) program = added;
 }
 
 const format::Mmap* AddressSpace::find(std::uint64_t address) const {
@@ -100,6 +127,7 @@ void TaskTable::on(const format::Fork& fork, std::uint64_t time) {
     child.space = std::make_shared<AddressSpace>();
     if (parent != nullptr) {
       child.space->maps = parent->space->maps;
+      child.space->program = parent->space->program;
       child.space->version = parent->space->version;
     }
   }

@@ -26,8 +26,11 @@ struct AddressSpace {
   /// History: what `add` has replaced, oldest first. The kernel reports no munmap, so a map lasts
   /// until another takes its addresses.
   std::vector<ReplacedMap> replaced{};
+  /// The first map of a file's code, which is the program's own. May be null.
+  std::shared_ptr<const format::Mmap> program{};
 
-  /// Replaces whatever the new map overlaps.
+  /// Replaces whatever the new map overlaps. But where a program has only copied its code into
+  /// anonymous memory at the same address, to get huge pages, the file's map stays.
   void add(format::Mmap mmap, bool keep_history = false);
   [[nodiscard]] const format::Mmap* find(std::uint64_t address) const;
 };

@@ -103,6 +103,8 @@ class Lab(contextlib.AbstractContextManager):
         self.stress = programs.stress
         self.dir = Path(tempfile.mkdtemp(prefix="collect-test-"))
         self.data = self.dir / "perf.data"
+        self.home = Path(tempfile.mkdtemp(prefix="collect-home-"))
+        self.cache = self.home / ".debug"
         self.user = {}
         self.processes = []
 
@@ -113,10 +115,17 @@ class Lab(contextlib.AbstractContextManager):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
         shutil.rmtree(self.dir)
+        shutil.rmtree(self.home)
+
+    def empty_cache(self):
+        """Afterwards, a binary that has been removed or rebuilt is really gone."""
+        shutil.rmtree(self.cache, ignore_errors=True)
 
     def drop_root(self):
         """Runs all that follows as an ordinary user, who may not be able to reach the checkout."""
         self.dir.chmod(0o777)
+        self.empty_cache()
+        os.chown(self.home, NOBODY, NOBODY)
         self.collect = Path(shutil.copy(self.collect, self.dir))
         self.stress = Path(shutil.copy(self.stress, self.dir))
         self.user = {"user": NOBODY, "group": NOBODY, "extra_groups": []}

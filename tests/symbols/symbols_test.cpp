@@ -88,7 +88,7 @@ TEST(JitMap, TakesLinesAsRuntimesAndEditorsWriteThem) {
   root.write("tmp/perf-1.map",
              "\xef\xbb\xbf"
              "100 10 first\r\n0X2A0 0X10 second one\r\n\r\n 0x300\t10  third ");
-  const JitMap map(Pid{1}, root.path());
+  const JitMap map(Pid{1}, {root.path()}, true);
   const auto name = [&](std::uint64_t address) {
     return map.find(address).value_or(Symbol{}).name;
   };

@@ -17,7 +17,8 @@ std::uint64_t longest_final_loss(const analysis::Findings& findings) {
   double longest = 0;
   for (const std::size_t event : findings.events()) {
     const analysis::Tally shown = findings.profile.total(event);
-    if (!analysis::counts_nanoseconds(findings.metadata.events[event].attr) || shown.samples == 0) continue;
+    if (!analysis::counts_nanoseconds(findings.metadata.events[event].attr) || shown.samples == 0)
+      continue;
     const double period = static_cast<double>(shown.period) / static_cast<double>(shown.samples);
     for (const auto& [cpu, totals] : findings.totals.by_cpu(event))
       longest = std::max(longest, static_cast<double>(totals.lost) * period);

@@ -191,6 +191,18 @@ void add_output_flags(Flags& flags, Options& options, LatestEvent& latest, unsig
                });
 }
 
+void add_finished_file_flags(Flags& flags, RecordRequest& request) {
+  flags.option("--on-output", "COMMAND", "Run this shell command on each finished file",
+               [&](Text text) {
+                 request.on_output = os::trim(text);
+                 if (request.on_output.empty()) throw UsageError("the command is empty");
+               });
+  flags.flag("-N,--no-buildid-cache", "Do not keep the sampled binaries in ~/.debug",
+             [&] { request.fills_cache = false; });
+  flags.flag("-B,--no-buildid", "The same as -N: the recording always has its build ids",
+             [&] { request.fills_cache = false; });
+}
+
 void add_timing_flags(Flags& flags, RecordRequest& request) {
   Options& options = request.options;
   flags.group("Starting and stopping");
@@ -238,8 +250,6 @@ void add_perf_only_flags(Flags& flags) {
   flags.optional("--aio", "N", "", "Not needed: writes are always asynchronous", [](Text) {});
   flags.optional("--threads", "SPEC", "", "Not needed: each CPU always has its reader",
                  [](Text) {});
-  flags.flag("-B,--no-buildid", "Not needed: build ids take no second pass", [] {});
-  flags.flag("-N,--no-buildid-cache", "Not needed: nothing is copied to ~/.debug", [] {});
   flags.flag("--buildid-all,--buildid-mmap", "Not needed: every map has its build id", [] {});
 
   flags.refuse("-S,--snapshot,--aux-sample",
@@ -257,8 +267,9 @@ void add_perf_only_flags(Flags& flags) {
                "readers place and pace themselves; see --reader-cpus");
   flags.refuse("--synth,--tail-synthesize,--num-thread-synthesize,--proc-map-timeout",
                "running tasks are always described, whole and at the start");
-  flags.refuse("--kcore,--vmlinux,--debuginfod",
-               "collect record reads no kernel image or debug files");
+  flags.refuse(
+      "--kcore,--vmlinux,--debuginfod",
+      "collect record copies no kernel image, and fetches nothing; readers use DEBUGINFOD_URLS");
   flags.refuse("--timestamp-filename,--timestamp-boundary",
                "see --switch-output for timestamped files");
   flags.refuse("--group", "write the group as -e '{a,b}'");
@@ -324,6 +335,7 @@ std::optional<RecordRequest> parse_capture_flags(Flags& flags, const Words& word
     add_file_content_flags(flags, options.sampling);
     add_wait_flags(flags, options);
     add_output_flags(flags, options, latest, max_files);
+    add_finished_file_flags(flags, request);
   }
   add_timing_flags(flags, request);
   add_reporting_flags(flags, request);

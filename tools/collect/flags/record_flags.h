@@ -14,6 +14,9 @@ struct RecordRequest {
   bool command_is_target = false;
   std::string summary_path;
   std::string control;
+  /// The shell command for each finished file.
+  std::string on_output;
+  bool fills_cache = true;
   bool quiet = false;
   bool verbose = false;
   /// Notes about flags that have no effect, because others override them.

@@ -4,14 +4,17 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "capture/reader_pool.h"
+#include "flags/cache_limit.h"
 #include "os/scheduling.h"
 #include "os/text.h"
 #include "record/controller.h"
 #include "session/front.h"
 #include "session/supervisor.h"
+#include "symbols/cache_paths.h"
 #include "ui/bounded_write.h"
 #include "ui/summary_file.h"
 
@@ -40,6 +43,34 @@ void refuse_summary_over_recording(const RecordRequest& request) {
   if (!summary.empty() && summary == resolved(request.options.output.path) &&
       summary != "/dev/null") {
     throw UsageError("the summary would overwrite the recording", "give --summary another name");
+  }
+}
+
+bool is_stream(const Output& output) {
+  struct stat status {};
+  return output.stream_fd || (::stat(output.path.c_str(), &status) == 0 &&
+                              !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+/// Null if there is nothing to do with the finished files.
+std::unique_ptr<FileJobs> start_file_jobs(RecordRequest& request) {
+  if (is_stream(request.options.output)) {
+    if (request.on_output.empty()) return nullptr;
+    throw UsageError("--on-output needs files, and the output is a pipe or device",
+                     "give -o a file's name");
+  }
+  // Many accounts of services have no home, and that is not worth a note at every run.
+  const std::string cache = symbols::cache_folder();
+  const bool has_home = ::access(cache.substr(0, cache.rfind('/') + 1).c_str(), W_OK) == 0 ||
+                        errno == EROFS || ::access(cache.c_str(), W_OK) == 0;
+  const FileJobOptions jobs{request.fills_cache && has_home ? cache_limit() : 0, request.on_output};
+  if (jobs.cache_bytes == 0 && jobs.command.empty()) return nullptr;
+  try {
+    return std::make_unique<FileJobs>(jobs);
+  } catch (const Error& error) {
+    if (!jobs.command.empty()) throw;
+    request.notes.push_back(fmt::format("keeping no binaries: {}", error.what()));
+    return nullptr;
   }
 }
 
@@ -79,6 +110,8 @@ int run_session(RecordRequest request, stream::Consumer* consumer, const Session
   std::optional<ControlChannel> control;
   if (!request.control.empty()) control.emplace(request.control);
   const bool streams_to_stdout = options.output.stream_fd.has_value();
+  const std::unique_ptr<FileJobs> file_jobs =
+      consumer == nullptr ? start_file_jobs(request) : nullptr;
   os::Fd fifo = consumer == nullptr ? open_if_fifo(options.output) : os::Fd();
   // A stream's reader sees the end only when every process has closed it.
   const auto close_stream = [&] {
@@ -105,21 +138,25 @@ int run_session(RecordRequest request, stream::Consumer* consumer, const Session
   outcome.autogroup = scheduling != Scheduling::realtime && !options.resources.realtime_priority &&
                       !hooks.needs_terminal && os::autogroup_helps();
   if (outcome.autogroup) {
-    if (const auto status = fork_engine(command ? &*command : nullptr, close_stream))
-      return *status;
+    const auto status = fork_engine(command ? &*command : nullptr, [&] {
+      close_stream();
+      if (file_jobs) file_jobs->leave_to_engine();
+    });
+    if (status) return *status;
   }
 
   if (hooks.starting) hooks.starting();
   for (const std::string& note : request.notes) console.note(note);
   options.output.enabled = consumer == nullptr;
-  record::Controller controller(
-      options,
-      {.consumer = consumer, .consumer_is_slow = consumer != nullptr, .owns_process = true});
+  record::Controller controller(options, {.consumer = consumer,
+                                          .consumer_is_slow = consumer != nullptr,
+                                          .owns_process = true,
+                                          .file_listener = file_jobs.get()});
   RecordingEngine engine(controller);
   Supervisor supervisor({engine, console, signals, command ? &*command : nullptr,
                          witness ? &*witness : nullptr, control ? &*control : nullptr,
                          request.command_is_target, options.duration,
-                         options.output.stream_fd.value_or(-1)});
+                         options.output.stream_fd.value_or(-1), file_jobs.get()});
   if (!supervisor.run_until_finished()) {
     if (hooks.ended) hooks.ended(StopReason::signal);
     give_up_on_output(engine, supervisor, console);
@@ -143,6 +180,9 @@ int run_session(RecordRequest request, stream::Consumer* consumer, const Session
     console.error(*outcome.summary.error);
     status = kExitFailure;
   }
+  supervisor.finish_file_jobs();
+  if (file_jobs)
+    std::ranges::copy(file_jobs->first_notes(), std::back_inserter(outcome.summary.notes));
   if (summary_file) summary_file->write(outcome, status);
   if (hooks.ended) hooks.ended(reason);
   return status;

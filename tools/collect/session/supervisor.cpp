@@ -20,6 +20,8 @@ constexpr auto kRefresh = 250ms;
 /// How long a command that was told to end gets before SIGTERM, and before SIGKILL.
 constexpr auto kBeforeTerminate = 3s;
 constexpr auto kBeforeKill = 8s;
+/// How long the cache and --on-output get after the signal that stopped the run.
+constexpr auto kFileJobsPatience = 30s;
 
 }  // namespace
 
@@ -101,19 +103,45 @@ int Supervisor::conclude(StopReason reason) {
   return passes_status_on ? tasks::shell_status(*command_wait_status_) : 0;
 }
 
+void Supervisor::finish_file_jobs() {
+  FileJobs* jobs = parts_.file_jobs;
+  if (jobs == nullptr) return;
+  jobs->end();
+  const unsigned earlier_signals = stop_signal_count_;
+  const Clock::time_point began = Clock::now();
+  Clock::time_point deadline =
+      stop_signal_ != 0 ? began + kFileJobsPatience : Clock::time_point::max();
+  // The process gets a moment to say what it leaves undone.
+  for (Clock::time_point now = began; now - 2s < deadline; now = Clock::now()) {
+    wait(jobs->finished() ? 0ms : kRefresh, false);
+    if (jobs->finished()) return;
+    // One Ctrl-C can arrive twice, so even a further signal leaves time for the usual work.
+    if (stop_signal_count_ != earlier_signals) deadline = std::min(deadline, now + 1s);
+    if (now >= deadline) jobs->give_up();
+    if (now - began >= kRefresh) {
+      parts_.console.status("The recording is complete. Waiting for the cache or --on-output...");
+    }
+  }
+}
+
 void Supervisor::wait(Clock::duration timeout, bool recording) {
   const bool listens = recording && parts_.control != nullptr && calls_.has_room();
-  std::array<pollfd, 5> fds = {{{listens ? parts_.control->fd() : -1, POLLIN, 0},
+  FileJobs* jobs = parts_.file_jobs;
+  std::array<pollfd, 6> fds = {{{listens ? parts_.control->fd() : -1, POLLIN, 0},
                                 {calls_.done().fd(), POLLIN, 0},
                                 {parts_.console.has_backlog() ? STDERR_FILENO : -1, POLLOUT, 0},
                                 {parts_.signals.fd(), POLLIN, 0},
-                                {recording ? parts_.engine.fd() : -1, POLLIN, 0}}};
-  const auto& [control, calls_done, standard_error, signals, engine] = fds;
+                                {recording ? parts_.engine.fd() : -1, POLLIN, 0},
+                                {jobs != nullptr ? jobs->fd() : -1, POLLIN, 0}}};
+  const auto& [control, calls_done, standard_error, signals, engine, file_jobs] = fds;
   os::poll(fds, timeout);
   if (calls_done.revents != 0) calls_.done().clear();
   if (standard_error.revents != 0) parts_.console.write_backlog();
   while (const auto signal = parts_.signals.next()) on_signal(*signal);
   if (listens && control.revents != 0) read_control_commands();
+  if (jobs != nullptr) {
+    for (const std::string& note : jobs->take_notes()) parts_.console.note(note);
+  }
   escalate_signals();
 }
 
@@ -129,6 +157,7 @@ void Supervisor::on_signal(const signalfd_siginfo& signal) {
 
 void Supervisor::on_stop_signal(const signalfd_siginfo& signal) {
   got_stop_signal_ = true;
+  ++stop_signal_count_;
   parts_.engine.stop(StopReason::signal);
   expect_end();
   if (stop_signal_ != 0) return;

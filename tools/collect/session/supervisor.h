@@ -8,6 +8,7 @@
 #include "session/control_channel.h"
 #include "session/engine.h"
 #include "session/engine_calls.h"
+#include "session/file_jobs.h"
 #include "session/signals.h"
 #include "session/stall_watch.h"
 #include "tasks/command.h"
@@ -33,6 +34,7 @@ class Supervisor {
     std::chrono::milliseconds duration{0};
     /// The pipe or socket that the engine writes to, or -1.
     int stream_fd = -1;
+    FileJobs* file_jobs = nullptr;
   };
 
   explicit Supervisor(const Parts& parts);
@@ -43,6 +45,8 @@ class Supervisor {
   bool run_until_finished();
   /// Waits for the command, ending it if the run did not end with it. Returns our exit status.
   int conclude(StopReason reason);
+  /// Waits for the cache and --on-output. After a stop signal, it waits only for a while.
+  void finish_file_jobs();
 
   [[nodiscard]] int stop_signal() const { return stop_signal_; }
 
@@ -73,6 +77,7 @@ class Supervisor {
   /// What the last few status lines showed, oldest first.
   std::deque<Progress> shown_{Progress{}};
   int stop_signal_ = 0;
+  unsigned stop_signal_count_ = 0;
   /// `stop_signal_ != 0`, for the thread that launches the command.
   std::atomic<bool> got_stop_signal_ = false;
   bool got_stop_command_ = false;
