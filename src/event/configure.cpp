@@ -96,6 +96,7 @@ void set_contents(Event& event, const Sampling& sampling, const KernelSupport& s
   if (event.tracepoint || sampling.with_raw) attr.sample_type |= PERF_SAMPLE_RAW;
   if (sampling.with_data_address) attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
   if (sampling.with_weight) attr.sample_type |= PERF_SAMPLE_WEIGHT;
+  if (sampling.all_cgroups) attr.sample_type |= PERF_SAMPLE_CGROUP;
   set_modes(attr, sampling.user_only, sampling.kernel_only);
 }
 
@@ -128,6 +129,7 @@ Event process_event(const Events& events, const Sampling& sampling, const Kernel
   attr.build_id = support.build_ids;
   attr.ksymbol = sampling.bpf_symbols && support.kernel_symbols;
   attr.namespaces = sampling.namespaces;
+  attr.cgroup = sampling.all_cgroups;
   attr.context_switch = sampling.context_switches;
   attr.mmap_data = std::any_of(events.begin(), events.end(), [](const Event& other) {
     return (other.attr.sample_type & PERF_SAMPLE_ADDR) != 0;

@@ -5,30 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "format/wait_events.h"
-#include "os/text.h"
+#include "decode/event_choice.h"
 
 namespace collect::analysis {
-namespace {
-
-/// Whether `record --off-cpu` added this event. Counting its samples would say nothing.
-bool tells_of_waits(const format::EventDescription& event) {
-  constexpr std::array kNames = {format::kThreadStateEvent, format::kWaitEndStackEvent,
-                                 format::kWaitStartStackEvent, format::kWaitSiteEvent,
-                                 format::kDumpTriggerEvent};
-  const std::string& name = event.name;
-  const bool has_stacks = (event.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
-  return std::ranges::count(kNames, name) != 0 || name.starts_with(format::kSpanStartPrefix) ||
-         name.starts_with(format::kSpanEndPrefix) ||
-         (!has_stacks && (name == "sched:sched_switch" || name.starts_with("sched:sched_wak")));
-}
-
-}  // namespace
-
-bool is_recording_of_waits(const format::Metadata& metadata) {
-  return std::ranges::count(metadata.events, format::kThreadStateEvent,
-                            &format::EventDescription::name) != 0;
-}
 
 Profiler::Profiler(Options options)
     : options_(std::move(options)),
@@ -39,49 +18,7 @@ Profiler::Profiler(Options options)
 void Profiler::begin(const format::Metadata& metadata) {
   metadata_ = &metadata;
   symbolizer_.begin(metadata);
-  choose_events();
-}
-
-void Profiler::choose_events() {
-  wanted_.assign(metadata_->events.size(), options_.events.empty());
-  if (options_.events.empty() && is_recording_of_waits(*metadata_)) {
-    for (std::size_t i = 0; i < wanted_.size(); ++i) {
-      wanted_[i] = !tells_of_waits(metadata_->events[i]);
-    }
-    // A report needs an event to show.
-    if (std::ranges::count(wanted_, true) == 0) wanted_.flip();
-  }
-  for (const std::string& list : options_.events) {
-    // One name can have commas too, between its terms.
-    if (choose_event(os::trim(list))) continue;
-    std::vector<std::string_view> names = os::split_list(list);
-    if (names.empty()) names.emplace_back(list);
-    for (const std::string_view name : names) {
-      if (choose_event(name)) continue;
-      std::vector<std::string> known;
-      for (const format::EventDescription& event : metadata_->events) known.push_back(event.name);
-      throw UsageError("the recording has no event " + os::quote(name),
-                       "its events are " + os::printable(os::join(known, ", ")));
-    }
-  }
-}
-
-bool Profiler::choose_event(std::string_view name) {
-  const auto choose_if = [this](const auto& matches) {
-    bool found = false;
-    for (std::size_t i = 0; i < wanted_.size(); ++i) {
-      if (matches(metadata_->events[i].name)) wanted_[i] = found = true;
-    }
-    return found;
-  };
-  const std::string lower = os::lower_case(name);
-  // Case, modifiers and terms do not count, unless an event has exactly this name.
-  return choose_if([&](const std::string& known) { return known == name; }) ||
-         choose_if([&](const std::string& known) { return os::lower_case(known) == lower; }) ||
-         choose_if([&](const std::string& known) {
-           const std::string text = os::lower_case(known);
-           return text.starts_with(lower + ":") || text.starts_with(lower + "/");
-         });
+  wanted_ = decode::profiled_events(metadata, options_.events);
 }
 
 void Profiler::on_sample(const decode::SampleView& view) {

@@ -23,9 +23,6 @@ struct History {
   GapLog gaps;
 };
 
-/// Whether it was made by `record --off-cpu`.
-bool is_recording_of_waits(const format::Metadata& metadata);
-
 /// The visitor behind `collect report`: it adds the chosen events' samples to a `Profile` and, for
 /// a page, to a `History`. It runs on the thread that reads the recording.
 class Profiler final : public decode::RecordVisitor {
@@ -59,10 +56,6 @@ class Profiler final : public decode::RecordVisitor {
   [[nodiscard]] const std::vector<double>& squares() const { return squares_; }
 
  private:
-  void choose_events();
-  /// Returns false if no event has this name.
-  bool choose_event(std::string_view name);
-
   Options options_;
   symbols::Symbolizer symbolizer_;
   Profile profile_;

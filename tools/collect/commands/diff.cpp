@@ -11,7 +11,7 @@
 #include "os/output_closed.h"
 #include "os/text.h"
 #include "ui/console.h"
-#include "ui/page_file.h"
+#include "ui/document_file.h"
 #include "ui/read_profile.h"
 
 namespace collect::tool {
@@ -45,7 +45,7 @@ void add_diff_flags(Flags& flags, DiffRequest& request) {
              request.compare.normalize);
   flags.option(
       "--tolerance", "PERCENT",
-      "How much runs differ anyway, on top of sampling noise (default: 10)",
+      "The most that runs may differ, on top of sampling noise (default: 20)",
       [&](const std::string& text) { request.compare.tolerance_percent = parse_percent(text); });
   flags.option("-s,--sort", "KEYS",
                "Match by these of comm,dso,sym,srcline,srcfile,state,pid,tid,cpu (default: sym)",
@@ -140,7 +140,7 @@ int diff(const Words& words) {
   DiffRequest request;
   if (!parse_diff(words, request)) return 0;
   const ViewFlags& view = request.view;
-  std::optional<PageFile> page_file;
+  std::optional<DocumentFile> page_file;
   if (view.html) page_file.emplace(*view.html, Words{request.before.path, request.after.path});
   ProfileFlags of_before = request.profile;
   if (!request.symfs_before.empty()) of_before.options.symbols.symfs = request.symfs_before;

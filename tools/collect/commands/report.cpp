@@ -4,6 +4,7 @@
 
 #include "analysis/profile/function_pattern.h"
 #include "commands/subcommands.h"
+#include "decode/event_choice.h"
 #include "export/html/page.h"
 #include "export/text/folded.h"
 #include "export/text/report_json.h"
@@ -14,7 +15,7 @@
 #include "os/output_closed.h"
 #include "os/text.h"
 #include "ui/console.h"
-#include "ui/page_file.h"
+#include "ui/document_file.h"
 #include "ui/read_profile.h"
 
 namespace collect::tool {
@@ -106,9 +107,9 @@ void check_views(const ReportRequest& request) {
 /// Returns false if it has printed the help instead.
 bool parse_report(const Words& words, ReportRequest& request) {
   request.table.how_to_see_all_rows = "--rows 0 shows all.";
-  Flags flags("report [OPTIONS] [FILE]",
+  Flags flags("report [OPTIONS] [FILE...]",
               "Show a recording's hottest functions, as a table, as folded stacks or as a page.");
-  request.input.add_flags(flags);
+  request.input.add_flags(flags, Input::Files::several);
   flags.option("--html", "FILE", "Write a page with a flame graph and a timeline",
                [&](const std::string& text) { request.view.html = text; });
   flags.flag("--folded", "Print each stack as a line, with its number of samples",
@@ -154,8 +155,8 @@ void check_functions(const Words& typed, const analysis::Profile& profile) {
 std::string make_report_page(const ReportRequest& request, const ReadProfile& read,
                              const Words& warnings) {
   constexpr text::WhyStyle kOnAPage{80, 140};
-  html::PageText wording =
-      html::page_text(read.findings(), request.input.path, request.profile.filters.given());
+  html::PageText wording = html::page_text(read.findings(), request.input.description(),
+                                           request.profile.filters.given());
   wording.warnings = warnings;
   if (read.waits() != nullptr) wording.causes = text::explain_threads(*read.waits(), kOnAPage);
   wording.how_to_see_rare_calls =
@@ -175,8 +176,8 @@ Words report_warnings(const ReportRequest& request, const ReadProfile& read) {
 int report(const Words& words) {
   ReportRequest request;
   if (!parse_report(words, request)) return 0;
-  std::optional<PageFile> page_file;
-  if (request.view.html) page_file.emplace(*request.view.html, Words{request.input.path});
+  std::optional<DocumentFile> page_file;
+  if (request.view.html) page_file.emplace(*request.view.html, request.input.paths());
   const ReadProfile read(request.input, request.profile);
   const Findings& findings = read.findings();
   check_functions(request.table.functions, findings.profile);
@@ -201,7 +202,7 @@ int report(const Words& words) {
   print_warnings(warnings);
   if (request.view.html.value_or("-") != "-")
     Console().note("wrote " + os::printable(*request.view.html));
-  if (request.profile.options.events.empty() && analysis::is_recording_of_waits(findings.metadata))
+  if (request.profile.options.events.empty() && decode::is_recording_of_waits(findings.metadata))
     Console().note("this leaves the waits out; --wall and `collect why` show them");
   return 0;
 }

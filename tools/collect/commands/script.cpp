@@ -13,9 +13,9 @@ int script(const Words& words) {
   Input input;
   text::Style style;
   FilterFlags filters;
-  Flags flags("script [OPTIONS]",
+  Flags flags("script [OPTIONS] [FILE...]",
               "Print a recording's samples in time order, as perf script does.");
-  input.add_flags(flags);
+  input.add_flags(flags, Input::Files::several);
   add_style_flags(flags, style, true);
   flags.flag("--show-lost-events", "Print a row for each count of lost samples", style.show_loss);
   flags.flag("--full-source-path", "The field srcline has the file's folder",
@@ -25,7 +25,7 @@ int script(const Words& words) {
   if (!input.parse(flags, words)) return 0;
   const decode::SampleFilter filter = filters.filter(input);
 
-  perfdata::Recording recording(input.path, input.force);
+  perfdata::Recording recording = input.open();
   text::Printer printer(STDOUT_FILENO, style);
   decode::RecordDecoder decoder(printer, filter);
   stream::OrderedStream::Statistics order;

@@ -57,7 +57,7 @@ bool ViewFlags::is_for_a_terminal() const { return ::isatty(STDOUT_FILENO) != 0 
 ReadProfile::ReadProfile(const Input& input, const ProfileFlags& flags)
     : is_narrowed_(!flags.filters.given().empty() || !flags.options.events.empty()),
       decoder_(make_decoder(input, flags)),
-      recording_(input.path, input.force),
+      recording_(input.paths(), input.force),
       reading_warnings_(replay_with_progress(recording_, decoder_)) {
   if (wall_) {
     findings_.emplace(wall_->findings(recording_.finished()));
