@@ -1,2 +1,3 @@
 collect_folder(HALF common
-  USES os format)
+  USES os format
+  MODULES libelf)

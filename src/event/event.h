@@ -136,6 +136,8 @@ struct Event {
   std::optional<Tracepoint> tracepoint{};
   /// Fires in user mode, and so can be recorded without access to the kernel.
   bool user_probe = false;
+  /// How resolving made it differ from what was asked, for `negotiate` to pass on.
+  std::vector<std::string> remarks{};
   std::string filter{};
   /// The descriptor of a BPF program that decides which overflows make a sample.
   std::optional<int> filter_program{};

@@ -15,6 +15,7 @@ Events Lookup::resolve(const std::vector<EventRequest>& requests) {
   Events events;
   for (const EventRequest& request : requests) {
     for (Event& event : resolver.resolve(request)) events.push_back(std::move(event));
+    if (!events.empty()) events.back().remarks = probes_.take_notes();
   }
   return lead_topdown_with_slots(std::move(events), pmus);
 }

@@ -338,6 +338,7 @@ std::vector<os::Fd> negotiate(Events& events, const std::optional<os::CpuSet>& c
     }
     clamp_frequency(event, notes);
     note_surprises(event, cpus.has_value(), notes);
+    for (const std::string& remark : event.remarks) notes.add(remark);
   }
   auto tracepoints = GroupTrials(GroupTrials::Purpose::recording, cpus, notes).run(events);
   merge_replaced_cycles(events);

@@ -10,7 +10,7 @@
 #include <map>
 
 #include "event/advice.h"
-#include "os/elf_file.h"
+#include "event/probe_arguments.h"
 #include "os/files.h"
 #include "os/text.h"
 
@@ -91,31 +91,54 @@ std::string tracepoint_name(std::string_view symbol, std::size_t serial) {
 
 }  // namespace
 
+os::ElfFile open_probed_file(const std::string& path) {
+  if (::access(path.c_str(), R_OK) != 0) {
+    throw UsageError(fmt::format("cannot read {}: {}", os::quote(path), os::error_text(errno)),
+                     "give the path of a program or library");
+  }
+  std::optional<os::ElfFile> file = os::ElfFile::open(path);
+  if (!file) throw UsageError(os::quote(path) + " is not an ELF program or library");
+  return std::move(*file);
+}
+
 Probes::~Probes() {
   for (const auto& [list, tracepoint] : registered_) {
     command(list, "-:" + tracepoint.system + "/" + tracepoint.name);
   }
 }
 
+std::vector<std::string> Probes::definitions_of(const EventSyntax& probe, const os::ElfFile* file) {
+  if (file == nullptr) {
+    const std::string& place = probe.name;
+    if (os::printable(place) != place || place.find_first_of("#;") != std::string::npos) {
+      throw UsageError(os::quote(place) + " is not a kernel symbol");
+    }
+    return {place + function_arguments(probe, nullptr)};
+  }
+  // By descriptor, since tracefs cannot take a path with a space in it.
+  const std::string path = os::path_of(file->fd());
+  if (probe.kind != EventSyntax::Kind::usdt) {
+    return {fmt::format("{}:{:#x}{}", path, probe_offset(*file, probe),
+                        function_arguments(probe, file))};
+  }
+  const std::vector<UsdtSite> sites = find_usdt(*file, probe.scope, probe.name);
+  auto [definitions, note] = usdt_arguments(probe, sites);
+  if (!note.empty()) notes_.push_back(note);
+  for (std::size_t i = 0; i < sites.size(); ++i) {
+    // The kernel raises the semaphore in each process for as long as the probe is in it.
+    const std::string semaphore =
+        sites[i].semaphore ? fmt::format("({:#x})", *sites[i].semaphore) : "";
+    definitions[i].insert(0, fmt::format("{}:{:#x}{}", path, sites[i].file_offset, semaphore));
+  }
+  return definitions;
+}
+
 Tracepoint Probes::add(const EventSyntax& probe) {
   using Kind = EventSyntax::Kind;
-  const bool user = probe.kind == Kind::uprobe || probe.kind == Kind::uretprobe;
+  const bool user = probe.kind != Kind::kprobe && probe.kind != Kind::kretprobe;
   const bool returns = probe.kind == Kind::uretprobe || probe.kind == Kind::kretprobe;
-  std::string place = probe.name;
-  std::optional<os::ElfFile> file;
-  if (user) {
-    if (::access(probe.scope.c_str(), R_OK) != 0) {
-      throw UsageError(
-          fmt::format("cannot read {}: {}", os::quote(probe.scope), os::error_text(errno)),
-          "give the path of a program or library");
-    }
-    file = os::ElfFile::open(probe.scope);
-    if (!file) throw UsageError(os::quote(probe.scope) + " is not an ELF program or library");
-    // By descriptor, since tracefs cannot take a path with a space in it.
-    place = fmt::format("{}:{:#x}", os::path_of(file->fd()), probe_offset(*file, probe));
-  } else if (os::printable(place) != place || place.find_first_of("#;") != std::string::npos) {
-    throw UsageError(os::quote(place) + " is not a kernel symbol");
-  }
+  const auto file = user ? std::optional(open_probed_file(probe.scope)) : std::nullopt;
+  const std::vector<std::string> definitions = definitions_of(probe, file ? &*file : nullptr);
 
   if (system_.empty()) {
     sweep();
@@ -130,16 +153,41 @@ Tracepoint Probes::add(const EventSyntax& probe) {
                 fmt::format("this kernel has no {}probes", user ? 'u' : 'k'),
                 advice::probes(user ? 'U' : 'K'));
   }
-  errno = command(entry.list, fmt::format("{}:{}/{} {}", returns ? 'r' : 'p', system_,
-                                          entry.tracepoint.name, place));
-  if (errno == EACCES || errno == EPERM) os::throw_errno("cannot add a probe", "run as root");
-  if (errno != 0) {
-    throw UsageError("the kernel refuses this probe: " + os::error_text(errno),
-                     user ? "a return probe needs the start of a function"
-                          : "name a function in /proc/kallsyms that may be probed");
+  // Further definitions under one name add places to the same tracepoint.
+  for (const std::string& definition : definitions) {
+    errno = command(entry.list, fmt::format("{}:{}/{} {}", returns ? 'r' : 'p', system_,
+                                            entry.tracepoint.name, definition));
+    if (errno == EACCES || errno == EPERM) os::throw_errno("cannot add a probe", "run as root");
+    if (errno != 0) {
+      const std::string plain = os::error_text(errno);
+      const std::string logged = logged_error(entry.tracepoint);
+      throw UsageError("the kernel refuses this probe: " + (logged.empty() ? plain : logged),
+                       !probe.arguments.empty()
+                           ? "an argument is such as id=%di, size=+8(%si):u32 or path=$arg1:string"
+                       : user ? "a return probe needs the start of a function"
+                              : "name a function in /proc/kallsyms that may be probed");
+    }
+    if (&definition == definitions.data()) registered_.push_back(entry);
   }
-  registered_.push_back(entry);
   return entry.tracepoint;
+}
+
+std::string Probes::logged_error(const Tracepoint& tracepoint) {
+  // An entry has three lines: "[TIME] trace_uprobe: error: REASON", the command, and a caret.
+  const std::string log = os::read_file("error_log", tracefs_.root()).value_or("");
+  const std::vector<std::string_view> lines = os::split(log, '\n');
+  const std::string name = tracepoint.system + "/" + tracepoint.name + " ";
+  constexpr std::string_view kBeforeReason = "error: ";
+  for (std::size_t i = 1; i + 1 < lines.size(); ++i) {
+    const std::size_t start = lines[i - 1].find(kBeforeReason);
+    if (lines[i].find(name) == std::string_view::npos || start == std::string_view::npos) continue;
+    const std::string reason = os::printable(lines[i - 1].substr(start + kBeforeReason.size()));
+    const std::size_t word = lines[i].rfind(' ', lines[i + 1].find('^')) + 1;
+    const bool is_argument = word > lines[i].find(name) + name.size();
+    std::string_view rest = lines[i].substr(word);
+    return is_argument ? reason + " in " + os::quote(os::take_word(rest)) : reason;
+  }
+  return {};
 }
 
 void Probes::sweep() {

@@ -127,6 +127,8 @@ Events Resolver::expand(const EventSyntax& syntax) {
     }
     const Tracepoint tracepoint = add_probe_(syntax);
     event = make_event(syntax.text, PERF_TYPE_TRACEPOINT, tracefs_.id(tracepoint));
+    // Each sample's text names the arguments already.
+    event.name.erase(syntax.arguments_start, syntax.arguments_size);
     event.tracepoint = tracepoint;
     event.user_probe = !syntax.scope.empty();
   });
@@ -259,6 +261,9 @@ void Resolver::apply_terms(Event& event, const EventSyntax& syntax) {
         throw UsageError("a tracepoint's config is its id, and cannot be set");
       }
       if (apply_common_term(event, term)) return;
+      if (event.tracepoint && term.value && starts_fetch(term.value->front())) {
+        throw UsageError("unknown term " + os::quote(term.name), kArgumentsFix);
+      }
       const std::string near = os::suggest(term.name, common_term_names());
       throw UsageError(
           "unknown term " + os::quote(term.name),

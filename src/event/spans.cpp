@@ -53,15 +53,32 @@ std::array<std::string, 2> split_span(std::string_view span, os::Notes& notes) {
     }
     return texts;
   }
+  if (span.starts_with("usdt:")) {
+    throw UsageError("a USDT probe marks only one end of a span",
+                     "write usdt:FILE:FIRST..usdt:FILE:LAST");
+  }
   const std::size_t colon = span.find(':');
   const std::string path(os::trim(span.substr(0, colon)));
   const std::string_view function =
       colon != std::string_view::npos ? os::trim(span.substr(colon + 1)) : "";
   if (path.empty() || function.empty())
     throw UsageError(os::quote(span) + " is not a span", kSpanForms);
-  check_return_probe(path, function, notes);
-  return {fmt::format("uprobe:{}:{}", path, function),
-          fmt::format("uretprobe:{}:{}", path, function)};
+  // The return value goes to the probe on the return, and every other argument to the first.
+  const std::string start = fmt::format("uprobe:{}:{}", path, function);
+  const std::vector<ItemSyntax> items = parse_events(start);
+  const EventSyntax& probe = items.front().events.front();
+  check_return_probe(path, probe.name, notes);
+  std::array<std::string, 2> arguments;
+  for (const Term& argument : probe.arguments) {
+    const bool is_result = os::lower_case(*argument.value).find("$retval") != std::string::npos;
+    arguments.at(is_result ? 1 : 0) +=
+        fmt::format(" {}{}{}", argument.name, argument.name.empty() ? "" : "=", *argument.value);
+  }
+  std::array texts{start, start};
+  for (const std::size_t edge : {0U, 1U})
+    texts.at(edge).replace(probe.arguments_start, probe.arguments_size, arguments.at(edge));
+  texts[1].replace(0, std::string_view("uprobe").size(), "uretprobe");
+  return texts;
 }
 
 Event resolve_span_edge(const std::string& text, Lookup& lookup) {

@@ -16,6 +16,7 @@ using Kind = EventSyntax::Kind;
 
 constexpr std::string_view kModifiers = "ukhIGHpPSDWe";
 constexpr std::string_view kAfterSymbol = ":/,{} \t\r\n";
+constexpr std::string_view kAfterFetch = "/,{} \t\r\n";
 constexpr std::size_t kLongestEvent = 4096;
 
 bool is_word_letter(char c) {
@@ -33,7 +34,7 @@ class Parser {
     accept_commas();
     std::vector<ItemSyntax> items{item()};
     while (accept_commas() && at_ != text_.size()) items.push_back(item());
-    if (at_ != text_.size()) fail("expected ',' or the end");
+    if (at_ != text_.size()) fail("expected ',' or the end", is_probe_ ? kArgumentsFix : "");
     return items;
   }
 
@@ -104,6 +105,7 @@ class Parser {
     skip_spaces();
     EventSyntax event;
     event.offset = at_;
+    is_probe_ = false;
     event.name = word("an event");
     if (peek() == ':') qualified(event);
     event.has_slashes = accept('/');
@@ -117,12 +119,13 @@ class Parser {
 
   /// At the colon after an event's first word.
   void qualified(EventSyntax& event) {
-    constexpr std::array<std::pair<std::string_view, Kind>, 5> kPrefixes = {{
+    constexpr std::array<std::pair<std::string_view, Kind>, 6> kPrefixes = {{
         {"mem", Kind::breakpoint},
         {"uprobe", Kind::uprobe},
         {"uretprobe", Kind::uretprobe},
         {"kprobe", Kind::kprobe},
         {"kretprobe", Kind::kretprobe},
+        {"usdt", Kind::usdt},
     }};
     const std::size_t colon = at_++;
     for (const auto& [prefix, kind] : kPrefixes) {
@@ -151,7 +154,8 @@ class Parser {
   }
 
   void probe(EventSyntax& event) {
-    if (event.kind == Kind::uprobe || event.kind == Kind::uretprobe) {
+    is_probe_ = true;
+    if (event.kind != Kind::kprobe && event.kind != Kind::kretprobe) {
       event.scope = required(take_until(":"), "a path");
       if (!accept(':')) fail("expected ':' and a symbol after the path");
     }
@@ -160,6 +164,48 @@ class Parser {
       at_ += 2;
       event.name += "::" + take_until(kAfterSymbol);
     }
+    if (const std::size_t colon = at_; event.kind == Kind::usdt && accept(':')) {
+      const std::string second = required(take_until(kAfterSymbol), "a probe's name");
+      if (peek() == ':' || second.find_first_not_of(kModifiers) != std::string::npos) {
+        event.name += ":" + second;
+      } else {
+        at_ = colon;
+      }
+    }
+    const std::size_t start = at_;
+    while (std::optional<Term> next = argument()) event.arguments.push_back(std::move(*next));
+    if (event.arguments.empty()) return;
+    event.arguments_start = start - event.offset;
+    event.arguments_size = at_ - start;
+  }
+
+  /// Consumes nothing unless `NAME=` or the start of a fetch follows. No event starts like that, so
+  /// commas may stand between arguments too.
+  std::optional<Term> argument() {
+    const std::size_t before = at_;
+    accept_commas();
+    Term argument{"", std::nullopt, at_};
+    if (at_ != before && !starts_fetch(peek())) {
+      argument.name = take_while(is_word_letter);
+      skip_spaces();
+    }
+    if (argument.offset == before ||
+        (argument.name.empty() ? !starts_fetch(peek()) : !accept('='))) {
+      at_ = before;
+      return std::nullopt;
+    }
+    skip_spaces();
+    if (!starts_fetch(peek())) {
+      fail("expected what to fetch",
+           "write a register as %di, memory as +8(%di), or $arg1 or $retval");
+    }
+    argument.value = take_until(kAfterFetch);
+    // A bit field has a slash of its own, as in "%di:b4@8/32".
+    if (peek() == '/' && std::isdigit(static_cast<unsigned char>(peek(1))) != 0) {
+      ++at_;
+      *argument.value += "/" + take_until(kAfterFetch);
+    }
+    return argument;
   }
 
   std::vector<Term> terms() {
@@ -169,6 +215,8 @@ class Parser {
       if (accept('/')) return terms;
       if (!separated) fail("expected ',' or the closing '/'");
       const std::size_t offset = at_;
+      if (is_probe_ && starts_fetch(peek()))
+        fail("expected a term or the closing '/'", kArgumentsFix);
       terms.push_back({word("a term or the closing '/'"), std::nullopt, offset});
       skip_spaces();
       if (accept('=')) terms.back().value = value();
@@ -201,9 +249,13 @@ class Parser {
 
   std::string_view text_;
   std::size_t at_ = 0;
+  /// Of the latest event.
+  bool is_probe_ = false;
 };
 
 }  // namespace
+
+bool starts_fetch(char c) { return std::string_view("%$@+-\\").find(c) != std::string_view::npos; }
 
 std::vector<ItemSyntax> parse_events(std::string_view text) { return Parser(text).list(); }
 

@@ -18,18 +18,23 @@ struct Term {
 };
 
 struct EventSyntax {
-  enum class Kind { named, tracepoint, breakpoint, uprobe, uretprobe, kprobe, kretprobe };
+  enum class Kind { named, tracepoint, breakpoint, uprobe, uretprobe, kprobe, kretprobe, usdt };
 
   Kind kind = Kind::named;
   /// The event as typed, and where it starts in the whole text.
   std::string text;
   std::size_t offset = 0;
-  /// A tracepoint's subsystem, a uprobe's path, or a breakpoint's accesses.
+  /// A tracepoint's subsystem, a user probe's path, or a breakpoint's accesses.
   std::string scope;
-  /// The event, PMU, tracepoint or symbol; or a breakpoint's address.
+  /// The event, PMU, tracepoint or symbol; a breakpoint's address; or a USDT's [PROVIDER:]NAME.
   std::string name;
   /// A breakpoint's length.
   std::string length;
+  /// What a probe fetches, as in `id=%di`. Each has a value, and perhaps no name.
+  std::vector<Term> arguments;
+  /// Where the arguments are in `text`, with the spaces before them.
+  std::size_t arguments_start = 0;
+  std::size_t arguments_size = 0;
   bool has_slashes = false;
   std::vector<Term> terms;
   std::string modifiers;
@@ -46,6 +51,12 @@ struct ItemSyntax {
 
   bool operator==(const ItemSyntax&) const = default;
 };
+
+inline constexpr const char* kArgumentsFix =
+    "a probe's arguments follow its symbol after spaces, as in 'uprobe:./app:parse id=%di'";
+
+/// Whether a probe's argument can start with this letter, after its name.
+bool starts_fetch(char c);
 
 /// Throws a UsageError that points at the column where `text` goes wrong.
 std::vector<ItemSyntax> parse_events(std::string_view text);

@@ -51,7 +51,7 @@ class Generator {
   EventSyntax event() {
     EventSyntax event;
     event.offset = text.size();
-    event.kind = static_cast<Kind>(below(7));
+    event.kind = static_cast<Kind>(below(8));
     event.name = pick({"cycles", "L1-dcache-loads", "a_b.c", "0x1f"});
     switch (event.kind) {
       case Kind::named: text += event.name; break;
@@ -70,14 +70,33 @@ class Generator {
         break;
       case Kind::kprobe: text += "kprobe:" + event.name; break;
       case Kind::kretprobe: text += "kretprobe:" + event.name; break;
+      case Kind::usdt:
+        text += "usdt:" + (event.scope = "./a") + ":";
+        text += event.name = pick({"begin", "app:begin"});
+        break;
     }
-    event.has_slashes = below(2) == 0;
+    if (event.kind >= Kind::uprobe) arguments(event);
+    // Without slashes, modifiers would be read as the last argument's type.
+    event.has_slashes = below(2) == 0 || !event.arguments.empty();
     if (event.has_slashes) terms(event);
     event.modifiers = modifiers();
     if (!event.modifiers.empty())
       text += (event.has_slashes ? pick({"", ":"}) : ":") + event.modifiers;
     event.text = text.substr(event.offset);
     return event;
+  }
+
+  void arguments(EventSyntax& event) {
+    const std::size_t start = text.size();
+    for (std::size_t n = below(3); n > 0; --n) {
+      text += pick({" ", "\t ", ", "});
+      const Term argument{pick({"", "id"}), pick({"%di", "$retval:s32", "+8(%si):b4@2/32"}),
+                          text.size()};
+      text += argument.name + (argument.name.empty() ? "" : pick({"=", " = "})) + *argument.value;
+      event.arguments.push_back(argument);
+      event.arguments_start = start - event.offset;
+      event.arguments_size = text.size() - start;
+    }
   }
 
   void terms(EventSyntax& event) {

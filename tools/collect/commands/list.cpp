@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "commands/subcommands.h"
 #include "event/catalog.h"
+#include "event/probes.h"
+#include "event/usdt.h"
 #include "os/text.h"
 #include "ui/console.h"
 #include "ui/json.h"
@@ -28,7 +31,25 @@ constexpr std::string_view kForms = R"(
   mem:ADDRESS[/LENGTH][:rwx]                         [breakpoint]
   uprobe:PATH:SYMBOL, uretprobe:PATH:SYMBOL          [user probe]
   kprobe:SYMBOL, kretprobe:SYMBOL                    [kernel probe]
+  usdt:PATH:[PROVIDER:]NAME                          [static probe]
 )";
+
+/// `pattern` is "usdt:PATH", perhaps followed by a colon and a pattern for PROVIDER:NAME.
+std::vector<event::CatalogEntry> list_usdt(const std::string& pattern) {
+  const std::vector<std::string_view> parts = os::split(pattern, ':');
+  const std::string start = fmt::format("usdt:{}:", parts[1]);
+  std::set<std::string> names;
+  for (const event::UsdtSite& site :
+       event::usdt_sites(event::open_probed_file(std::string(parts[1])))) {
+    names.insert(site.provider + ":" + site.name);
+  }
+  std::vector<event::CatalogEntry> entries;
+  for (const std::string& name : names) {
+    if (matches({name, "", ""}, parts.size() > 2 ? pattern.substr(start.size()) : ""))
+      entries.push_back({start + name, "", "usdt"});
+  }
+  return entries;
+}
 
 }  // namespace
 
@@ -36,7 +57,7 @@ int list(const Words& words) {
   bool json = false;
   Flags flags("list [--json] [PATTERN...]",
               "List this machine's events. A PATTERN is a glob, a part of a name, or a kind:\n"
-              "hw, sw, cache, pmu or tracepoint.");
+              "hw, sw, cache, pmu or tracepoint. usdt:PATH lists a program's static probes.");
   flags.flag("-j,--json", "Print a JSON array", json);
   const auto given = flags.parse_anywhere(words);
   if (!given) return 0;
@@ -49,6 +70,10 @@ int list(const Words& words) {
     const auto wanted = [&](const std::string& pattern) { return matches(entry, pattern); };
     return !patterns.empty() && std::none_of(patterns.begin(), patterns.end(), wanted);
   });
+  for (const std::string& pattern : patterns) {
+    if (pattern.starts_with("usdt:"))
+      std::ranges::move(list_usdt(pattern), std::back_inserter(entries));
+  }
   Json array = Json::array();
   for (const auto& [name, alias, kind] : entries) {
     if (json) {
