@@ -24,8 +24,10 @@ std::string normal_source_path(std::filesystem::path path, Dwarf_Die unit) {
   Dwarf_Attribute attribute;
   const char* folder =
       ::dwarf_formstring(::dwarf_attr_integrate(&unit, DW_AT_comp_dir, &attribute));
-  // A reproducible build's folder is relative, and libdw has put it in front already.
-  if (folder != nullptr && folder[0] == '/') path = folder / path;
+  // libdw has put the folder in front of some paths already. In a reproducible build it is
+  // relative.
+  if (folder != nullptr && !path.native().starts_with(std::string(folder) + "/"))
+    path = folder / path;
   if (path.is_absolute() && path.native().find("/../") != std::string::npos) {
     // clang finds its headers by way of "/bin/..", where /bin is a link.
     std::error_code missing;

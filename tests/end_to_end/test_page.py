@@ -8,6 +8,7 @@ import signal
 import pytest
 
 import reports
+import source_programs
 from harness import CPUS, EVENT, children, state, wait_for
 from made_up_recording import MS, PAGE_FAULTS, MadeUpRecording
 
@@ -672,3 +673,36 @@ def test_wall_time_shows_states_and_causes(lab, page):
 
     page.drag(0.25, 0.5)
     assert page.share("waiter") == 0.25
+
+
+def test_the_differential_flame_graph(lab, page):
+    dwarf = [*source_programs.FAULTS, "--call-graph", "dwarf,1024"]
+    hostile = r'''[[gnu::noinline]] void old(long) asm("</script><b>x");
+    void old(long count) { auto* pages = fresh(count); while (count--) pages[count << 16] = 1; }
+    '''
+    main = "int main(int count, char**) {"
+    before = source_programs.PROGRAM.replace(main, hostile + main + "old(300 * count);")
+    lab.record(*dwarf, "-o", "before",
+               source_programs.build(lab, name="old", source=before, compiler="clang++"))
+    lab.record(*dwarf, "-o", "after",
+               source_programs.build(lab, "-DDIRECT=2000", compiler="clang++"))
+    lab.run(lab.collect, "diff", "before", "after", "--html", "diff.html")
+    page.driver.get((lab.dir / "diff.html").as_uri())
+    page.screenshot("diff")
+
+    assert page.one("#title").text == "before → after"
+    assert "app::work" in page.texts(".box.grew") and "app::leaf" in page.texts(".box.noise")
+    assert page.texts(".box.shrank") == ["</script><b>x"] and not page.all("b")
+    assert re.search(r"\+1,400 \(\+116.7%\), outside the noise.*\n1,200 → 2,600",
+                     page.tip_at(page.box("app::work")))
+    assert page.texts("#changes tbody tr:first-child td")[:2] == ["+1,400", "+140.0%"]
+    assert page.texts("#changes tr.shrank td")[:2] == ["−300", "gone"]
+
+    page.choose("#widths", "After")
+    assert not page.all(".box.shrank")
+    page.box("app::work").click()
+    assert page.share("app::work") == 1 and page.share("app::twice") == 400 / 2600
+    page.one("#reset").click()
+    assert page.search(" LEAF") == "2 places"
+    page.one("#changes td button").click()
+    assert page.texts(".box.match") == ["app::work"]

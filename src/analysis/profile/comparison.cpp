@@ -21,7 +21,11 @@ using WeightPair = std::array<Weight, 2>;
 /// file's code that has no symbol counts as one function.
 std::string name_across_builds(const symbols::Function& function) {
   if (function.resolved || function.dso == function.name) {
-    return std::string(without_clone_suffix(function.name));
+    const std::string_view name = without_clone_suffix(function.name);
+    // Such as "memcpy@@GLIBC_2.14", which depends on whether debug symbols were found.
+    const std::size_t version =
+        name.find_last_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.@") + 1;
+    return std::string(name.substr(0, name.find('@', std::max<std::size_t>(version, 1))));
   }
   const std::string file = function.dso.substr(function.dso.rfind('/') + 1);
   const bool is_jit_map = file.starts_with("perf-") && file.ends_with(".map");
@@ -215,8 +219,9 @@ Comparison compare_event(const std::array<const Compared*, 2>& sides,
 }  // namespace
 
 std::vector<double> squares_of_wall_time(const Profile& profile, const format::Metadata& recorded) {
-  // However fast the sampling, the scheduler moves each wait by about this much.
-  double period_ns = 1e6;
+  // Blocked time is measured and not sampled, but timers and wake-ups are late by about this much.
+  constexpr double kJitterNs = 250'000;
+  double period_ns = 4 * kJitterNs;
   for (const format::EventDescription& event : recorded.events) {
     const auto rate = static_cast<double>(event.attr.sample_period);
     if (event.attr.freq != 0 && rate != 0 && event.attr.type != PERF_TYPE_TRACEPOINT) {
@@ -227,7 +232,9 @@ std::vector<double> squares_of_wall_time(const Profile& profile, const format::M
   }
   std::vector<double> squares;
   for (const Profile::Entry& entry : profile.entries()) {
-    squares.push_back(static_cast<double>(entry.tally.period) * period_ns);
+    const bool is_blocked = profile.origin(entry.origin).state.starts_with("blocked");
+    squares.push_back(static_cast<double>(entry.tally.period) *
+                      (is_blocked ? kJitterNs : period_ns));
   }
   return squares;
 }

@@ -52,8 +52,8 @@ struct Compared {
   std::vector<double> squares;
 };
 
-/// The `squares` of wall time, which is taken to be as uncertain as if all of it had been sampled
-/// at the rate of the recording's CPU samples. `recorded` has the recording's own events.
+/// The `squares` of wall time. Running and runnable time count as if sampled at the rate of the CPU
+/// samples, and at most each millisecond. `recorded` has the recording's own events.
 std::vector<double> squares_of_wall_time(const Profile& profile, const format::Metadata& recorded);
 
 struct CompareOptions {
@@ -63,7 +63,7 @@ struct CompareOptions {
   bool with_tree = false;
   /// Scales the first recording to the weight of the second.
   bool normalize = false;
-  double tolerance_percent = 10;
+  double tolerance_percent = 20;
 };
 
 struct Comparisons {

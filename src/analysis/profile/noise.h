@@ -34,15 +34,23 @@ struct Change {
 /// difference is then a sum of periods with random signs. By Hoeffding's inequality, which holds
 /// for any number of samples, it exceeds z * sqrt(sum of squares) with a chance below
 /// 2 * exp(-z^2 / 2). z is chosen so that these chances add up to 1% over all comparisons.
+///
+/// The machine's speed differs from run to run too. The rest of the profile shows by how much, so
+/// each weight may also differ by a quarter of the tolerance plus the fraction by which the rest
+/// has moved, up to the whole tolerance. With too little of a rest, the whole tolerance applies.
 class NoiseModel {
  public:
-  /// `before` and `after` are of the whole recordings. `tolerance` is the fraction by which a true
-  /// weight may differ from run to run.
+  /// `before` and `after` are of the whole recordings. `tolerance` is a fraction.
   NoiseModel(Weight before, Weight after, std::size_t comparisons, double tolerance);
 
   [[nodiscard]] Change compare(Weight before, Weight after) const;
 
  private:
+  /// The fraction by which the true weight of a part may differ between runs.
+  [[nodiscard]] double drift_of(Weight before, Weight after) const;
+
+  double whole_before_;
+  double whole_after_;
   double z_;
   double tolerance_;
   /// The typical period after, divided by the one before.

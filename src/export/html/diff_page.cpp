@@ -65,8 +65,13 @@ DiffJson describe_comparison(const analysis::Comparison& comparison,
   for (const analysis::Comparison::Row* row :
        text::diff_rows(comparison, {keys, false, kDiffRowsOnAPage})) {
     DiffJson labels = DiffJson::array();
-    for (const std::string& label : row->labels) labels.push_back(os::printable(label));
-    event["rows"].push_back({{"labels", labels}, {"change", describe_change(row->change)}});
+    DiffJson brief = DiffJson::array();
+    for (const std::string& label : row->labels) {
+      labels.push_back(os::printable(label));
+      brief.push_back(os::printable(symbols::brief_name(label)));
+    }
+    event["rows"].push_back(
+        {{"labels", labels}, {"brief", brief}, {"change", describe_change(row->change)}});
   }
   return event;
 }
@@ -74,7 +79,7 @@ DiffJson describe_comparison(const analysis::Comparison& comparison,
 DiffJson describe_recording(const PageText& text) {
   DiffJson facts = DiffJson::array();
   for (const auto& [label, value] : text.facts) facts.push_back(DiffJson::array({label, value}));
-  return {{"title", text.title}, {"facts", facts}};
+  return facts;
 }
 
 }  // namespace

@@ -108,12 +108,12 @@ class DiffPage {
 
   showFacts() {
     const {before, after, warnings, events, headings} = this.data;
-    const title = before.title === after.title ? after.title : `${before.title} → ${after.title}`;
+    const title = [before, after].map((facts) => new Map(facts).get('Recording')).join(' → ');
     document.title = `${title} · collect diff`;
     byId('title').textContent = byId('title').title = title;
     byId('alerts').append(...warnings.map((text) => element('p', 'alert', text)));
     for (const side of ['before', 'after']) {
-      for (const [label, value] of this.data[side].facts) {
+      for (const [label, value] of this.data[side]) {
         byId(side).append(element('dt', '', label), element('dd', '', value));
       }
     }
@@ -132,11 +132,11 @@ class DiffPage {
     });
     byId('summary').textContent = event.summary;
     byId('changes').tBodies[0].replaceChildren(
-        ...event.rows.map((row) => this.makeRow(row.labels, new Change(row.change, event.is_time))));
+        ...event.rows.map((row) => this.makeRow(row, new Change(row.change, event.is_time))));
     this.draw();
   }
 
-  makeRow(labels, change) {
+  makeRow({labels, brief}, change) {
     const row = element('tr', change.kind);
     row.append(
         element('td', 'figure', `${change.kind === 'noise' ? '~ ' : ''}${change.absolute()}`),
@@ -148,7 +148,7 @@ class DiffPage {
       const cell = row.appendChild(element('td', '', label));
       cell.title = label;
       if (this.data.headings[index] !== 'Function') return;
-      cell.replaceChildren(element('button', '', label));
+      cell.replaceChildren(element('button', '', brief[index]));
       cell.firstChild.onclick = () => {
         this.zoom = 0;
         this.find(label, true);
