@@ -6,6 +6,7 @@
 
 #include "analysis/waits/causes.h"
 #include "analysis/waits/thread_table.h"
+#include "decode/payloads.h"
 
 namespace collect::analysis {
 
@@ -25,6 +26,8 @@ struct Explanation {
   std::array<std::uint64_t, kThreadStates.size()> ns_by_state{};
   /// Longest first.
   std::vector<CauseTime> causes{};
+  /// What a span's two events recorded, such as a request's id. The names are distinct.
+  std::vector<std::pair<std::string, decode::Payloads::Value>> fields{};
 
   [[nodiscard]] std::uint64_t ns_in(ThreadState state) const {
     return ns_by_state[static_cast<std::size_t>(state)];

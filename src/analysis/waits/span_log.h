@@ -36,15 +36,22 @@ class SpanLog {
     std::string name;
     Durations durations{};
   };
+  /// What the event at a span's start or end recorded. `tracepoint` is 0 for any other event.
+  struct Payload {
+    std::uint64_t tracepoint;
+    format::Bytes raw;
+  };
   using Filter = std::function<bool(const Thread&)>;
 
   SpanLog(WaitModel& model, std::size_t slowest, Filter filter)
       : model_(model), most_kept_(slowest), filter_(std::move(filter)) {}
 
+  /// Without the formats, spans have no fields.
+  void use_formats(const format::TracingData& tracing) { payloads_.emplace(tracing); }
   /// Returns the index in `kinds()` of this name, which it adds if it is new.
   std::size_t kind_named(std::string_view name);
-  void on_start(Thread& thread, Cpu cpu, std::size_t kind);
-  void on_end(Thread& thread, Cpu cpu, std::size_t kind);
+  void on_start(Thread& thread, Cpu cpu, std::size_t kind, Payload payload = {});
+  void on_end(Thread& thread, Cpu cpu, std::size_t kind, Payload payload = {});
   /// A flight recorder saw a span of this length end now. Its start may have been overwritten.
   void on_slow_span(Thread& thread, Cpu cpu, std::size_t kind, std::uint64_t ns);
   /// Records of the thread on `cpu`, or with `Cpu::any` of all threads, are missing. So open spans
@@ -58,17 +65,26 @@ class SpanLog {
   [[nodiscard]] std::uint64_t incomplete() const;
 
  private:
+  struct Start {
+    std::size_t kind;
+    /// A copy of its `Payload`, which is decoded only if the span is among the slowest.
+    std::uint64_t tracepoint;
+    std::vector<std::byte> raw;
+  };
   struct OpenSpans {
     /// One for each of `Thread::span_starts`.
-    std::vector<std::size_t> kinds;
+    std::vector<Start> starts;
     std::uint64_t last_end = 0;
   };
 
-  void add(Thread& thread, std::size_t kind, std::uint64_t start);
+  void add(Thread& thread, std::size_t kind, std::uint64_t start,
+           std::span<const Payload> payloads = {});
+  void add_fields(Explanation& span, Payload payload) const;
 
   WaitModel& model_;
   std::size_t most_kept_;
   Filter filter_;
+  std::optional<decode::Payloads> payloads_;
   std::vector<Kind> kinds_;
   /// By the thread's index.
   std::map<std::uint32_t, OpenSpans> open_;

@@ -62,12 +62,14 @@ WaitReader::Meaning WaitReader::meaning_of(const format::EventDescription& event
   if (name == format::kWaitStartStackEvent) return {Type::wait_start_stack};
   if (name == format::kWaitSiteEvent) return {Type::wait_site};
   if (name == format::kDumpTriggerEvent) return {Type::dump_trigger};
+  const std::uint64_t tracepoint = event.attr.type == PERF_TYPE_TRACEPOINT ? event.attr.config : 0;
   if (name.starts_with(format::kSpanStartPrefix)) {
     span_kinds_.push_back(spans_.kind_named(name.substr(format::kSpanStartPrefix.size())));
-    return {Type::span_start, span_kinds_.back()};
+    return {Type::span_start, span_kinds_.back(), tracepoint};
   }
   if (name.starts_with(format::kSpanEndPrefix)) {
-    return {Type::span_end, spans_.kind_named(name.substr(format::kSpanEndPrefix.size()))};
+    return {Type::span_end, spans_.kind_named(name.substr(format::kSpanEndPrefix.size())),
+            tracepoint};
   }
   if (is_software_event(event.attr, PERF_COUNT_SW_CONTEXT_SWITCHES) && event.attr.freq == 0 &&
       event.attr.sample_period == 1) {
@@ -90,6 +92,7 @@ void WaitReader::begin(const format::Metadata& metadata) {
   const auto has = [this](Meaning::Type type) {
     return std::ranges::count(meanings_, type, &Meaning::type) != 0;
   };
+  if (!span_kinds_.empty() && metadata.tracing) spans_.use_formats(*metadata.tracing);
   has_switch_tracepoint_ = scheduler_.has(SchedulerType::sched_switch);
   wakeup_type_ =
       scheduler_.has(SchedulerType::waking) ? SchedulerType::waking : SchedulerType::wakeup;
@@ -186,8 +189,10 @@ void WaitReader::take_other_sample(const decode::SampleView& view, Meaning meani
     case Type::cpu_sample:
       return model_.on_cpu_sample(thread, cpu, stacks_.add_sample(symbolizer_.stack(view)));
     case Type::thread_state: return take_thread_state(thread, view);
-    case Type::span_start: return spans_.on_start(thread, cpu, meaning.span_kind);
-    case Type::span_end: return spans_.on_end(thread, cpu, meaning.span_kind);
+    case Type::span_start:
+      return spans_.on_start(thread, cpu, meaning.span_kind, {meaning.tracepoint, view.sample.raw});
+    case Type::span_end:
+      return spans_.on_end(thread, cpu, meaning.span_kind, {meaning.tracepoint, view.sample.raw});
     case Type::dump_trigger: {
       const auto trigger = raw_value_of<format::DumpTrigger>(view);
       if (trigger && trigger->cause == format::DumpTrigger::Cause::slow_span &&

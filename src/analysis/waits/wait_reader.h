@@ -84,6 +84,8 @@ class WaitReader final : public decode::RecordVisitor {
     };
     Type type = Type::none;
     std::size_t span_kind = 0;
+    /// For `SpanLog::Payload`.
+    std::uint64_t tracepoint = 0;
   };
 
   Meaning meaning_of(const format::EventDescription& event);
