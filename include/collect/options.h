@@ -142,8 +142,26 @@ struct OffCpu {
   std::vector<std::string> spans{};
 };
 
+/// Traces system calls, with their signals and exits, for `collect trace -i`.
+struct SystemCalls {
+  /// Each is a call's name, a pattern such as "open*", or a class such as "%file". One that starts
+  /// with "!" takes calls out again. With none, or with such a one first, all calls are in.
+  std::vector<std::string> names{};
+  bool only_failed = false;
+  std::chrono::nanoseconds slower_than{0};
+  /// Copies the paths and structs that arguments point to into the recording. By default that is
+  /// done if the target is tasks, and not if it is whole CPUs.
+  std::optional<bool> copy_memory{};
+  /// Also copies this much of the data that is read or written, up to 4096.
+  std::uint32_t data_bytes = 0;
+  /// Also records the calls that open and close descriptors, so that a reader can name them. Turn
+  /// it off if some of those calls may be missed, as in a pause.
+  bool descriptor_paths = true;
+};
+
 struct Options {
-  /// Empty means cycles, or cpu-clock on a machine without a PMU.
+  /// Empty means cycles, or cpu-clock on a machine without a PMU; with `system_calls`, it means
+  /// nothing besides those.
   std::vector<EventRequest> events;
   Sampling sampling;
   Target target;
@@ -157,6 +175,7 @@ struct Options {
   std::chrono::milliseconds duration{0};
   std::uint64_t max_bytes = 0;
   std::optional<OffCpu> off_cpu{};
+  std::optional<SystemCalls> system_calls{};
 };
 
 }  // namespace collect

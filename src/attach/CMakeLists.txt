@@ -1,2 +1,2 @@
 collect_folder(HALF recording
-  USES os format event tasks capture bpf)
+  USES os format syscalls event tasks capture bpf)

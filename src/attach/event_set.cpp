@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "attach/call_events.h"
 #include "attach/off_cpu_events.h"
 #include "event/negotiate.h"
 #include "event/toggles.h"
@@ -54,7 +55,9 @@ bool is_caused_by_recording(const Event& event) {
 EventSet::EventSet(const Options& options, event::Events resolved, bool owns_process,
                    os::Notes& notes)
     : events_(std::move(resolved)),
-      clock_(options.sampling.clock),
+      // The kernel's own perf clock cannot be read, so it could not be tied to the wall clock. Nor
+      // does it promise to order a thread's triggers on one CPU with its samples on another.
+      clock_(options.sampling.clock.value_or(CLOCK_MONOTONIC)),
       possible_cpus_(static_cast<std::size_t>(*os::possible_cpus().rbegin()) + 1) {
   const Target& target = options.target;
   const bool cpu_wide = !tasks::names_tasks(target);
@@ -62,12 +65,11 @@ EventSet::EventSet(const Options& options, event::Events resolved, bool owns_pro
   const event::KernelSupport support = event::detect_kernel_support();
   std::optional<OffCpuEvents> off_cpu;
   if (options.off_cpu) off_cpu.emplace(options, lookup_, support, notes).add(events_);
+  std::optional<CallEvents> calls;
+  if (options.system_calls) calls.emplace(options, lookup_, notes).add(events_);
   if (cpu_wide) exclude_own_system_calls();
   if (options.output.dump_slower_than.count() > 0) add_span_triggers();
   if (options.output.rotation) add_snapshot_triggers(*options.output.rotation);
-  // A thread's triggers on one CPU must be ordered with its samples on another, which the kernel's
-  // own clock does not promise.
-  if (!clock_ && (event::has_toggles(events_) || off_cpu)) clock_ = CLOCK_MONOTONIC;
 
   Sampling sampling = options.sampling;
   sampling.clock = clock_;
@@ -86,6 +88,7 @@ EventSet::EventSet(const Options& options, event::Events resolved, bool owns_pro
   }
   choose_capture(options, owns_process);
   if (off_cpu) off_cpu->complete(events_, wait_programs());
+  if (calls) calls->complete(events_);
   if (cpu_wide && options.output.flight_recorder) filter_own_system_calls();
   held_tracepoints_ = event::negotiate(events_, tasks::cpus_of(target), support, notes);
   if (off_cpu) off_cpu->move_clock_to_cpus(events_, wait_programs());
@@ -98,6 +101,7 @@ EventSet::EventSet(const Options& options, event::Events resolved, bool owns_pro
 void EventSet::resolve(const Options& options) {
   if (!options.events.empty()) events_ = lookup_.resolve(options.events);
   if (options.off_cpu) add_cpu_samples(events_, options.sampling, lookup_);
+  if (events_.empty() && options.system_calls) return;
   if (events_.empty()) events_ = default_events(lookup_);
   event::assign_cgroups(events_, options.target.cgroups);
   event::wire_toggles(events_);
@@ -111,13 +115,10 @@ void EventSet::resolve(const Options& options) {
 void EventSet::choose_capture(const Options& options, bool owns_process) {
   batched_capture_ = bpf::start_batched_capture(events_, options, owns_process, lookup_.tracefs());
   if (!batched_capture_) return;
-  events_.push_back(bpf::output_event(events_));
-  // It is the only clock that BPF programs and perf events share.
-  clock_ = CLOCK_MONOTONIC;
-  for (Event& event : events_) {
-    event.attr.use_clockid = 1;
-    event.attr.clockid = CLOCK_MONOTONIC;
-  }
+  // BPF programs know only the monotonic clock, so no other gets this far.
+  perf_event_attr& output = events_.emplace_back(bpf::output_event(events_)).attr;
+  output.use_clockid = 1;
+  output.clockid = CLOCK_MONOTONIC;
 }
 
 void EventSet::add_snapshot_triggers(const Rotation& rotation) {

@@ -8,7 +8,10 @@
 namespace collect::attach {
 
 MachineAttachment::MachineAttachment(const Options& options, const EventSet& events, Opener& opener)
-    : target_(options.target), events_(events), opener_(opener) {
+    : target_(options.target),
+      names_everyone_(options.off_cpu && tasks::names_tasks(target_)),
+      events_(events),
+      opener_(opener) {
   opener.observe_rings(
       [this](Cpu cpu, const capture::RingPair& rings) { cpus_.try_emplace(cpu, Watched{rings}); });
 }
@@ -17,7 +20,7 @@ void MachineAttachment::begin(format::SynthesizedRecords& description) {
   opener_.reserve(cpus_.size());
   follow();
   // Only now, when the kernel reports each change, so that nothing falls in between.
-  if (tasks::names_tasks(target_)) describe_names(description);
+  if (names_everyone_) describe_names(description);
 }
 
 void MachineAttachment::follow() {
@@ -29,7 +32,9 @@ void MachineAttachment::follow() {
       const event::Event& event = events_.events()[source.event];
       if (event.attr.type != PERF_TYPE_SOFTWARE || event.attr.config != PERF_COUNT_SW_BPF_OUTPUT)
         continue;
-      if (event.name == format::kWaitSiteEvent) {
+      if (event.traces_calls) {
+        events_.batched_capture()->programs->set_call_data_output(cpu, source.fd->get());
+      } else if (event.name == format::kWaitSiteEvent) {
         programs->set_site_output(cpu, source.fd->get());
       } else {
         programs->set_stack_output(cpu, source.fd->get());

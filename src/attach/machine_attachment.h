@@ -30,6 +30,8 @@ class MachineAttachment final : public Attachment {
   void describe_names(format::SynthesizedRecords& description) const;
 
   const Target& target_;
+  /// The events see tasks that the target's attachment does not describe.
+  bool names_everyone_;
   const EventSet& events_;
   Opener& opener_;
   std::map<Cpu, Watched> cpus_;

@@ -1,8 +1,5 @@
 collect_folder(HALF recording
-  USES os format event tasks capture)
-
-collect_write_syscall_names(${CMAKE_CURRENT_BINARY_DIR}/syscall_names.inc)
-target_include_directories(collect_bpf SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  USES os format syscalls event tasks capture)
 
 if(NOT COLLECT_BPF)
   target_sources(collect_bpf PRIVATE disabled/programs.cpp)
@@ -10,7 +7,7 @@ if(NOT COLLECT_BPF)
 endif()
 
 # The programs are compiled once, and embedded in the header that bpftool writes.
-file(GLOB program_sources programs/* stage.h wait_settings.h)
+file(GLOB program_sources programs/* stage.h wait_settings.h ../syscalls/copying.h)
 add_custom_command(OUTPUT tracepoints.skel.h
   COMMAND ${COLLECT_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror
     -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -I${PROJECT_SOURCE_DIR}/src
@@ -24,6 +21,7 @@ add_custom_command(OUTPUT tracepoints.skel.h
   COMMAND_EXPAND_LISTS VERBATIM)
 add_custom_target(bpf_skeleton DEPENDS tracepoints.skel.h)
 add_dependencies(collect_bpf bpf_skeleton)
+target_include_directories(collect_bpf SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_sources(collect_bpf PRIVATE libbpf/kernel_btf.cpp libbpf/loaded_waits.cpp libbpf/programs.cpp)
 target_link_libraries(collect_bpf PRIVATE PkgConfig::libbpf)
 target_link_libraries(collect PRIVATE PkgConfig::libbpf)

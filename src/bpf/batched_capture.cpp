@@ -9,6 +9,7 @@
 #include "event/open.h"
 #include "format/record.h"
 #include "os/cpus.h"
+#include "syscalls/call_rules.h"
 #include "tasks/tasks.h"
 
 namespace collect::bpf {
@@ -53,6 +54,10 @@ Settings settings_for(const Plan& plan, const event::Events& events, const Optio
   Settings settings{};
   if (options.off_cpu && std::ranges::any_of(plan, is_machine_wide)) {
     settings.waits = wait_settings_for(*options.off_cpu, options.sampling.call_graph);
+  }
+  if (events[plan.front().event].traces_calls) {
+    syscalls::fill_in_rules(settings.calls, *options.system_calls, tasks::copies_memory(options),
+                            options.sampling.call_graph.mode != CallGraph::Mode::none);
   }
   settings.has_task_targets = tasks::names_tasks(target);
   settings.follows_children = target.inherit;

@@ -20,7 +20,8 @@ using event::Event;
 std::string why_not_for_run(const Options& options, const Event& event) {
   const Target& target = options.target;
   if (target.per_thread) return "its rings are per thread";
-  if (options.sampling.capture == Capture::automatic && event.reach != Event::Reach::machine) {
+  const bool needs_bpf = event.reach == Event::Reach::machine || event.traces_calls;
+  if (options.sampling.capture == Capture::automatic && !needs_bpf) {
     // The programs run for every task of the machine, so others would pay for the filter.
     if (tasks::names_tasks(target)) return "the target is not whole CPUs";
     if (!target.cgroups.empty()) return "the target is a cgroup";
@@ -52,6 +53,10 @@ std::string why_not_for_event(const event::Events& events, std::size_t index) {
   if ((attr.sample_type & ~kExpanded) != 0) return "its samples need more than the payload";
   if (attr.context_switch) return "it carries the flight recorder's switch records";
   if (event.overrides.inherit) return "it has an inheritance term";
+  if (events.front().traces_calls && !event.traces_calls && event.tracepoint &&
+      event.tracepoint->system == "syscalls") {
+    return "its program serves the trace of calls";
+  }
   const auto is_same = [&](const Event& other) {
     return other.attr.type == attr.type && other.attr.config == attr.config;
   };
@@ -96,8 +101,8 @@ Plan plan_capture(event::Events& events, const Options& options, event::Tracefs&
     Event& event = events[index];
     if (event.role != Event::Role::samples) continue;
     const auto program = event.tracepoint ? find_program(*event.tracepoint) : std::nullopt;
-    // A recording of waits needs events that BPF has no program for, such as the CPU samples.
-    if (options.off_cpu && !program) continue;
+    // Waits and calls need events that BPF has no program for, such as the CPU samples.
+    if ((options.off_cpu || event.traces_calls) && !program) continue;
     std::string reason = why_not_for_run(options, event);
     if (event.tracepoint && program) {
       PlannedEvent planned{.event = index, .program = *program, .syscall = {}, .payload = {}};

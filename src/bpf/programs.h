@@ -26,6 +26,8 @@ class Programs {
   [[nodiscard]] virtual std::span<std::uint8_t> targets() const = 0;
   /// Makes a bpf-output event the way to this CPU's ring.
   virtual void set_output(Cpu cpu, int event_fd) = 0;
+  /// The same for the event syscall-data, with `Settings::calls`.
+  virtual void set_call_data_output(Cpu cpu, int event_fd) = 0;
   virtual void add_own_thread(Tid thread) = 0;
   /// Null unless `Settings::waits` wants them.
   [[nodiscard]] virtual WaitPrograms* waits() const = 0;

@@ -15,6 +15,7 @@
 #include <linux/types.h>
 
 #include "bpf/wait_settings.h"
+#include "syscalls/copying.h"
 
 #ifdef __cplusplus
 namespace collect::bpf {
@@ -93,6 +94,11 @@ struct Settings {
   __s64 preempt_count_distance;
   __u32 hardirq_mask;
   struct WaitSettings waits;
+#ifdef __cplusplus
+  syscalls::CallSettings calls;
+#else
+  struct CallSettings calls;
+#endif
 };
 
 /// One CPU's records that are not yet in its ring.

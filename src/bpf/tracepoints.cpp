@@ -1,10 +1,9 @@
 #include "bpf/tracepoints.h"
 
-#include <sys/syscall.h>
-
 #include <array>
 
 #include "bpf/stage.h"
+#include "syscalls/table.h"
 
 namespace collect::bpf {
 namespace {
@@ -68,19 +67,7 @@ static_assert(kPrograms.size() <= kMaxPrograms);
 constexpr std::string_view kEnterPrefix = "sys_enter_";
 constexpr std::string_view kExitPrefix = "sys_exit_";
 
-constexpr auto kSyscallNumbers = std::to_array<std::pair<std::size_t, std::string_view>>({
-#include "syscall_names.inc"
-});
-
-/// A tracepoint is named after the kernel's function, which for these is not the call's own name.
-constexpr auto kRenamedSyscalls = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"newfstat", "fstat"},
-    {"newlstat", "lstat"},
-    {"newstat", "stat"},
-    {"newuname", "uname"},
-    {"sendfile64", "sendfile"},
-    {"umount", "umount2"},
-});
+static_assert(syscalls::Table::kNumbers == kSyscallSlots);
 
 }  // namespace
 
@@ -100,13 +87,7 @@ std::optional<std::size_t> find_program(const event::Tracepoint& tracepoint) {
 std::optional<std::size_t> syscall_number(const event::Tracepoint& tracepoint) {
   std::string_view name = tracepoint.name;
   name.remove_prefix(name.starts_with(kEnterPrefix) ? kEnterPrefix.size() : kExitPrefix.size());
-  for (const auto& [function, call] : kRenamedSyscalls) {
-    if (name == function) name = call;
-  }
-  for (const auto& [number, call] : kSyscallNumbers) {
-    if (call == name && number < kSyscallSlots) return number;
-  }
-  return std::nullopt;
+  return syscalls::number_of_tracepoint(name);
 }
 
 }  // namespace collect::bpf

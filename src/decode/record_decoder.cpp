@@ -144,7 +144,7 @@ bool RecordDecoder::passes_filter(std::size_t event, const format::Stamp& stamp)
   if (!filter_.output_readers.contains(stamp.pid)) return true;
   const std::string& name = metadata_->events[event].name;
   return !name.starts_with("raw_syscalls:") && !name.starts_with("syscalls:") &&
-         !name.starts_with("io_uring:");
+         !name.starts_with("syscall-") && !name.starts_with("io_uring:");
 }
 
 inline void RecordDecoder::show_sample(std::size_t event, const format::Sample& sample) {

@@ -169,6 +169,8 @@ struct Event {
   /// its `overrides` ask for.
   bool ignores_sampling = false;
   std::optional<SpanEdge> span{};
+  /// The run added it for `Options::system_calls`.
+  bool traces_calls = false;
 
   [[nodiscard]] bool pauses() const { return role == Role::samples && !outlasts_pauses; }
 

@@ -31,6 +31,9 @@ constexpr std::uint64_t round_up(std::uint64_t size, std::uint64_t unit) {
 }
 
 inline Bytes bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
+inline std::string_view as_text(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 /// Appends fields, in this machine's byte order, to a buffer that it does not own.
 class Encoder {

@@ -91,6 +91,27 @@ void validate_waits(const Options& options) {
           "`Options::off_cpu` records one cgroup", "give `Target::cgroups` one name");
 }
 
+void validate_calls(const Options& options) {
+  if (!options.system_calls) return;
+  const SystemCalls& calls = *options.system_calls;
+  require(!options.off_cpu, "a trace of calls cannot be combined with `Options::off_cpu`",
+          "record them side by side");
+  require(calls.slower_than.count() >= 0, "a time cannot be negative");
+  require(calls.data_bytes <= 4 * kKiB, "`SystemCalls::data_bytes` is at most 4096");
+  require(calls.data_bytes == 0 || tasks::copies_memory(options),
+          "`SystemCalls::data_bytes` reads memory, which this run may not",
+          "add `SystemCalls::copy_memory`");
+  require(options.target.cgroups.size() <= 1, "a trace of calls records one cgroup",
+          "give `Target::cgroups` one name");
+  const Sampling& sampling = options.sampling;
+  require(sampling.call_graph.mode != CallGraph::Mode::lbr,
+          "`CallGraph::Mode::lbr` needs a hardware event", "use `CallGraph::Mode::frame_pointer`");
+  require(!options.events.empty() || !(sampling.period || sampling.frequency_hz ||
+                                       sampling.with_data_address || sampling.user_only),
+          "system calls are traced in the kernel, every one, and have no data address",
+          "to sample them, give `Options::events` raw_syscalls:sys_enter");
+}
+
 }  // namespace
 
 void validate(const CountOptions& options) {
@@ -116,6 +137,7 @@ void validate(const Options& options, bool has_receivers) {
   validate_target(options.target);
   validate_output(options.output);
   validate_waits(options);
+  validate_calls(options);
   const Resources& resources = options.resources;
   const int priority = resources.realtime_priority.value_or(0);
   require(priority >= 0 && priority <= 99, "a real-time priority must be from 0 to 99");

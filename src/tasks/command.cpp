@@ -4,8 +4,10 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
+#include <filesystem>
 
 #include "os/text.h"
 
@@ -75,6 +77,18 @@ std::optional<int> Command::poll_status() const {
 
 int shell_status(int wait_status) {
   return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+}
+
+bool is_program(const std::string& name) {
+  const auto is_executable = [](const std::filesystem::path& path) {
+    std::error_code missing;
+    return std::filesystem::is_regular_file(path, missing) && ::access(path.c_str(), X_OK) == 0;
+  };
+  if (name.find('/') != std::string::npos) return is_executable(name);
+  const char* const search = ::secure_getenv("PATH");
+  return std::ranges::any_of(
+      os::split(search != nullptr ? search : "/bin:/usr/bin", ':'),
+      [&](std::string_view folder) { return is_executable(std::filesystem::path(folder) / name); });
 }
 
 }  // namespace collect::tasks

@@ -55,4 +55,7 @@ class Command {
 /// What a shell would report for a wait status.
 int shell_status(int wait_status);
 
+/// Whether `Command` would find an executable file of that name.
+bool is_program(const std::string& name);
+
 }  // namespace collect::tasks

@@ -18,6 +18,12 @@ struct Tasks {
 /// Whether the target is made of tasks rather than CPUs.
 bool names_tasks(const Target& target);
 
+/// Whether the run may copy the memory behind the arguments of system calls.
+inline bool copies_memory(const Options& options) {
+  return options.system_calls &&
+         options.system_calls->copy_memory.value_or(names_tasks(options.target));
+}
+
 /// Its CPUs, or nothing for a target of tasks.
 std::optional<std::set<Cpu>> cpus_of(const Target& target);
 

@@ -26,7 +26,7 @@ def test_system_calls_have_arguments_results_and_durations(lab):
     program = ("import os, time\nos.write(2, b'x' * 7)\ntime.sleep(0.05)\n"
                "try: os.close(987)\nexcept OSError: os._exit(3)")
     out, _ = lab.run(lab.collect, "trace", "/usr/bin/python3", "-c", program, status=3)
-    assert re.search(r"python3 +\d+ \[\d+\] +[\d.]+: write\(fd=2, buf=0x\w+, count=7\) = 7 <", out)
+    assert re.search(r"python3 +\d+ \[\d+\] +[\d.]+: write\(2<pipe.*>, 0x\w+, 7\) = 7 <", out)
     assert re.search(r"close\(fd=987\) = -1 EBADF \(Bad file descriptor\) <0\.\d{6}>", out)
     assert float(re.search(r"nanosleep\(.*\) = 0 <([\d.]+)>", out)[1]) > 0.045
     assert out.endswith("exit_group(error_code=3) = ?\n")

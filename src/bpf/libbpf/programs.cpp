@@ -74,7 +74,7 @@ std::string verifiers_reason(std::string_view log) {
 
 class LoadedPrograms final : public Programs {
  public:
-  LoadedPrograms(Plan& plan, const Settings& settings) {
+  LoadedPrograms(Plan& plan, const Settings& settings) : traces_calls_(settings.calls.wanted != 0) {
     open(settings);
     bpf_program* program = nullptr;
     bpf_object__for_each_program(program, object_->obj) {
@@ -87,6 +87,7 @@ class LoadedPrograms final : public Programs {
     for (const PlannedEvent& planned : plan)
       ::bpf_program__set_autoload(find(planned.program), true);
     choose_wait_programs(object_->obj, settings.waits);
+    choose_call_programs();
     load();
     stage_memory_ = map(object_->maps.stages);
     target_memory_ = map(object_->maps.targets);
@@ -113,6 +114,10 @@ class LoadedPrograms final : public Programs {
 
   void set_output(Cpu cpu, int event_fd) override {
     update(object_->maps.outputs, number(cpu), &event_fd);
+  }
+
+  void set_call_data_output(Cpu cpu, int event_fd) override {
+    update(object_->maps.call_outputs, number(cpu), &event_fd);
   }
 
   void add_own_thread(Tid thread) override {
@@ -156,6 +161,15 @@ class LoadedPrograms final : public Programs {
                                settings.has_task_targets != 0 ? kPidLimit / kPidsPerEntry : 1);
   }
 
+  void choose_call_programs() {
+    ::bpf_program__set_autoload(object_->progs.collect_signal, traces_calls_);
+    ::bpf_program__set_autoload(object_->progs.collect_status, traces_calls_);
+    const auto& maps = object_->maps;
+    for (bpf_map* map : {maps.call_outputs, maps.call_copies, maps.call_threads}) {
+      ::bpf_map__set_autocreate(map, traces_calls_);
+    }
+  }
+
   void load() {
     const int error = -::tracepoints::load(object_.get());
     const std::string reason = verifiers_reason(log_text());
@@ -167,6 +181,8 @@ class LoadedPrograms final : public Programs {
   }
 
   [[nodiscard]] bpf_program* find(std::size_t number) const {
+    if (traces_calls_ && number == kSysEnterProgram) return object_->progs.collect_enter;
+    if (traces_calls_ && number == kSysExitProgram) return object_->progs.collect_exit;
     bpf_program* program =
         ::bpf_object__find_program_by_name(object_->obj, fmt::format("collect_{}", number).c_str());
     assert(program != nullptr && ::bpf_program__section_name(program) ==
@@ -204,6 +220,7 @@ class LoadedPrograms final : public Programs {
 
   [[nodiscard]] char* log_text() const { return reinterpret_cast<char*>(log_.bytes().data()); }
 
+  bool traces_calls_;
   std::size_t cpus_ = static_cast<std::size_t>(*os::possible_cpus().rbegin()) + 1;
   /// The verifier writes its log only for a program that it refuses.
   os::Mapping log_ = os::Mapping::anonymous(16 * kMiB);

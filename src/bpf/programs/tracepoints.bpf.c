@@ -39,13 +39,9 @@ static __always_inline __u8 begin_syscall(struct Hit* hit, const struct pt_regs*
   return bits;
 }
 
-PROGRAM(0, sys_enter) {
-  const struct pt_regs* regs = (void*)ctx[0];
-  struct Hit hit = {.program = kSysEnterProgram, .word_count = 8};
-  int is_compat;
-  const __u8 bits = begin_syscall(&hit, regs, ctx[1], kFirstEnterSlot, &is_compat);
-  if (!bits) return 0;
-  __u64* const arguments = &hit.words[2];
+/// Of a native call it reads only the first `count`.
+static __always_inline void read_arguments(__u64* arguments, const struct pt_regs* regs,
+                                           int is_compat, int count) {
   if (is_compat) {
     arguments[0] = regs->bx;
     arguments[1] = regs->cx;
@@ -56,8 +52,6 @@ PROGRAM(0, sys_enter) {
     // Without this, clang would merge the two branches' loads into ones at a variable offset.
     COMPILER_BARRIER();
   } else {
-    // The registers beyond a call's own arguments would only make its record longer.
-    const int count = bits & kSlotArguments;
     if (count > 0) arguments[0] = regs->di;
     if (count > 1) arguments[1] = regs->si;
     if (count > 2) arguments[2] = regs->dx;
@@ -65,11 +59,21 @@ PROGRAM(0, sys_enter) {
     if (count > 4) arguments[4] = regs->r8;
     if (count > 5) arguments[5] = regs->r9;
   }
+}
+
+static __always_inline int record_sys_enter(__u64* ctx) {
+  const struct pt_regs* regs = (void*)ctx[0];
+  struct Hit hit = {.program = kSysEnterProgram, .word_count = 8};
+  int is_compat;
+  const __u8 bits = begin_syscall(&hit, regs, ctx[1], kFirstEnterSlot, &is_compat);
+  if (!bits) return 0;
+  // The registers beyond a call's own arguments would only make its record longer.
+  read_arguments(&hit.words[2], regs, is_compat, bits & kSlotArguments);
   submit(ctx, &hit);
   return 0;
 }
 
-PROGRAM(1, sys_exit) {
+static __always_inline int record_sys_exit(__u64* ctx) {
   const struct pt_regs* regs = (void*)ctx[0];
   struct Hit hit = {.program = kSysExitProgram, .word_count = 3};
   int is_compat;
@@ -78,6 +82,9 @@ PROGRAM(1, sys_exit) {
   submit(ctx, &hit);
   return 0;
 }
+
+PROGRAM(0, sys_enter) { return record_sys_enter(ctx); }
+PROGRAM(1, sys_exit) { return record_sys_exit(ctx); }
 
 // The context of all other tracepoints
 
@@ -225,6 +232,10 @@ PROGRAM(20, call_function_single_exit) { return record_vector(ctx, 20, kIrqsOff)
 // The stacks of waits
 
 #include "bpf/programs/waits.h"
+
+// A trace of calls, with the memory behind their arguments
+
+#include "bpf/programs/calls.h"
 
 // Not a tracepoint
 

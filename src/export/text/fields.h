@@ -41,6 +41,8 @@ class Style {
   bool full_source_paths = false;
   /// Loss is printed among the samples.
   bool show_loss = false;
+  /// The output is emptied once there are records to print, so a failed start leaves it as it was.
+  bool replaces_file = false;
   symbols::SymbolOptions symbols;
 
  private:

@@ -7,6 +7,7 @@ namespace collect::text {
 constexpr std::uint64_t kSecondNs = 1'000'000'000;
 
 void Printer::begin(const format::Metadata& metadata) {
+  if (std::exchange(style_.replaces_file, false)) out_.truncate();
   metadata_ = &metadata;
   symbolizer_.begin(metadata);
   fields_.clear();

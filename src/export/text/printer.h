@@ -24,15 +24,18 @@ class Printer : public decode::RecordVisitor {
   void on_missed_periods(const decode::Loss& missed) override;
   void pause() override { out_.flush(); }
 
-  [[nodiscard]] const symbols::Symbolizer& symbolizer() const { return symbolizer_; }
+  symbols::Symbolizer& symbolizer() { return symbolizer_; }
   [[nodiscard]] const symbols::SourceLines& lines() const { return lines_; }
 
  protected:
   /// The columns from the name to the time, as far as `fields` has them.
   void print_origin(std::string_view name, const format::Stamp& stamp, unsigned fields,
                     int name_width = 16);
+  /// What follows a frame's address.
+  void print_place(const symbols::Frame& frame, unsigned fields);
 
   TextOut& out() { return out_; }
+  [[nodiscard]] const Style& style() const { return style_; }
   [[nodiscard]] unsigned fields_of(std::size_t event) const { return fields_[event]; }
 
  private:
@@ -52,8 +55,6 @@ class Printer : public decode::RecordVisitor {
                        int name_width);
   void print_text(const decode::SampleView& view, unsigned fields, bool chain);
   void print_payload(std::size_t event, format::Bytes payload);
-  /// What follows a frame's address.
-  void print_place(const symbols::Frame& frame, unsigned fields);
   void print_json(const decode::SampleView& view, unsigned fields, bool chain);
   /// A row such as "LOST 5 samples of ...", or an object that has the count under `json_key`.
   void print_count(const decode::Loss& loss, std::string_view label, std::string_view unit,

@@ -2,21 +2,20 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
+#include "export/text/json_row.h"
 #include "export/text/printer.h"
 
 namespace collect::text {
 namespace {
 
-using Json = nlohmann::ordered_json;
+/// As text, since many JSON readers keep only 53 bits of a number.
+std::string hex(std::uint64_t address) { return fmt::format("{:#x}", address); }
+
+}  // namespace
 
 std::string line_of(const Json& object) {
   return object.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
-
-/// As text, since many JSON readers keep only 53 bits of a number.
-std::string hex(std::uint64_t address) { return fmt::format("{:#x}", address); }
 
 void add_frame(Json& object, const symbols::Frame& frame, const symbols::Function& function,
                unsigned fields) {
@@ -30,8 +29,6 @@ void add_frame(Json& object, const symbols::Frame& frame, const symbols::Functio
   }
   if (frame.inlined) object["inlined"] = true;
 }
-
-}  // namespace
 
 void Printer::print_json(const decode::SampleView& view, unsigned fields, bool chain) {
   const format::Sample& sample = view.sample;

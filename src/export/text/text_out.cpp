@@ -32,6 +32,10 @@ void TextOut::grow() {
   buffer_.resize(room_ + kSpareBytes);
 }
 
+void TextOut::truncate() const {
+  if (::ftruncate(fd_, 0) != 0 && errno != EINVAL) os::throw_errno("cannot write the output");
+}
+
 void TextOut::flush() {
   pollfd reader{fd_, 0, 0};
   if (used_ == 0 && os::poll({&reader, 1}, {})) throw os::OutputClosed();

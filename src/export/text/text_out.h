@@ -39,7 +39,9 @@ class RepeatedText {
 /// thread may use it.
 class TextOut {
  public:
-  explicit TextOut(int fd) : fd_(fd) {}
+  explicit TextOut(int fd) : TextOut(fd, 2 * kFlushBytes) {}
+  /// One that only gathers text for `take`.
+  static TextOut in_memory() { return {-1, 256}; }
 
   TextOut& operator<<(std::string_view text) {
     std::copy(text.begin(), text.end(), reserve(text.size()));
@@ -120,6 +122,10 @@ class TextOut {
   }
   /// With nothing to write, it still finds out whether anybody reads.
   void flush();
+  /// Empties the output, if that is a regular file.
+  void truncate() const;
+  /// Removes and returns what has not been written.
+  std::string take() { return {buffer_.data(), std::exchange(used_, 0)}; }
 
  private:
   static constexpr std::size_t kWidest = 32;
@@ -139,6 +145,8 @@ class TextOut {
     for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = 10 * powers[i - 1];
     return powers;
   }();
+
+  TextOut(int fd, std::size_t room) : fd_(fd), room_(room) {}
 
   template <unsigned Base>
   static int digits_in(std::uint64_t value) {
@@ -164,7 +172,7 @@ class TextOut {
   void grow();
 
   int fd_;
-  std::size_t room_ = 2 * kFlushBytes;
+  std::size_t room_;
   std::vector<char> buffer_ = std::vector<char>(room_ + kSpareBytes);
   std::size_t used_ = 0;
 };

@@ -1,54 +1,200 @@
 #include <collect/error.h>
 
 #include "commands/subcommands.h"
+#include "commands/trace_view.h"
 #include "decode/record_decoder.h"
-#include "export/text/syscall_printer.h"
-#include "flags/reading_flags.h"
+#include "flags/call_flags.h"
+#include "flags/filter_flags.h"
+#include "flags/values.h"
+#include "os/output_closed.h"
 #include "os/output_readers.h"
+#include "os/quantity.h"
+#include "os/text.h"
 #include "session/session.h"
+#include "tasks/command.h"
 #include "tasks/tasks.h"
 #include "ui/console.h"
+#include "ui/replay.h"
 
 namespace collect::tool {
+namespace {
 
-int trace(const Words& words) {
-  text::Style style;
-  style.show_loss = true;
-  style.symbols.live = true;
-  Flags flags("trace [OPTIONS] [--] [COMMAND...]",
-              "Print events as they happen, in time order. Without -e, print system calls.");
-  add_style_flags(flags, style, false);
-  add_symbol_flags(flags, style.symbols);
-  auto request = parse_capture_flags(flags, words, false);
+constexpr const char* kCallsHelp =
+    "Calls, such as openat,close 'open*' %file '!futex' (default: all), and events";
+
+/// The options of a run that mean something else, or have another default, in a trace of calls.
+void adapt_to_calls(Flags& flags, RecordRequest& request, CallFlags& calls) {
+  flags.reword("--event", kCallsHelp);
+  flags.reword("--freq", "For sampled events in -e: samples a second, or 'max' (default: 4000)");
+  flags.reword("--count", "For events in -e: take a sample every N events");
+  flags.reword("--capture", "auto (the default: BPF for system calls), bpf or perf");
+  flags.reword("-g", "The stack of each call or sample, by frame pointer");
+  flags.remove("--duration");
+  flags.group("Starting and stopping");
+  flags.option("--duration", "TIME", "Stop after this long, such as 30s",
+               [&request](const std::string& text) {
+                 request.options.duration = parse_duration(text);
+                 if (!os::unit_of(text).empty()) return;
+                 const std::string number(os::trim(text));
+                 request.notes.push_back("--duration " + number + " ends the trace after " +
+                                         number + " s; for perf's meaning, use --slower-than " +
+                                         number + "ms");
+               });
+  calls.add_choosing_flags(flags);
+  calls.add_copying_flags(flags);
+}
+
+void trace_calls_in(RecordRequest& request, const CallFlags& calls) {
+  Options& options = request.options;
+  options.system_calls = calls.wanted_in(options, !request.control.empty());
+  const bool names_tasks = request.command_is_target || tasks::names_tasks(options.target);
+  if (!options.system_calls->copy_memory.value_or(names_tasks))
+    options.system_calls->descriptor_paths = false;
+}
+
+void print_warnings(Console& console, const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) console.note("warning: " + warning);
+}
+
+int record_calls(const Words& words) {
+  CallFlags calls;
+  Flags flags("trace record [OPTIONS] [--] [COMMAND...]",
+              "Record system calls into a file, for `collect trace -i`.");
+  auto request = parse_capture_flags(
+      flags, words, true, [&](RecordRequest& unparsed) { adapt_to_calls(flags, unparsed, calls); });
   if (!request) return 0;
+  calls.take_calls(request->options.events);
+  trace_calls_in(*request, calls);
+  Words& command_line = request->options.output.command_line;
+  command_line.insert(command_line.begin() + 1, "trace");
+  return run_session(std::move(*request), nullptr);
+}
 
-  Options& options = request->options;
-  const bool pairs_calls = options.events.empty() && !style.json;
-  if (pairs_calls) {
-    const Sampling& sampling = options.sampling;
-    if (sampling.period || sampling.frequency_hz ||
-        sampling.call_graph.mode != CallGraph::Mode::none ||
-        style.asks_for(text::kPeriod | text::kAddr | text::kIp)) {
-      throw UsageError("a system call's line has no rate, call graph or address",
-                       "add -e raw_syscalls:sys_enter to sample calls");
+/// `live` has the options of a run, which get an error that says so.
+int trace_recording(const Words& words, const Flags& live) {
+  Input input;
+  TraceView view;
+  CallFlags calls;
+  FilterFlags filters;
+  bool quiet = false;
+  Flags flags("trace -i FILE [OPTIONS]", "");
+  input.add_flags(flags, Input::Files::several);
+  filters.add_to(flags, FilterFlags::Variant::with_short_ids);
+  calls.add_choosing_flags(flags);
+  flags.flag("-q,--quiet", "", quiet);
+  flags.option("-e,--event", "CALLS", "", [&](const std::string& text) {
+    if (const std::string events = calls.take_calls(text); !events.empty()) {
+      throw UsageError(os::quote(events) + " is no system call",
+                       "a recording's other events are always printed");
     }
+  });
+  view.add_flags(flags, [](const std::string&) {
+    throw UsageError("a FILE is for the counts of a run", "for the table, use -s and -o FILE");
+  });
+  flags.refuse_others_of(live, "it is for a run, and -i reads a recording");
+  if (!input.parse(flags, words)) return 0;
+
+  view.calls.wanted = calls.wanted();
+  view.calls.filter = filters.filter(input);
+  perfdata::Recording recording = input.open();
+  const auto printer = view.make_call_printer(input.path);
+  decode::RecordDecoder decoder(*printer);
+  Console console(quiet, false);
+  try {
+    print_warnings(console, reading_warnings(recording, recording.replay(decoder), decoder));
+  } catch (const os::OutputClosed&) {
+    return 0;
   }
-  if (options.events.empty()) options.events = {{text::SyscallPrinter::kEvents}};
+  print_warnings(console, printer->symbolizer().warnings());
+  return 0;
+}
+
+std::unique_ptr<text::Printer> printer_of_calls(RecordRequest& request, TraceView& view,
+                                                const CallFlags& calls) {
+  Options& options = request.options;
+  if (options.events.empty() && view.style.asks_for(text::kPeriod | text::kAddr | text::kIp)) {
+    throw UsageError("a system call's line has no period or address",
+                     "add -e raw_syscalls:sys_enter to sample calls");
+  }
+  if (view.calls.summary && !request.command.empty() && os::parse_number(request.command[0])) {
+    throw UsageError("-s prints a summary, and takes no number",
+                     "for strace's -s, use --bytes " + request.command[0]);
+  }
+  trace_calls_in(request, calls);
+  SystemCalls& wanted = *options.system_calls;
+  if (!view.calls.has_lines) {
+    if (wanted.data_bytes != 0 || options.sampling.call_graph.mode != CallGraph::Mode::none)
+      throw UsageError("the summary shows no data and no stacks", "use -S to see the calls too");
+    wanted.copy_memory = wanted.descriptor_paths = false;
+  }
+  auto printer = view.make_call_printer("");
+  if (wanted.descriptor_paths && request.command_is_target) printer->descriptors().expect_command();
+  if (wanted.descriptor_paths) printer->descriptors().expect_attach(options.target.processes);
+  return printer;
+}
+
+int trace_run(RecordRequest request, TraceView& view, CallFlags& calls) {
+  Options& options = request.options;
+  calls.take_calls(options.events);
+  view.style.symbols.live = true;
+  std::unique_ptr<text::Printer> printer;
+  if (calls.given() || view.needs_calls() || (options.events.empty() && !view.style.json)) {
+    printer = printer_of_calls(request, view, calls);
+  } else {
+    if (options.events.empty()) options.events = {{"raw_syscalls:sys_enter,raw_syscalls:sys_exit"}};
+    printer = view.make_event_printer();
+  }
   decode::SampleFilter filter;
   // A process that reads our output makes system calls for each line, which would be more lines.
-  if (!request->command_is_target && !tasks::names_tasks(options.target)) {
+  if (!request.command_is_target && !tasks::names_tasks(options.target)) {
     filter.output_readers = os::find_output_readers();
   }
-  const std::unique_ptr<text::Printer> printer =
-      pairs_calls ? std::make_unique<text::SyscallPrinter>(STDOUT_FILENO, style)
-                  : std::make_unique<text::Printer>(STDOUT_FILENO, style);
   decode::RecordDecoder decoder(*printer, filter);
-  Console console(request->quiet, false);
-  const int status = run_session(std::move(*request), &decoder);
-  for (const std::string& warning : printer->symbolizer().warnings()) {
-    console.note("warning: " + warning);
-  }
+  Console console(request.quiet, false);
+  const int status = run_session(std::move(request), &decoder);
+  print_warnings(console, printer->symbolizer().warnings());
   return status;
+}
+
+}  // namespace
+
+int trace(const Words& words) {
+  if (!words.empty() && words[0] == "record") return record_calls({words.begin() + 1, words.end()});
+  TraceView view;
+  CallFlags calls;
+  bool has_input = false;
+  bool has_times = false;
+  Flags flags(
+      "trace [OPTIONS] [--] [COMMAND...]",
+      "Print system calls, signals and exits as they happen, without stopping the program.\n"
+      "If -e names only events, print those instead. `collect trace record` takes the same\n"
+      "choices and writes a recording, which `collect trace -i FILE` prints.");
+  auto request = parse_capture_flags(flags, words, false, [&](RecordRequest& unparsed) {
+    adapt_to_calls(flags, unparsed, calls);
+    flags.remove("--summary");
+    view.add_flags(flags, [&unparsed](const std::string& text) {
+      if (text.empty()) throw UsageError("the name is empty");
+      unparsed.summary_path = text;
+    });
+    flags.remove("-i");
+    flags.group("Reading a recording");
+    flags.option_or_flag(
+        "-i,--input", "FILE",
+        "Print this recording; before a command or option, -i is --no-inherit",
+        [](const std::string& word) {
+          return word == "-" || !(word.starts_with('-') || tasks::is_program(word));
+        },
+        [&](const std::string&) { has_input = true; },
+        [&unparsed] { unparsed.options.target.inherit = false; });
+    flags.option("--time", "RANGES", "Only this part of it, as in `collect script`",
+                 [&](const std::string&) { has_times = true; });
+    flags.flag("-f,--force", "Read it though another user owns it; a run always follows forks",
+               [] {});
+  });
+  if (!request) return 0;
+  if (has_input) return trace_recording(words, flags);
+  if (has_times) throw UsageError("--time is for a recording", "add -i FILE, or use --duration");
+  return trace_run(std::move(*request), view, calls);
 }
 
 }  // namespace collect::tool

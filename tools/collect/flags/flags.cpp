@@ -5,6 +5,7 @@
 #include <getopt.h>
 
 #include <algorithm>
+#include <cassert>
 #include <map>
 #include <utility>
 
@@ -32,7 +33,9 @@ struct Flags::GetoptTable {
           code = kFirstLongCode + static_cast<int>(long_options.size());
           long_options.push_back({name.c_str() + 2, argument, nullptr, code});
         } else {
-          letters += name[1] + std::string(static_cast<std::size_t>(argument), ':');
+          // A letter that may be a flag can have others after it in its word.
+          const int colons = entry.takes == Entry::Takes::value_or_nothing ? 0 : argument;
+          letters += name[1] + std::string(static_cast<std::size_t>(colons), ':');
         }
         by_code.emplace(code, Use{name, &entry});
       }
@@ -93,6 +96,42 @@ void Flags::refuse(const std::string& names, std::string reason) {
   add(names, {{}, Entry::Takes::refused, "", std::move(reason)});
 }
 
+void Flags::option_or_flag(const std::string& names, std::string value_name, std::string help,
+                           std::function<bool(const std::string&)> is_value, Handler with_value,
+                           std::function<void()> without) {
+  option(names, std::move(value_name), std::move(help), std::move(with_value));
+  Entry& entry = entries_.back();
+  entry.takes = Entry::Takes::value_or_nothing;
+  entry.is_value = std::move(is_value);
+  entry.without_value = std::move(without);
+}
+
+void Flags::refuse_others_of(const Flags& other, const std::string& reason) {
+  for (const Entry& entry : other.entries_) {
+    for (const std::string& name : entry.names) {
+      if (find(name) == entries_.end()) refuse(name, reason);
+    }
+  }
+}
+
+std::vector<Flags::Entry>::iterator Flags::find(const std::string& name) {
+  return std::ranges::find_if(
+      entries_, [&](const Entry& entry) { return std::ranges::count(entry.names, name) != 0; });
+}
+
+void Flags::reword(const std::string& name, std::string help) {
+  const auto entry = find(name);
+  assert(entry != entries_.end());
+  entry->help = std::move(help);
+}
+
+void Flags::remove(const std::string& name) {
+  const auto entry = find(name);
+  assert(entry != entries_.end());
+  std::erase(entry->names, name);
+  if (entry->names.empty()) entries_.erase(entry);
+}
+
 void Flags::throw_unknown(const std::string& name) const {
   Words known;
   Words longer;
@@ -132,6 +171,7 @@ std::vector<Flags::Use> Flags::take_options(Words& words) const {
   // 0 makes getopt_long forget an earlier command line.
   ::optind = 0;
   for (;;) {
+    const int word_before = std::max(::optind, 1);
     const int code =
         // NOLINTNEXTLINE(concurrency-mt-unsafe): options are read before any thread starts.
         ::getopt_long(argc, argv.data(), table.letters.c_str(), table.long_options.data(), nullptr);
@@ -142,11 +182,16 @@ std::vector<Flags::Use> Flags::take_options(Words& words) const {
     const Entry& entry = *use.entry;
     if (entry.takes == Entry::Takes::refused)
       throw UsageError(use.name + " is not supported: " + entry.help);
-    use.value = ::optarg != nullptr ? ::optarg : entry.implied;
-    // perf also takes -z=3 for -z3.
-    if (code < kFirstLongCode && entry.takes == Entry::Takes::attached_value &&
-        use.value.starts_with('=')) {
-      use.value.erase(0, 1);
+    if (::optarg != nullptr) {
+      // perf also takes -z=3 for -z3.
+      const bool has_sign =
+          code < kFirstLongCode && entry.takes == Entry::Takes::attached_value && *::optarg == '=';
+      use.value = ::optarg + (has_sign ? 1 : 0);
+    } else if (entry.takes != Entry::Takes::value_or_nothing) {
+      use.value = entry.implied;
+    } else if (::optind > word_before && ::optind < argc &&
+               entry.is_value(argv[static_cast<std::size_t>(::optind)])) {
+      use.value = argv[static_cast<std::size_t>(::optind++)];
     }
     uses.push_back(std::move(use));
   }
@@ -165,7 +210,7 @@ void Flags::print_help() const {
     fmt::print("\n{}:\n", heading);
     for (const Entry& entry : entries_) {
       if (entry.heading != heading) continue;
-      const char* gap = entry.takes == Entry::Takes::value ? " " : "";
+      const char* gap = entry.value_name.empty() || entry.value_name[0] == '[' ? "" : " ";
       fmt::print("  {:<28}  {}\n", os::join(entry.names, ",") + gap + entry.value_name, entry.help);
     }
   }
@@ -181,7 +226,7 @@ std::optional<Words> Flags::parse(const Words& words) const {
   }
   for (const Use& use : uses) {
     try {
-      use.entry->handler(use.value);
+      use.value ? use.entry->handler(*use.value) : use.entry->without_value();
     } catch (const UsageError& error) {
       throw UsageError(os::join(use.entry->names, ", ") + ": " + error.what(), error.fix());
     }

@@ -32,8 +32,20 @@ class Flags {
   /// handler gets `implied`.
   void optional(const std::string& names, std::string value_name, std::string implied,
                 std::string help, Handler handler);
+  /// An option that has a value only if `is_value` says so of the next word, and is otherwise a
+  /// flag.
+  void option_or_flag(const std::string& names, std::string value_name, std::string help,
+                      std::function<bool(const std::string& word)> is_value, Handler with_value,
+                      std::function<void()> without);
   /// An option of perf's that gets an error of its own rather than "unknown".
   void refuse(const std::string& names, std::string reason);
+  /// Refuses every name that `other` has and this does not.
+  void refuse_others_of(const Flags& other, const std::string& reason);
+
+  // For a command that differs from those with which it shares its options.
+  void reword(const std::string& name, std::string help);
+  /// The option keeps any other names that it has.
+  void remove(const std::string& name);
 
   /// Returns the words after the options, or nothing once it has printed the help.
   [[nodiscard]] std::optional<Words> parse(const Words& words) const;
@@ -42,7 +54,7 @@ class Flags {
 
  private:
   struct Entry {
-    enum class Takes { nothing, value, attached_value, refused };
+    enum class Takes { nothing, value, attached_value, value_or_nothing, refused };
     Words names;
     Takes takes;
     std::string heading;
@@ -50,17 +62,20 @@ class Flags {
     Handler handler{};
     std::string value_name{};
     std::string implied{};
+    std::function<bool(const std::string&)> is_value{};
+    std::function<void()> without_value{};
   };
 
   /// One appearance of an option on the command line.
   struct Use {
     std::string name;
     const Entry* entry;
-    std::string value{};
+    std::optional<std::string> value{};
   };
   struct GetoptTable;
 
   void add(const std::string& names, Entry entry);
+  std::vector<Entry>::iterator find(const std::string& name);
   /// Removes the options from the front of `words`, and returns them in order.
   [[nodiscard]] std::vector<Use> take_options(Words& words) const;
   /// Explains why getopt_long rejected `word`. `code` is its `optopt`.

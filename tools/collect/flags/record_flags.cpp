@@ -31,12 +31,6 @@ bool is_zero_time(Text text) {
          time.find_first_of("123456789") == std::string_view::npos;
 }
 
-/// As for perf's --off-cpu-thresh, a bare number is milliseconds.
-std::chrono::nanoseconds parse_wait_time(Text text) {
-  if (const auto time = os::parse_short_duration(text, std::chrono::milliseconds(1))) return *time;
-  throw UsageError(os::quote(text) + " is not a time above 0", "write it as 50us, 10ms or 1.5s");
-}
-
 /// The events of the latest -e or --switch-output-event, to which --filter and --exclude-perf
 /// apply.
 class LatestEvent {
@@ -319,8 +313,9 @@ std::optional<RecordRequest> parse_counting_flags(Flags& flags, const Words& wor
   return request;
 }
 
-std::optional<RecordRequest> parse_capture_flags(Flags& flags, const Words& words,
-                                                 bool writes_file) {
+std::optional<RecordRequest> parse_capture_flags(
+    Flags& flags, const Words& words, bool writes_file,
+    const std::function<void(RecordRequest&)>& adjust) {
   RecordRequest request;
   Options& options = request.options;
   bool all_cpus = false;
@@ -343,6 +338,7 @@ std::optional<RecordRequest> parse_capture_flags(Flags& flags, const Words& word
   add_buffer_flags(flags, options.resources);
   add_scheduling_flags(flags, options.resources);
   if (writes_file) add_perf_only_flags(flags);
+  if (adjust) adjust(request);
   auto command = flags.parse(words);
   if (!command) return std::nullopt;
 

@@ -24,9 +24,11 @@ struct RecordRequest {
 };
 
 /// Adds the options for events, targets and the run to `flags`, and with `writes_file` those for
-/// the output; then parses. Returns nothing if it printed the help. Throws UsageError.
-std::optional<RecordRequest> parse_capture_flags(Flags& flags, const Words& words,
-                                                 bool writes_file);
+/// the output; then lets `adjust` change them, and parses. Returns nothing if it printed the help.
+/// Throws UsageError.
+std::optional<RecordRequest> parse_capture_flags(
+    Flags& flags, const Words& words, bool writes_file,
+    const std::function<void(RecordRequest& unparsed)>& adjust = {});
 
 /// The same for `collect stat`, which takes no samples.
 std::optional<RecordRequest> parse_counting_flags(Flags& flags, const Words& words);

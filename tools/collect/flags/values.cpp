@@ -46,6 +46,11 @@ std::chrono::milliseconds parse_milliseconds(const std::string& text, std::int64
                    "write whole milliseconds, or a unit as in 1.5s");
 }
 
+std::chrono::nanoseconds parse_wait_time(const std::string& text) {
+  if (const auto time = os::parse_short_duration(text, std::chrono::milliseconds(1))) return *time;
+  throw UsageError(os::quote(text) + " is not a time above 0", "write it as 50us, 10ms or 1.5s");
+}
+
 double parse_percent(const std::string& text) {
   if (const auto percent = os::parse_percent(text)) return *percent;
   throw UsageError(os::quote(text) + " is not a number from 0 to 100");

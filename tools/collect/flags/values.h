@@ -16,6 +16,8 @@ std::chrono::milliseconds parse_duration(const std::string& text);
 /// For the options where perf takes milliseconds: a whole number of them, at least `least`, or a
 /// time with a unit.
 std::chrono::milliseconds parse_milliseconds(const std::string& text, std::int64_t least = 1);
+/// Above 0, such as 50us. As for perf's thresholds, a bare number is milliseconds.
+std::chrono::nanoseconds parse_wait_time(const std::string& text);
 /// From 0 to 100, such as 2.5 or 2.5%.
 double parse_percent(const std::string& text);
 /// A number of pages, or a size with a unit.

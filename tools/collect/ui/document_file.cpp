@@ -15,9 +15,7 @@
 #include "os/text.h"
 
 namespace collect::tool {
-namespace {
 
-/// Whether `path` is the input, a part of it, or any other recording.
 bool is_a_recording(const std::string& path, const std::string& input) {
   namespace fs = std::filesystem;
   std::error_code ignored;
@@ -33,8 +31,6 @@ bool is_a_recording(const std::string& path, const std::string& input) {
   return fd && ::read(fd.get(), magic.data(), magic.size()) > 0 &&
          std::string_view(magic.data(), magic.size()) == "PERFILE";
 }
-
-}  // namespace
 
 DocumentFile::DocumentFile(const std::string& path, const std::vector<std::string>& inputs,
                            const Option& option)

@@ -9,6 +9,9 @@
 
 namespace collect::tool {
 
+/// Whether `path` is the input, a part of it, or any other recording.
+bool is_a_recording(const std::string& path, const std::string& input);
+
 /// Where a page or an export goes: standard output for "-", and otherwise a
 /// `perfdata::Destination`, which replaces a file all at once or not at all. This class refuses to
 /// replace a recording.

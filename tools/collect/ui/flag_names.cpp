@@ -51,6 +51,8 @@ constexpr auto kFlags = std::to_array<std::pair<std::string_view, std::string_vi
     {"`Sampling::with_period`", "-P"},
     {"`SymbolSources::kallsyms`", "--kallsyms"},
     {"`SymbolSources::symfs`", "--symfs"},
+    {"`SystemCalls::copy_memory`", "--strings"},
+    {"`SystemCalls::data_bytes`", "--bytes"},
     {"`Target::cgroups`", "-G"},
     {"`Target::cpus`", "-a"},
     {"`Target::inherit = false`", "-i"},

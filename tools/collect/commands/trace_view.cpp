@@ -1,0 +1,75 @@
+#include "commands/trace_view.h"
+
+#include <collect/error.h>
+
+#include "flags/reading_flags.h"
+#include "os/text.h"
+#include "ui/document_file.h"
+
+namespace collect::tool {
+
+void TraceView::add_flags(Flags& flags, const Flags::Handler& summary_file) {
+  using Mode = analysis::CallSummary::Mode;
+  const auto summarize = [this](bool has_lines) {
+    calls.summary = calls.summary.value_or(Mode::thread);
+    calls.has_lines = has_lines;
+  };
+  flags.group("Output");
+  flags.option("-o,--output", "FILE", "Where to print (default: standard output)",
+               [this](const std::string& text) {
+                 if (text.empty()) throw UsageError("the name is empty");
+                 path_ = text;
+               });
+  flags.flag("-s", "Only a table of the calls' counts, errors and times",
+             [=] { summarize(false); });
+  flags.flag("-S,--with-summary", "The calls, and then that table", [=] { summarize(true); });
+  flags.option("--summary-mode", "MODE", "That table for each thread (the default), or only total",
+               [this](const std::string& text) {
+                 const std::string mode = os::lower_case(os::trim(text));
+                 if (mode != "thread" && mode != "total")
+                   throw UsageError(os::quote(text) + " is no mode", "write thread or total");
+                 if (!calls.summary) calls.has_lines = false;
+                 calls.summary = mode == "total" ? Mode::total : Mode::thread;
+               });
+  flags.option_or_flag(
+      "--summary", "FILE", "As -s; or with a FILE, write the run's counts there as JSON",
+      [](const std::string& word) { return word == "-" || !word.starts_with('-'); }, summary_file,
+      [=] { summarize(false); });
+  add_style_flags(flags, style, false);
+  flags.remove("--json");
+  flags.optional("--json", "calls", "events",
+                 "A JSON object for each raw event, or with =calls for each decoded call",
+                 [this](const std::string& text) {
+                   const std::string kind = os::lower_case(os::trim(text));
+                   if (kind != "calls" && kind != "events")
+                     throw UsageError(os::quote(text) + " is no kind", "write --json=calls");
+                   style.json = true;
+                   has_json_calls_ = kind == "calls";
+                 });
+  add_symbol_flags(flags, style.symbols);
+}
+
+int TraceView::open_output(const std::string& input) {
+  if (path_ == "-") return STDOUT_FILENO;
+  if (is_a_recording(path_, input)) {
+    throw UsageError("writing " + os::quote(path_) + " would destroy a recording",
+                     "give -o another name; `collect trace record` makes a recording");
+  }
+  // A trace shows paths and data, so it is as private as a recording.
+  file_ = os::Fd::open(path_, O_WRONLY | O_CREAT, 0600);
+  if (!file_) os::throw_errno("cannot write " + os::quote(path_), "give -o another place");
+  style.replaces_file = true;
+  return file_.get();
+}
+
+std::unique_ptr<text::Printer> TraceView::make_event_printer() {
+  const int fd = open_output("");
+  return std::make_unique<text::Printer>(fd, style);
+}
+
+std::unique_ptr<trace::CallPrinter> TraceView::make_call_printer(const std::string& input) {
+  const int fd = open_output(input);
+  return std::make_unique<trace::CallPrinter>(fd, style, calls);
+}
+
+}  // namespace collect::tool
