@@ -7,6 +7,7 @@ import signal
 
 import pytest
 
+import straces
 from harness import ENDLESS, EVENT, children, scale, threads, wait_for
 
 
@@ -27,10 +28,10 @@ def test_system_calls_have_arguments_results_and_durations(lab):
                "try: os.close(987)\nexcept OSError: os._exit(3)")
     out, _ = lab.run(lab.collect, "trace", "/usr/bin/python3", "-c", program, status=3)
     assert re.search(r"python3 +\d+ \[\d+\] +[\d.]+: write\(2<pipe.*>, 0x\w+, 7\) = 7 <", out)
-    assert re.search(r"close\(fd=987\) = -1 EBADF \(Bad file descriptor\) <0\.\d{6}>", out)
+    assert re.search(r"close\(987\) = -1 EBADF \(Bad file descriptor\) <0\.\d{6}>", out)
     assert float(re.search(r"nanosleep\(.*\) = 0 <([\d.]+)>", out)[1]) > 0.045
-    assert out.endswith("exit_group(error_code=3) = ?\n")
-    assert "execve(...) = 0" in out.splitlines()[0]
+    assert straces.texts_of(out)[-2:] == ["exit_group(3) = ?", "+++ exited with 3 +++"]
+    assert 'execve("/usr/bin/python3", ["/usr/bin/python3", "-c", "import os, time\\n' in out.splitlines()[0]
 
 
 @pytest.mark.parametrize("words, mark", [([], "getppid() = "), (["-e", EVENT], EVENT)])

@@ -63,6 +63,15 @@ TEST(PayloadPrinter, PrintsAsTheFormatSays) {
   EXPECT_EQ(printed(layout + std::string(kWithSteps), payload), std::nullopt);
 }
 
+TEST(PayloadPrinter, UnderstandsTheWordsOfNewerKernels) {
+  const std::string layout(kLayout);
+  const format::Buffer payload = made_up_payload();
+  EXPECT_EQ(printed(layout + R"x("%s", __print_dynamic_array(path, 1))x", payload), "47 120 0");
+  EXPECT_EQ(printed(layout + "\"a\tb %u\", REC->len", payload), "a b 2");
+  EXPECT_EQ(printed(layout + R"x("%s", __print_symbolic(REC->len, { 2, "#" "DB" }))x", payload),
+            "#DB");
+}
+
 TEST(PayloadPrinter, NoFlippedBitInAFormatCrashes) {
   const format::Buffer payload = made_up_payload();
   std::size_t printable = 0;

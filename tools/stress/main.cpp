@@ -19,6 +19,7 @@ struct Workload {
 
 constexpr std::array kWorkloads = {
     Workload{"syscalls", syscalls, "The threads share the events and make them flat out"},
+    Workload{"opens", opens, "The events are opens of distinct 200-byte paths that do not exist"},
     Workload{"busy", busy, "The same, but the threads are already runnable at the gate"},
     Workload{"grow", growing, "Threads start over --ms; then each makes its share on every CPU"},
     Workload{"threads", thread_churn, "One short-lived thread after another"},

@@ -1,6 +1,8 @@
 #include "workloads.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <fmt/core.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -159,6 +161,19 @@ void move_to(std::size_t cpu) {
 
 std::uint64_t syscalls(const Load& load) {
   run_threads(load, [&](std::uint64_t thread) { emit(share(load, thread)); });
+  return load.events;
+}
+
+std::uint64_t opens(const Load& load) {
+  run_threads(load, [&](std::uint64_t thread) {
+    for (std::uint64_t event = thread; event < load.events; event += load.threads) {
+      // The number fills the path, so that a mix of two paths would show.
+      const std::string number = fmt::format("{:08}", event);
+      std::string path = "missing/";
+      while (path.size() < 200) path += number;
+      ::open(path.c_str(), O_RDONLY);
+    }
+  });
   return load.events;
 }
 

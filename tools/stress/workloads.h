@@ -35,6 +35,7 @@ long checked(long result, const char* call);
 
 /// Each returns the number of events that it made.
 std::uint64_t syscalls(const Load& load);
+std::uint64_t opens(const Load& load);
 std::uint64_t busy(const Load& load);
 std::uint64_t growing(const Load& load);
 std::uint64_t thread_churn(const Load& load);

@@ -43,10 +43,10 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
 
 PayloadPrinter::PayloadPrinter(const decode::TracepointFormat& layout,
                                const format::TracingData& tracing, format::Buffer& scratch)
-    : layout_(layout),
+    : layout_(in_older_words(layout)),
       scratch_(scratch),
-      parsed_(PrintFormat::parse(layout)),
-      whole_(layout, parsed_ ? std::string_view(layout.print_format) : "", tracing) {
+      parsed_(PrintFormat::parse(layout_)),
+      whole_(layout_, parsed_ ? std::string_view(layout_.print_format) : "", tracing) {
   if (std::ranges::none_of(layout.fields, &decode::TracepointField::is_dynamic)) {
     std::uint64_t end = sizeof(std::uint16_t);
     for (const auto& field : layout.fields) {
@@ -156,7 +156,7 @@ bool PayloadPrinter::matches(format::Bytes payload) const {
          format::load<std::uint16_t>(payload.data()) == layout_.id;
 }
 
-bool PayloadPrinter::print(format::Bytes payload, TextOut& out) {
+bool PayloadPrinter::print(format::Bytes payload, TextOut& out, const KernelNames* names) {
   if (!whole_.has_fields() || !matches(payload)) return false;
   if (has_steps_) {
     for (Step& step : steps_) print_step(step, payload, out);
@@ -164,7 +164,7 @@ bool PayloadPrinter::print(format::Bytes payload, TextOut& out) {
   }
   const auto sane = [&](const auto* field) { return has_sane_length(*field, payload); };
   if (parsed_ && !std::ranges::all_of(parsed_->lengths, sane)) return false;
-  out.outside(whole_.print(payload, scratch_));
+  out.outside(whole_.print(payload, scratch_, names));
   return true;
 }
 

@@ -19,12 +19,12 @@ namespace collect::text {
 /// once for each value. Any other format goes to the library whole.
 class PayloadPrinter {
  public:
-  /// All three must outlive this. `scratch` is as for `TraceeventPrinter::print`.
+  /// `tracing` and `scratch` must outlive this. `scratch` is as for `TraceeventPrinter::print`.
   PayloadPrinter(const decode::TracepointFormat& layout, const format::TracingData& tracing,
                  format::Buffer& scratch);
 
   /// False, with nothing printed, if the payload does not match the format.
-  bool print(format::Bytes payload, TextOut& out);
+  bool print(format::Bytes payload, TextOut& out, const KernelNames* names = nullptr);
   [[nodiscard]] bool has_steps() const { return has_steps_; }
 
  private:
@@ -57,7 +57,7 @@ class PayloadPrinter {
   void print_expression(Step& step, std::uint64_t value, format::Bytes payload, TextOut& out);
   void print_step(Step& step, format::Bytes payload, TextOut& out);
 
-  const decode::TracepointFormat& layout_;
+  const decode::TracepointFormat layout_;
   format::Buffer& scratch_;
   std::optional<PrintFormat> parsed_;
   TraceeventPrinter whole_;

@@ -1,5 +1,7 @@
 #include "export/text/print_format.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <string>
 
@@ -142,6 +144,29 @@ std::optional<PrintFormat> PrintFormat::parse(const decode::TracepointFormat& la
     if (star < parsed.arguments.size()) add_lengths(parsed.arguments[star]);
   }
   return parsed;
+}
+
+decode::TracepointFormat in_older_words(decode::TracepointFormat layout) {
+  std::string& text = layout.print_format;
+  std::ranges::replace(text, '\t', ' ');
+  const auto replace_all = [&](std::string_view newer, std::string_view older) {
+    for (std::size_t at = 0; (at = text.find(newer, at)) != std::string::npos; at += older.size()) {
+      text.replace(at, newer.size(), older);
+    }
+  };
+  replace_all("REC->ent.pid", "REC->common_pid");
+  // The library joins two strings only in the format itself.
+  replace_all(", \"#\" \"", ", \"#");
+  for (const decode::TracepointField& field : layout.fields) {
+    for (const int size : {1, 2, 4, 8}) {
+      if (!field.is_dynamic) break;
+      replace_all(fmt::format("__print_dynamic_array({}, {})", field.name, size),
+                  fmt::format("__print_array(__get_dynamic_array({0}), "
+                              "__get_dynamic_array_len({0}) / {1}, {1})",
+                              field.name, size));
+    }
+  }
+  return layout;
 }
 
 }  // namespace collect::text

@@ -107,7 +107,7 @@ void Printer::print_text(const decode::SampleView& view, unsigned fields, bool c
   print_origin(fields & kComm ? view.thread_name() : "", sample.stamp, fields, chain ? 0 : 16);
   if (fields & kPeriod) out_.number(sample.period, 10) << ' ';
   if (fields & kEvent) out_ << event_labels_[view.event];
-  if (fields & kTrace) print_payload(view.event, sample.raw);
+  if (fields & kTrace) print_payload(view);
   if (fields & kAddr) out_.hex(sample.address, 16);
   if (chain) {
     out_ << '\n';
@@ -123,7 +123,9 @@ void Printer::print_text(const decode::SampleView& view, unsigned fields, bool c
   }
 }
 
-void Printer::print_payload(std::size_t event, format::Bytes payload) {
+void Printer::print_payload(const decode::SampleView& view) {
+  const std::size_t event = view.event;
+  const format::Bytes payload = view.sample.raw;
   if (payload.empty() || !metadata_->tracing) return;
   std::unique_ptr<PayloadPrinter>& printer = payload_printers_[event];
   if (!printer) {
@@ -131,7 +133,9 @@ void Printer::print_payload(std::size_t event, format::Bytes payload) {
       printer = std::make_unique<PayloadPrinter>(*layout, *metadata_->tracing, payload_scratch_);
     }
   }
-  if (!printer || !printer->print(payload, out_)) out_ << "[the payload does not match its format]";
+  const KernelNames names{symbolizer_, view};
+  if (!printer || !printer->print(payload, out_, &names))
+    out_ << "[the payload does not match its format]";
 }
 
 void Printer::print_place(const symbols::Frame& frame, unsigned fields) {

@@ -54,7 +54,7 @@ class Printer : public decode::RecordVisitor {
   void print_row_start(std::string_view name, const format::Stamp& stamp, unsigned fields,
                        int name_width);
   void print_text(const decode::SampleView& view, unsigned fields, bool chain);
-  void print_payload(std::size_t event, format::Bytes payload);
+  void print_payload(const decode::SampleView& view);
   void print_json(const decode::SampleView& view, unsigned fields, bool chain);
   /// A row such as "LOST 5 samples of ...", or an object that has the count under `json_key`.
   void print_count(const decode::Loss& loss, std::string_view label, std::string_view unit,

@@ -23,6 +23,7 @@ TraceeventPrinter::TraceeventPrinter(const decode::TracepointFormat& layout,
   if (!tracing.printk_formats.empty()) {
     ::tep_parse_printk_formats(tep_.get(), tracing.printk_formats.c_str());
   }
+  ::tep_set_function_resolver(tep_.get(), resolve, this);
   const std::string text = layout.layout_text + "print fmt: " +
                            std::string(print_format.empty() ? "none" : print_format) + "\n";
   ::tep_parse_event(tep_.get(), text.data(), text.size(), layout.system.c_str());
@@ -33,7 +34,25 @@ TraceeventPrinter::~TraceeventPrinter() { ::trace_seq_destroy(line_.get()); }
 
 bool TraceeventPrinter::has_print_format() const { return event_ != nullptr && event_->flags == 0; }
 
-std::string_view TraceeventPrinter::print(format::Bytes payload, format::Buffer& scratch) {
+char* TraceeventPrinter::resolve(void* self, unsigned long long* address, char** module) {
+  const KernelNames* const names = static_cast<TraceeventPrinter*>(self)->names_;
+  if (names == nullptr) return nullptr;
+  format::Sample there = names->view.sample;
+  there.ip = *address;
+  there.in_kernel = true;
+  const symbols::Frame frame =
+      names->symbolizer.leaf({names->view.event, there, names->view.tasks});
+  const symbols::Function& function = names->symbolizer.function(frame.function);
+  *module = nullptr;
+  if (!function.resolved) return nullptr;
+  *address -= frame.offset;
+  // The library only reads it.
+  return const_cast<char*>(function.name.c_str());
+}
+
+std::string_view TraceeventPrinter::print(format::Bytes payload, format::Buffer& scratch,
+                                          const KernelNames* names) {
+  names_ = names;
   // The library trusts offsets and lengths, and expects each string to end in a NUL. So it gets a
   // copy, followed by as many zeros as an offset and a length of 8-byte elements can reach.
   scratch.resize(2 * format::kMaxRecordBytes + 8 * kLargestLength + 64);
