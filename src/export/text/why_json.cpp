@@ -45,6 +45,10 @@ WhyJson describe_explanation(const analysis::WaitReader& reader,
                     {"tid", number(each.thread->tid)},
                     {"comm", each.thread->name()}};
   if (!each.span.empty()) object["span"] = each.span;
+  if (!each.span.empty()) object["fields"] = WhyJson::object();
+  for (const auto& [name, value] : each.fields) {
+    std::visit([&, &name = name](const auto& typed) { object["fields"][name] = typed; }, value);
+  }
   object["start_ns"] = each.start_ns;
   object["wall_ns"] = each.wall_ns;
   for (const analysis::ThreadState state : analysis::kThreadStates) {

@@ -242,6 +242,25 @@ std::string heading_of(const WaitSummary& summary) {
                      states_of(summary));
 }
 
+/// Such as `id=42 path="/login"`.
+std::string fields_of(const analysis::Explanation& span) {
+  const auto text_of = []<class Value>(const Value& value) {
+    if constexpr (std::is_same_v<Value, std::string>) {
+      return '"' + os::printable(value) + '"';
+    } else if constexpr (std::is_integral_v<Value>) {
+      return std::to_string(value);
+    } else {
+      std::vector<std::string> items(value.size());
+      std::ranges::transform(value, items.begin(), [](auto item) { return std::to_string(item); });
+      return "{" + os::join(items, ",") + "}";
+    }
+  };
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : span.fields)
+    parts.push_back(os::printable(name) + "=" + std::visit(text_of, value));
+  return os::join(parts, " ");
+}
+
 }  // namespace
 
 Rows explain_threads(const analysis::WaitReader& reader, WhyStyle style) {
@@ -315,11 +334,12 @@ Rows explain_slowest_spans(const analysis::WaitReader& reader, WhyStyle style) {
     const std::string name =
         reader.spans().kinds().size() > 1 ? os::printable(span.span) + " " : "";
     // The start is in the form that --time takes.
-    append_rows(rows, {"",
-                       fmt::format("{}. {}{} in {}, from {}.{:06}", ++rank, name,
-                                   format_duration(span.wall_ns), who_of(summary),
-                                   span.start_ns / 1'000'000'000, span.start_ns / 1000 % 1'000'000),
-                       "   " + states_of(summary)});
+    append_rows(rows,
+                {"", fmt::format("{}. {}{} in {}, from {}.{:06}", ++rank, name,
+                                 format_duration(span.wall_ns), who_of(summary),
+                                 span.start_ns / 1'000'000'000, span.start_ns / 1000 % 1'000'000)});
+    if (!span.fields.empty()) rows.push_back("   " + fields_of(span));
+    rows.push_back("   " + states_of(summary));
     const std::size_t room = std::max(kFewestRows + kHeadingRows, style.rows / slowest.size());
     append_rows(rows, detail_of(summary, {room - kHeadingRows, style.columns}));
   }
