@@ -10,15 +10,16 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "collect records perf events into perf.data files, with one reader for each CPU,
 and accounts for every event that it could not keep. The package also holds its
-C++ library, and a systemd unit for a flight recorder, which is not enabled.")
+C++ library, and systemd units for a flight recorder and a continuous profiler,
+which are not enabled.")
 # Depends comes from what the programs link.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# collect loads this library only if DEBUGINFOD_URLS is set.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libdebuginfod1)
+# collect loads this library only if DEBUGINFOD_URLS is set, and only the profiler's unit runs curl.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdebuginfod1, curl")
 # Only those who link the library need the -dev packages.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
   "linux-perf, bash-completion, libfmt-dev, liburing-dev, libzstd-dev, libelf-dev, libdw-dev, \
-libtraceevent-dev, libbpf-dev")
+libtraceevent-dev, libbpf-dev, zlib1g-dev")
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
   OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 

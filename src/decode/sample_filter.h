@@ -27,11 +27,14 @@ struct SampleFilter {
   /// By all but `output_readers`.
   [[nodiscard]] bool allows(const format::Stamp& stamp) const {
     const auto has = [](const auto& set, auto value) { return set.empty() || set.contains(value); };
-    const auto covers = [&](const auto& range) {
-      return stamp.time >= range.first && stamp.time <= range.second;
-    };
     return has(processes, stamp.pid) && has(threads, stamp.tid) && has(cpus, stamp.cpu) &&
-           (times.empty() || std::any_of(times.begin(), times.end(), covers));
+           allows_time(stamp.time);
+  }
+  [[nodiscard]] bool allows_time(std::uint64_t time) const {
+    const auto covers = [time](const auto& range) {
+      return time >= range.first && time <= range.second;
+    };
+    return times.empty() || std::any_of(times.begin(), times.end(), covers);
   }
 };
 

@@ -44,6 +44,8 @@ SchedulerPayload::Layout scheduler_layout_of(const TracepointFormat& format) {
   const bool is_switch = layout.type == SchedulerType::sched_switch;
   layout.pid = needed(is_switch ? "prev_pid" : "pid", sizeof(Tid));
   layout.comm = optional(is_switch ? "prev_comm" : "comm", SchedulerPayload::kCommBytes);
+  layout.prio = optional(is_switch ? "next_prio" : "prio", sizeof(int));
+  layout.dest_cpu = optional("target_cpu", sizeof(Cpu));
   if (is_switch) {
     layout.next_pid = needed("next_pid", sizeof(Tid));
     layout.next_comm = optional("next_comm", SchedulerPayload::kCommBytes);
@@ -63,7 +65,7 @@ SchedulerPayload::Context SchedulerPayload::context() const {
   // TRACE_FLAG_HARDIRQ with TRACE_FLAG_NMI, and TRACE_FLAG_SOFTIRQ.
   constexpr unsigned kHard = 0x08 | 0x40;
   constexpr unsigned kSoft = 0x10;
-  const unsigned flags = field<std::uint8_t>(kCommonFlagsOffset);
+  const unsigned flags = common_flags();
   if ((flags & kHard) != 0) return Context::hard_interrupt;
   return (flags & kSoft) != 0 ? Context::soft_interrupt : Context::task;
 }
@@ -71,7 +73,7 @@ SchedulerPayload::Context SchedulerPayload::context() const {
 char SchedulerPayload::state() const {
   // One bit for each letter. The bit above them marks a preemption.
   constexpr std::string_view kLetters = "SDTtXZPIR";
-  const unsigned bits = field<std::uint32_t>(layout_.value) | 1U << (kLetters.size() - 1);
+  const unsigned bits = state_bits() | 1U << (kLetters.size() - 1);
   return kLetters[static_cast<std::size_t>(std::countr_zero(bits))];
 }
 

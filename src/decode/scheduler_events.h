@@ -27,9 +27,13 @@ class SchedulerPayload {
     std::uint32_t next_comm = 0;
     /// Of `prev_state`, `orig_cpu` or `runtime`.
     std::uint32_t value = 0;
+    /// Of `dest_cpu` or `target_cpu`, and of `prio` or `next_prio`; 0 if there is none.
     std::uint32_t dest_cpu = 0;
+    std::uint32_t prio = 0;
   };
   static constexpr std::size_t kCommBytes = 16;
+  /// The kernel's number for nice 0.
+  static constexpr int kUsualPrio = 120;
 
   SchedulerPayload(const Layout& layout, format::Bytes raw) : layout_(layout), raw_(raw) {}
 
@@ -49,6 +53,16 @@ class SchedulerPayload {
   [[nodiscard]] std::string_view next_comm() const { return name_at(layout_.next_comm); }
   /// The letter that /proc gives for `prev_state`: 'R' after a preemption, 'X' or 'Z' at an exit.
   [[nodiscard]] char state() const;
+  [[nodiscard]] std::uint32_t state_bits() const { return field<std::uint32_t>(layout_.value); }
+  /// Of the thread that arrives or is woken.
+  [[nodiscard]] int prio() const {
+    return layout_.prio != 0 ? field<int>(layout_.prio) : kUsualPrio;
+  }
+  /// Of a wake-up. At `sched_waking` it is still the CPU where the thread ran last.
+  [[nodiscard]] Cpu target_cpu() const { return layout_.dest_cpu != 0 ? dest_cpu() : Cpu{0}; }
+  [[nodiscard]] std::uint8_t common_flags() const {
+    return field<std::uint8_t>(kCommonFlagsOffset);
+  }
 
   [[nodiscard]] Cpu orig_cpu() const { return field<Cpu>(layout_.value); }
   [[nodiscard]] Cpu dest_cpu() const { return field<Cpu>(layout_.dest_cpu); }
@@ -78,6 +92,9 @@ class SchedulerEvents {
   SchedulerEvents() = default;
   explicit SchedulerEvents(const format::Metadata& metadata);
 
+  [[nodiscard]] SchedulerPayload::Type type_of(std::size_t event) const {
+    return layouts_[event].type;
+  }
   [[nodiscard]] bool has(SchedulerPayload::Type type) const;
   [[nodiscard]] SchedulerPayload read(std::size_t event, format::Bytes raw) const {
     return {layouts_[event], raw};

@@ -63,17 +63,19 @@ def kernel_image(programs, wanted):
     return image
 
 
-def boot(programs, out, scenario, kernel=NEWEST_6_1, cpus=2, arguments="", tools=()):
+def boot(programs, out, scenario, kernel=NEWEST_6_1, cpus=2, arguments="", tools=(), files=None):
     """Runs tests/guest/`scenario`, and returns `out`, which then holds the scenario's files.
 
     The guest has busybox, collect, collect-stress, the functions of common.sh, and in /bin the
-    host programs that `tools` names. `arguments` go on the kernel's command line.
+    host programs that `tools` names. `arguments` go on the kernel's command line. What is in
+    the folder `files` goes into the guest's root.
     """
     if not shutil.which("qemu-system-x86_64") or not shutil.which("apt-cache"):
         pytest.skip("the guest needs QEMU, and Debian's package of an x86-64 kernel")
     binaries = [programs.collect, programs.stress, *(shutil.which(tool) for tool in tools)]
     done = subprocess.run([HERE / "boot", kernel_image(programs, kernel), HERE / scenario, out,
-                           str(cpus), arguments, *binaries])
+                           str(cpus), arguments, *binaries],
+                          env={**os.environ, "GUEST_FILES": str(files or "")})
     console = out / "console.txt"
     assert done.returncode == 0, console.read_text(errors="replace") if console.exists() else ""
     return out

@@ -1,4 +1,4 @@
-"""The Debian package, and the man pages and the unit in it."""
+"""The Debian package, and the man pages and the units in it."""
 
 import re
 import shlex
@@ -34,6 +34,7 @@ def test_it_holds_the_library(package):
 
 def test_it_depends_on_just_the_libraries_that_it_links(package):
     needed = {name for program in (package.usr / "bin").iterdir()
+              if program.read_bytes().startswith(b"\x7fELF")
               for name in re.findall(r"NEEDED.*\[(.*)\]", output("readelf", "-d", program))}
     owners = {row.split(":")[0] for name in needed
               for row in output("dpkg", "--search", f"*/lib/*-linux-*/{name}").splitlines()}
@@ -49,13 +50,13 @@ def test_the_version_is_the_packages(package, word):
 
 def test_man_pages_say_all_that_the_help_says(package):
     collect = package.usr / "bin/collect"
-    helps = {"collect": [collect], "collect-stress": ["collect-stress"]}
+    helps = {name: [name] for name in ("collect", "collect-stress", "collect-to-pyroscope")}
     for name in re.findall(r"^  (\w+)", output(collect, "--help"), re.M):
         helps[f"collect-{name}"] = [collect, name]
     pages = {path.name.split(".")[0]: path for path in (package.usr / "share/man/man1").iterdir()}
     assert pages.keys() == helps.keys()
     for name, words in helps.items():
-        usage = output("env", f"PATH={collect.parent}", *words, "--help")
+        usage = output("env", f"PATH={collect.parent}:/usr/bin:/bin", *words, "--help")
         page = re.sub(".\b", "", output("mandoc", "-W", "warning", "-T", "ascii", pages[name]))
         flowing = re.sub(r"\s", "", page)
         wording = re.sub(r"^(Usage|Options|Subcommands):|:$|`", "", usage, flags=re.M)
@@ -63,11 +64,12 @@ def test_man_pages_say_all_that_the_help_says(package):
             assert re.sub(r"\s", "", line) in flowing, name
 
 
-def test_systemd_accepts_the_unit(lab, package):
-    # It looks for the program, which is not installed where systemd would find it.
-    unit = lab.dir / Path(UNIT).name
-    unit.write_text((package.usr / UNIT).read_text().replace("ExecStart=",
-                                                             f"ExecStart={package.usr}/bin/"))
+@pytest.mark.parametrize("name", ["collect-flight-recorder.service", "collect-profiler.service"])
+def test_systemd_accepts_the_unit(lab, package, name):
+    # It looks for the programs, which are not installed where systemd would find them.
+    unit = lab.dir / name
+    unit.write_text(re.sub(r"(?m)^ExecStart\w*=", rf"\g<0>{package.usr}/bin/",
+                           (package.usr / UNIT).with_name(name).read_text()))
     assert lab.run("systemd-analyze", "verify", "--man=no", unit) == ("", "")
 
 

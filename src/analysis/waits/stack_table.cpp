@@ -20,7 +20,7 @@ StackTable::StackTable(const symbols::Symbolizer& symbolizer) : symbolizer_(symb
 }
 
 StackId StackTable::add_sample(std::span<const symbols::Frame> frames) {
-  words_.clear();
+  words_.assign(1, tag_of_frames && !frames.empty() ? tag_of_frames(frames) : 0);
   for (const symbols::Frame& frame : frames) words_.push_back(Call::of(frame).word);
   const StackId id = stacks_.intern(words_);
   kinds_.resize(stacks_.size());

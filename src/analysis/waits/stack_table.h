@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -19,13 +20,19 @@ class StackTable {
  public:
   explicit StackTable(const symbols::Symbolizer& symbolizer);
 
+  /// Stacks of the same functions are one, unless this is set and gives them different numbers, as
+  /// for their lines. Its numbers start at 1.
+  std::function<std::uint32_t(std::span<const symbols::Frame>)> tag_of_frames;
+
   /// The frames are innermost first.
   StackId add_sample(std::span<const symbols::Frame> frames);
   /// Leaves out the frames of the scheduler and of tracing, which every wait has.
   StackId add_wait(std::span<const symbols::Frame> frames);
 
   /// The words of the stack's `Call`s, innermost first.
-  [[nodiscard]] SequenceTable::Sequence calls(StackId id) const { return stacks_[id]; }
+  [[nodiscard]] SequenceTable::Sequence calls(StackId id) const { return stacks_[id].subspan(1); }
+  /// 0 for `kNoStack`.
+  [[nodiscard]] std::uint32_t tag(StackId id) const { return stacks_[id].front(); }
   [[nodiscard]] const symbols::Function& function(Call call) const {
     return symbolizer_.function(call.function());
   }

@@ -82,7 +82,9 @@ class WaitModel {
 
   [[nodiscard]] std::uint64_t start() const { return start_; }
   [[nodiscard]] std::uint64_t now() const { return now_; }
-  [[nodiscard]] bool has_seen(Cpu cpu, std::uint64_t since) { return cpus_[cpu].last_seen > since; }
+  [[nodiscard]] bool has_seen(Cpu cpu, std::uint64_t since) {
+    return cpus_[cpu].last_seen >= since;
+  }
   [[nodiscard]] ThreadTable& threads() { return threads_; }
   [[nodiscard]] const ThreadTable& threads() const { return threads_; }
   [[nodiscard]] TimeLedger& ledger() { return ledger_; }

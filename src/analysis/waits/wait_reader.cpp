@@ -125,8 +125,9 @@ void WaitReader::on_sample(const decode::SampleView& view) {
 inline Thread* WaitReader::take_current(const format::Stamp& stamp, Tid current, Cpu cpu) {
   Thread* const thread = current == Tid{0} ? nullptr : &model_.living_thread(current);
   // A CPU that is first seen idle may simply have had nothing to record.
-  if (is_dump_ && thread != nullptr && !model_.has_seen(cpu, dump_start_)) {
-    model_.on_gap(cpu, std::max(model_.start(), dump_start_), model_.now());
+  if (is_dump_ && thread != nullptr) {
+    const std::uint64_t start = std::max(model_.start(), dump_start_);
+    if (!model_.has_seen(cpu, start)) model_.on_gap(cpu, start, model_.now());
   }
   if (stamp.tid == current) {
     if (thread != nullptr && number(stamp.pid) > 0) thread->pid = stamp.pid;

@@ -58,6 +58,8 @@ class WaitReader final : public decode::RecordVisitor {
   /// Throws UsageError if the recording has no context switches.
   void end() override;
 
+  [[nodiscard]] bool has_switches() const { return has_switches_; }
+
   /// These are for after the end.
   [[nodiscard]] bool is_chosen(const Thread& thread) const;
   /// The chosen threads that have any time, in the order of their numbers.

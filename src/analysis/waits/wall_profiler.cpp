@@ -135,6 +135,7 @@ std::uint32_t WallProfiler::add_to_profile(Profile::Origin origin, const Activit
     calls.erase(calls.begin(), calls.end() - 1);
   }
   origin.state = state;
+  if (options_.take_sum) options_.take_sum(origin, activity.stack, ns);
   return profile_.add(origin, calls, {ns, ns});
 }
 

@@ -22,6 +22,8 @@ class WallProfiler final : public decode::RecordVisitor, private TimeObserver {
     decode::SampleFilter filter;
     /// Each stack ends in a frame that names its state, for views that have no column for it.
     bool state_frames = false;
+    /// If it is set, it gets each sum of time with its whole stack.
+    std::function<void(const Profile::Origin&, StackId, std::uint64_t ns)> take_sum{};
   };
 
   explicit WallProfiler(Options options);
@@ -37,6 +39,11 @@ class WallProfiler final : public decode::RecordVisitor, private TimeObserver {
   void on_break(std::uint64_t begin, std::uint64_t end) override { reader_.on_break(begin, end); }
   /// Throws UsageError if the recording does not show waits.
   void end() override;
+
+  [[nodiscard]] symbols::Symbolizer& symbolizer() { return symbolizer_; }
+  [[nodiscard]] StackTable& stacks() { return reader_.stacks(); }
+  /// Whether `end` would not throw.
+  [[nodiscard]] bool shows_waits() const { return has_off_cpu_time_ || reader_.has_switches(); }
 
   /// These are for after the end.
   [[nodiscard]] Findings findings(bool finished) const;

@@ -1,0 +1,3 @@
+collect_folder(HALF reading
+  USES os format tasks decode symbols analysis/profile analysis/waits
+  MODULES zlib)
