@@ -169,7 +169,12 @@ void BuildIdCache::make_room(std::uint64_t bytes) {
   used_bytes_ = used_bytes_.value_or(0) + bytes;
 }
 
-void BuildIdCache::end_recording() {
+void BuildIdCache::end_recording(bool after_failure) {
+  for (const Entry& entry : after_failure ? entries() : std::vector<Entry>{}) {
+    if (keys_in_use_.contains(entry.key) && os::list_directory(index_path(entry.key)).empty()) {
+      remove(entry);
+    }
+  }
   keys_in_use_.clear();
   used_bytes_.reset();
 }

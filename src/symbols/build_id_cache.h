@@ -41,7 +41,8 @@ class BuildIdCache {
   void store_text(const std::string& path, std::string_view text);
 
   /// Until this call, no entry that has been asked for is removed to make room for another.
-  void end_recording();
+  /// With `after_failure`, it removes those that have stayed empty.
+  void end_recording(bool after_failure);
 
   /// Oldest first.
   [[nodiscard]] std::vector<Entry> entries() const;

@@ -88,7 +88,7 @@ std::vector<std::string> CacheFiller::add_maps(const std::vector<format::Mmap>& 
       paths_by_cause[error.what() + fix].emplace_back(decode::name_of(&map));
     }
   }
-  cache_.end_recording();
+  cache_.end_recording(!paths_by_cause.empty());
   kallsyms_.reset();
   std::vector<std::string> failures;
   failures.reserve(paths_by_cause.size());

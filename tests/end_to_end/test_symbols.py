@@ -16,47 +16,14 @@ import pytest
 
 import viewers
 from harness import EVENT, Control, children
-
-LEAF = "subject::Box<long>::leaf"
-CALLERS = [LEAF, "subject::finish", "subject::ends_in_a_call", "main"]
-INLINED = ["subject::innermost", "subject::folded"]
+from subjects import CALLERS, INLINED, LEAF, names, place, record, samples
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the subject is x86 code")
 
 
-@pytest.fixture(scope="module")
-def compiled(tmp_path_factory):
-    @functools.cache
-    def build(*flags):
-        binary = tmp_path_factory.mktemp("subject") / "subject"
-        source = Path(__file__).parents[1] / "support/subject.cpp"
-        subprocess.run(["g++", "-O2", "-g", *flags, source, "-o", binary], check=True)
-        return binary
-    return build
-
-
 @pytest.fixture
-def subject(lab, compiled):
-    """Puts a build of the subject into the test's directory."""
-    def place(*flags):
-        (lab.dir / "subject").unlink(missing_ok=True)
-        return Path(shutil.copy(compiled(*flags), lab.dir))
-    return place
-
-
-def samples(lab, *words, warning=""):
-    out, warnings = lab.run(lab.collect, "script", "-i", "perf.data", "--json", *words)
-    warnings = viewers.without_missed_periods(warnings)
-    assert warning in warnings and bool(warning) == bool(warnings), warnings
-    return [json.loads(line) for line in out.splitlines()]
-
-
-def names(sample):
-    return [frame["sym"] for frame in sample["callchain"] if frame["dso"] != "[kernel.kallsyms]"]
-
-
-def record(lab, *command, mode="dwarf"):
-    lab.record("-e", EVENT, "--call-graph", mode, *command)
+def subject(lab):
+    return functools.partial(place, lab)
 
 
 @pytest.mark.parametrize("mode, flags", [
@@ -134,14 +101,14 @@ def test_separate_debug_files(lab, subject, flags):
     offset = int(subprocess.check_output(f"nm {binary} | grep 4leaf", shell=True).split()[0], 16)
     lab.run("sh", "-ec", "objcopy --only-keep-debug --compress-debug-sections subject kept.debug;"
             "objcopy --strip-all --add-gnu-debuglink=kept.debug subject")
-    record(lab, binary)
+    record(lab, "-N", binary)
     [whole] = samples(lab)
     assert names(whole)[:6] == INLINED + CALLERS
     lab.run(lab.collect, "archive", "perf.data")
 
     (lab.dir / "kept.debug").unlink()
     shutil.copy(lab.stress, lab.dir / "kept.debug")
-    [bare] = samples(lab)
+    [bare] = samples(lab, warning="is from another build")
     assert (bare["sym"], bare["dso"]) == (None, str(binary))
     assert int(bare["dso_offset"], 16) == offset + whole["symoff"]
     assert samples(lab, "--symfs", "perf.data.symbols") == [whole]
@@ -151,7 +118,7 @@ def test_separate_debug_files(lab, subject, flags):
     ([], "build id has changed"), (["-Wl,--build-id=none"], "may have been replaced")])
 def test_a_rebuilt_binary_is_reported_and_not_read(lab, subject, flags, warning):
     binary = subject(*flags)
-    record(lab, binary)
+    record(lab, "-N", binary)
     binary.rename(f"{binary}.old")
     subject("-fno-omit-frame-pointer", "-fno-align-functions")
     [sample] = samples(lab, warning=warning)
@@ -160,7 +127,8 @@ def test_a_rebuilt_binary_is_reported_and_not_read(lab, subject, flags, warning)
 
 def test_an_archive_outlives_the_binary_and_the_machine(lab, subject):
     binary = subject()
-    lab.record("-e", f"{EVENT},sched:sched_process_exit", "--call-graph", "dwarf", binary)
+    lab.record("-e", f"{EVENT},sched:sched_process_exit", "--call-graph", "dwarf", "-N",
+               binary)
     before = samples(lab)
     assert "wrote" in lab.run(lab.collect, "archive", "-i", "perf.data", "-o", "kept")[1]
     assert "in the way" in lab.run(lab.collect, "archive", "perf.data", "-o", "kept", status=2)[1]
@@ -187,7 +155,7 @@ def test_an_archive_outlives_the_binary_and_the_machine(lab, subject):
 def test_an_archive_stays_in_its_folder(lab, subject):
     (lab.dir / "a/b").mkdir(parents=True)
     binary = subject("-Wl,--build-id=none").rename(lab.dir / ("s" * 20))
-    lab.record("-e", EVENT, binary)
+    lab.record("-e", EVENT, "-N", binary)
     climbing = "/../../..".ljust(len(str(binary)) - len(f"{lab.dir}/x"), "/") + f"{lab.dir}/x"
     binary.rename(lab.dir / "x")
     lab.data.write_bytes(lab.data.read_bytes().replace(bytes(binary), climbing.encode()))
@@ -269,7 +237,7 @@ def test_deferred_user_frames_are_joined_to_their_sample(lab):
 
 @pytest.mark.parametrize("form", ["0X{:X} 0X{:X} {}\r\n", "\ufeff{:x} {:x} {}\n"])
 def test_jit_map_lines_in_other_spellings(lab, subject, form):
-    record(lab, subject(), "jit")
+    record(lab, "-N", subject(), "jit")
     [sample] = samples(lab)
     made = Path(f"/tmp/perf-{sample['pid']}.map")
     start, size = (int(word, 16) for word in made.read_text().splitlines()[-1].split()[:2])
@@ -281,7 +249,7 @@ def test_jit_map_lines_in_other_spellings(lab, subject, form):
 
 
 def test_jit_maps(lab, subject):
-    record(lab, subject(), "jit")
+    record(lab, "-N", subject(), "jit")
     [sample] = samples(lab)
     try:
         assert (sample["sym"], sample["symoff"]) == ("JS: <b>made\x1b", 7)
@@ -290,7 +258,7 @@ def test_jit_maps(lab, subject):
         lab.run(lab.collect, "archive", "perf.data")
     finally:
         os.unlink(f"/tmp/perf-{sample['pid']}.map")
-    assert samples(lab)[0]["sym"] is None
+    assert samples(lab, warning="/tmp/perf-PID.map")[0]["sym"] is None
     assert samples(lab, "--symfs", "perf.data.symbols")[0]["sym"] == sample["sym"]
 
 
