@@ -37,7 +37,7 @@ CodeLocations::Image& CodeLocations::image_of(const format::Mmap& map) {
     image.name = jit_map_path(map.pid);
     image.jit = &files_.jit_map(map.pid);
   } else if (code) {
-    image.binary = files_.binary(map);
+    image.binary = files_.binary(map, time_);
   }
   return images_.emplace(key, std::move(image)).first->second;
 }

@@ -142,7 +142,9 @@ std::string debug_file_id(const os::ElfFile& file) {
 BinaryFiles with_debug_files(os::ElfFile code, const DebugSearch& search) {
   BinaryFiles files{std::move(code)};
   if (!has_debug_info(files.code)) files.debug = find_debug(files.code, search);
-  files.shared_debug = find_shared_debug(files.debug ? *files.debug : files.code, search);
+  // Stripping leaves the link to the shared file behind.
+  const os::ElfFile& dwarf = files.debug ? *files.debug : files.code;
+  if (has_debug_info(dwarf)) files.shared_debug = find_shared_debug(dwarf, search);
   return files;
 }
 

@@ -9,13 +9,31 @@ namespace {
 
 constexpr int kDeepest = 256;
 
-const char* name_of(Dwarf_Die& entry) {
-  for (const unsigned kind : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name}) {
-    Dwarf_Attribute value;
-    if (const char* name = ::dwarf_formstring(::dwarf_attr_integrate(&entry, kind, &value)))
-      return name;
+/// Moves to the entry that this one is an instance or the definition of, if there is one.
+bool find_origin(Dwarf_Die& entry) {
+  Dwarf_Attribute link;
+  if (::dwarf_attr(&entry, DW_AT_abstract_origin, &link) == nullptr &&
+      ::dwarf_attr(&entry, DW_AT_specification, &link) == nullptr) {
+    return false;
   }
-  return nullptr;
+  // libdw 0.188 would look for this in the entry's own file, instead of the one that dwz shares.
+  if (link.form == DW_FORM_ref_sup4) link.form = DW_FORM_GNU_ref_alt;
+  return ::dwarf_formref_die(&link, &entry) != nullptr;
+}
+
+const char* name_of(Dwarf_Die entry) {
+  constexpr int kMostOrigins = 16;
+  const char* plain_name = nullptr;
+  for (int step = 0; step < kMostOrigins; ++step) {
+    Dwarf_Attribute value;
+    for (const unsigned kind : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
+      if (const char* name = ::dwarf_formstring(::dwarf_attr(&entry, kind, &value))) return name;
+    }
+    if (plain_name == nullptr)
+      plain_name = ::dwarf_formstring(::dwarf_attr(&entry, DW_AT_name, &value));
+    if (!find_origin(entry)) break;
+  }
+  return plain_name;
 }
 
 /// Adds the calls around `address` below `scope`, innermost first. Returns whether it found any.
@@ -96,8 +114,7 @@ std::optional<Symbol> InlineIndex::function_at(std::uint64_t address) {
   const Range* unit = find(units_, address);
   const Range* function = unit != nullptr ? find(functions_of(*unit), address) : nullptr;
   if (function == nullptr) return std::nullopt;
-  Dwarf_Die entry = function->entry;
-  const char* name = name_of(entry);
+  const char* name = name_of(function->entry);
   if (name == nullptr) return std::nullopt;
   return Symbol{function->start, function->end - function->start, name};
 }

@@ -22,6 +22,17 @@ bool is_from_this_host(const format::Metadata& metadata) {
          metadata.host_name == static_cast<const char*>(names.nodename);
 }
 
+bool was_written_after(const os::ElfFile& file, std::uint64_t wall_ns) {
+  struct stat status {};
+  ::fstat(file.fd(), &status);
+  const auto is_later = [&](const timespec& time) {
+    return time.tv_sec * std::int64_t{1'000'000'000} + time.tv_nsec >
+           static_cast<std::int64_t>(wall_ns);
+  };
+  // An mtime can be set to anything, and a ctime also changes with a file's mode or name.
+  return is_later(status.st_mtim) && is_later(status.st_ctim);
+}
+
 }  // namespace
 
 SymbolFiles::SymbolFiles(SymbolOptions options) : options_(std::move(options)) {
@@ -55,14 +66,15 @@ std::string SymbolFiles::cache_entry(const format::Mmap& map) const {
   return run.empty() ? "" : run + path_by_inode(map);
 }
 
-Binary* SymbolFiles::binary(const format::Mmap& recorded) {
+Binary* SymbolFiles::binary(const format::Mmap& recorded, std::optional<std::uint64_t> time) {
   const bool vdso = recorded.path == "[vdso]";
   if (!vdso && !recorded.path.starts_with('/')) return nullptr;
   format::Mmap map = recorded;
   map.build_id = recorded_build_id(recorded, *metadata_);
   const auto known = by_build_id_.find(map.build_id);
   if (known != by_build_id_.end()) return known->second;
-  auto file = vdso ? find_vdso(map) : find_file(map);
+  auto file = vdso ? find_vdso(map) : find_file(map, time);
+  if (!file && !vdso) warn_missing(map);
   if (!file) return nullptr;
 
   DebugSearch search{.path = vdso ? kVdsoPath : original_path(map),
@@ -82,29 +94,37 @@ Binary* SymbolFiles::binary(const format::Mmap& recorded) {
   return &found.binary;
 }
 
-std::optional<os::ElfFile> SymbolFiles::find_file(const format::Mmap& map) {
-  const std::string& symfs = options_.symfs;
+std::optional<os::ElfFile> SymbolFiles::find_file(const format::Mmap& map,
+                                                  std::optional<std::uint64_t> time) {
   const std::string& id = map.build_id;
-  const std::string entry = cache_entry(map);
-  const std::string cached = entry.empty() ? "" : entry + "/elf";
-  std::optional<os::ElfFile> file;
-  if (id.empty()) {
-    if (!symfs.empty()) file = os::ElfFile::open(symfs + original_path(map));
-    if (!file && !symfs.empty()) file = os::ElfFile::open(symfs + map.path);
-    // The cache comes before the path, where a new build may have got the old inode.
-    if (!file) file = os::ElfFile::open(cached);
-    if (!file && map.inode != 0) file = open_mapped_binary(map);
-    if (!file && map.inode == 0 && is_from_this_host(*metadata_))
-      file = os::ElfFile::open(map.path);
-  } else {
-    if (!symfs.empty()) file = open_if_mapped(symfs + original_path(map), map);
-    if (!file) file = open_mapped_binary(map);
-    if (!file) file = open_if_mapped(symfs + path_by_build_id(id), map);
-    if (!file) file = open_if_mapped(cached, map);
-    if (!file && servers() != nullptr) file = servers()->executable(id);
-    if (file && !same_build_id(id, file->build_id())) file.reset();
+  if (id.empty()) return find_by_inode(map, time);
+  const std::string& symfs = options_.symfs;
+  auto file = symfs.empty() ? std::nullopt : open_if_mapped(symfs + original_path(map), map);
+  if (!file) file = open_mapped_binary(map);
+  if (!file) file = open_if_mapped(symfs + path_by_build_id(id), map);
+  if (!file) file = open_if_mapped(cached_file(id, "elf"), map);
+  if (!file && servers() != nullptr) file = servers()->executable(id);
+  if (file && !same_build_id(id, file->build_id())) file.reset();
+  return file;
+}
+
+std::optional<os::ElfFile> SymbolFiles::find_by_inode(const format::Mmap& map,
+                                                      std::optional<std::uint64_t> time) {
+  std::vector<std::string> unchecked;
+  if (!options_.symfs.empty())
+    unchecked = {options_.symfs + original_path(map), options_.symfs + map.path};
+  if (const std::string entry = cache_entry(map); !entry.empty())
+    unchecked.push_back(entry + "/elf");
+  if (map.inode == 0 && is_from_this_host(*metadata_)) unchecked.push_back(map.path);
+  for (const std::string& path : unchecked) {
+    if (auto file = os::ElfFile::open(path)) return file;
   }
-  if (!file) warn_missing(map);
+  auto file = map.inode != 0 ? open_mapped_binary(map) : std::nullopt;
+  // The next build often gets the same inode.
+  if (file && time && metadata_->clock &&
+      was_written_after(*file, metadata_->clock->wall_time_of(*time))) {
+    file.reset();
+  }
   return file;
 }
 

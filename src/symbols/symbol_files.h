@@ -40,8 +40,9 @@ class SymbolFiles {
   void begin(const format::Metadata& metadata) { metadata_ = &metadata; }
   [[nodiscard]] const SymbolOptions& options() const { return options_; }
 
-  /// Null, with a warning, if the map's file cannot be found. Call it once for each file.
-  Binary* binary(const format::Mmap& map);
+  /// Null, with a warning, if the map's file cannot be found. Call it once for each file, with
+  /// the time of a sample in it if that is known.
+  Binary* binary(const format::Mmap& map, std::optional<std::uint64_t> time);
   JitMap& jit_map(Pid pid);
   /// For the map of a jit-PID.dump. Null, with a warning, if the file cannot be found.
   JitDump* jit_dump(const format::Mmap& map);
@@ -62,7 +63,9 @@ class SymbolFiles {
 
  private:
   /// These take a map whose build id has been filled in, if the recording has one.
-  std::optional<os::ElfFile> find_file(const format::Mmap& map);
+  std::optional<os::ElfFile> find_file(const format::Mmap& map, std::optional<std::uint64_t> time);
+  std::optional<os::ElfFile> find_by_inode(const format::Mmap& map,
+                                           std::optional<std::uint64_t> time);
   std::optional<os::ElfFile> find_vdso(const format::Mmap& map);
   void warn_missing(const format::Mmap& map);
   /// The cache's folder for the binary; empty if there is no cache.

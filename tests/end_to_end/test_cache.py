@@ -48,8 +48,12 @@ def test_a_rebuild_in_place_changes_neither_recording(lab, flags):
     assert names(before[0])[:6] == names(after[0])[:6] == WHOLE
     assert before[0]["dso_offset"] != after[0]["dso_offset"] and "subject.cpp" in str(before)
     assert samples(lab, "-F", "+srcline", path="before.data") == before
-    binary.unlink()
+    binary.rename(lab.dir / "moved")
     assert samples(lab, "-F", "+srcline") == after
+    (lab.dir / "moved").rename(binary)
+    lab.empty_cache()
+    assert stack(lab) == WHOLE
+    assert stack(lab, path="before.data", warning="no symbols for")[0] is None
 
 
 def test_perf_finds_names_and_lines_in_the_cache(lab):

@@ -106,7 +106,7 @@ def test_a_jitdump_follows_code_that_moves(lab):
 
     def found(*words, **options):
         return [sample["sym"] for sample in samples(lab, *words, **options)]
-    lab.record("-e", EVENT, "-N", "-k", "realtime", "./jit")
+    lab.record("-e", EVENT, "-N", "-k", "monotonic_raw", "./jit")
     assert found(warning="record with -k mono") == ["second", "first", "second"]
     next(lab.dir.glob("jit-*.dump")).unlink()
 

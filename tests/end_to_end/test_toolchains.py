@@ -96,19 +96,25 @@ def test_each_form_is_read_cached_and_archived(lab, form):
     binary = build(lab, *{**USUAL_FORMS, **MORE_FORMS}[form])
     record(lab, binary)
     cache = lab.cache.rename(lab.home / "aside")
-    [sample] = samples(lab, "-F", "+srcline")
+    lines = [] if form == "minidebuginfo" else ["-F", "+srcline"]
+    [sample] = samples(lab, *lines)
     expected = last_parts(CALLERS if form == "minidebuginfo" else WHOLE)
     assert last_parts(names(sample))[:len(expected)] == expected
-    assert ("subject.cpp" in str(sample)) == (form != "minidebuginfo")
+    assert ("subject.cpp" in str(sample)) == bool(lines)
     # Debian 12's gdb cannot read these.
     if FULL and form not in ("dwz_5", "clang_dwp"):
         assert last_parts(by_gdb(lab, binary))[:len(expected)] == expected
 
     lab.run(lab.collect, "archive", "perf.data")
     shutil.rmtree(binary.parent)
-    assert samples(lab, "-F", "+srcline", "--symfs", "perf.data.symbols") == [sample]
+    assert samples(lab, *lines, "--symfs", "perf.data.symbols") == [sample]
     cache.rename(lab.cache)
-    assert samples(lab, "-F", "+srcline") == [sample]
+    assert samples(lab, *lines) == [sample]
+
+
+def test_a_stripped_file_needs_no_shared_debug_file(lab):
+    record(lab, build(lab, "g++", f"{DWZ.format('')}; rm shared.debug; strip --strip-debug subject"))
+    assert stack(lab)[:4] == CALLERS
 
 
 DAMAGE = "printf '%0200d' 0 >junk; objcopy --update-section {}=junk subject"
@@ -151,7 +157,7 @@ def test_every_instruction_of_a_linkage_stub_has_its_caller(lab, linker):
         lab.record("-N", "-e", f"mem:0x{address}:x", "--call-graph", "dwarf", "./main")
         found = names(samples(lab)[-1])
         assert found[1] == "main" or "static" in linker and "main" in found, address
-        assert address != path[0] or re.search(r"strnlen(@|\$)plt", found[0])
+        assert address != path[0] or re.search(r"strnlen\w*[@$]plt", found[0])
 
 
 MOVES_ITS_CODE = r"""

@@ -20,7 +20,11 @@ TEST(Demangle, KeepsOnlyTheName) {
   EXPECT_EQ(
       demangle("_ZN47_$LT$a..B$u20$as$u20$core..ops..Add$LT$$RF$$GT$3add17h0123456789abcdefE"),
       "<a::B as core::ops::Add<&>::add");
-  for (const char* other : {"main", "f", "_Z", "_ZN3cut"}) EXPECT_EQ(demangle(other), other);
+  EXPECT_EQ(demangle("_RNvNtCs1234_4demo5inner5grind"), "demo::inner::grind");
+  EXPECT_EQ(demangle("_RINvCs1234_4demo4pickmEB2_.llvm.77"), "demo::pick::<u32>");
+  EXPECT_EQ(demangle("_RNvCs1234_4demo4work@plt"), "demo::work@plt");
+  for (const char* other : {"main", "f", "_Z", "_ZN3cut", "_R", "_RNvC9cut", "_Resume"})
+    EXPECT_EQ(demangle(other), other);
 }
 
 TEST(Kallsyms, FollowsAKernelAndModulesThatHaveMoved) {
@@ -44,6 +48,17 @@ TEST(Kallsyms, FollowsAKernelAndModulesThatHaveMoved) {
   EXPECT_EQ(name({.start = 0xb000, .path = "[ext_fs]"}, 0xc003), "send+3");
   EXPECT_EQ(name({.start = 0xb000, .path = "[gone]"}, 0xb000), "");
   EXPECT_TRUE(Kallsyms("0000 T _text\n", "").empty());
+}
+
+TEST(Kallsyms, KeepsAModuleApartFromItsKernel) {
+  const std::string text =
+      module_symbols("[net]", "9000 T _text\nb000 t read\t[ext_net]\nc040 t send\t[net]\n",
+                     "network 8192 0 - Live 0xb000\nnet 4096 0 - Live 0xc000\n");
+  EXPECT_EQ(text, "net 4096 0 - Live 0xc000\nc040 t send\t[net]\n");
+  const Kallsyms kept(text, text);
+  EXPECT_EQ(kept.find({.start = 0x5000, .path = "[net]"}, 0x5041).value_or(Symbol{}).name, "send");
+  EXPECT_FALSE(shows_addresses("0000 A percpu\n0000 T _text\n"));
+  EXPECT_TRUE(shows_addresses("0000 A percpu\n9000 T _text\n"));
 }
 
 TEST(Unwinder, LeavesAnArmLeafByItsLinkRegisterAndStopsWithTheCopy) {
