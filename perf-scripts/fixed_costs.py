@@ -1,10 +1,14 @@
 """What recording costs besides its samples: starting, attaching, idling and stopping."""
 
+import os
+import shutil
 import signal
 import time
+from pathlib import Path
+from unittest import mock
 
-from measure import (EVENT, PAIR, STRESS, Process, Settings, finish, output, process_cpu_seconds,
-                     read_line, start)
+from measure import (COLLECT, EVENT, PAIR, PERF, STRESS, Process, Settings, finish, output,
+                     process_cpu_seconds, read_line, start)
 from results import Table, at_most, plot, repeat
 
 TIME = "Time, ms"
@@ -29,12 +33,27 @@ def attach_to(target: Process, words: list[str], event: str = EVENT) -> Process:
 
 
 def startup(settings: Settings) -> None:
+    """Each recorder has a build-id cache of its own. PERF alone leaves its cache out."""
     def once(recorder: list[str]) -> dict[str, float]:
-        words = [*recorder, *output(), "-e", "cpu-clock", "--", "true"]
-        began = time.monotonic()
-        return {TIME: 1000 * (finish(start(words)).ended - began)}
+        home = Path(f"home-{Path(recorder[0]).name}").resolve()
+        if starts_empty:
+            shutil.rmtree(home, ignore_errors=True)
+        home.mkdir(exist_ok=True)
+        with mock.patch.dict(os.environ, HOME=str(home)):
+            words = [*recorder, *output(), "-e", "cpu-clock", "--", "true"]
+            began = time.monotonic()
+            return {TIME: 1000 * (finish(start(words)).ended - began)}
 
-    table = repeat("`record -e cpu-clock -- true`", 3 * settings.runs, PAIR, once)
+    starts_empty = True
+    caching = {"collect record": COLLECT,
+               "perf record": [word for word in PERF if word not in ("-B", "-N")]}
+    table = repeat("`record -e cpu-clock -- true`, into an empty cache", 3 * settings.runs, caching,
+                   once)
+    at_most("Against perf", ratio(table, TIME), 1 / 5)
+
+    starts_empty = False
+    cases = {**caching, "collect record -N": [*COLLECT, "-N"], "perf record -B -N": PERF}
+    table = repeat("`record -e cpu-clock -- true`", 3 * settings.runs, cases, once)
     at_most("Against perf", ratio(table, TIME), 1 / 5)
     plot(table, [TIME], settings.plots / "startup.svg")
 

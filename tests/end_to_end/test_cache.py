@@ -182,13 +182,13 @@ def libraries(lab, binary):
 @pytest.mark.parametrize("place_name", ["chroot", "container"])
 def test_a_root_that_has_gone(lab, place_name, early):
     binary = place(lab)
-    copy = cached_elf(lab, binary)
     fill = f"mkdir root/tmp && cp -L --parents {' '.join(libraries(lab, binary))} root " \
         "&& mv subject root/tmp && exec chroot root /tmp/subject late-jit"
     box = f"sh -c '{fill}'" if place_name == "chroot" \
         else f"unshare -mpf sh -c 'mount -t tmpfs none root && {fill}'"
     (lab.dir / "root").mkdir()
-    recorder = lab.start("-e", EVENT, "-g", "sh", "-c", f"{box}; rm -r root; echo gone; read go")
+    recorder = lab.start("-e", f"{EVENT},page-faults:u", "-c", 1,
+                         "sh", "-c", f"{box}; rm -r root; echo gone; read go")
     wait_until_held(recorder, "/subject$")
     recorder.tell()
     wait_until_held(recorder, r"perf-\d+\.map$")
@@ -201,8 +201,9 @@ def test_a_root_that_has_gone(lab, place_name, early):
         wait_for(lambda: not is_held(recorder, "subject|perf-"), "the files to be closed")
     recorder.tell()
     recorder.finish()
-    assert samples(lab)[-1]["sym"].startswith("JS:")
-    assert "subject::generate" in lab.run("nm", "-C", copy)[0] or not early
+    found = samples(lab)
+    assert [each["sym"] for each in found if each["event"] == EVENT][-1].startswith("JS:")
+    assert any(each["sym"] for each in found if each["dso"] == "/tmp/subject")
 
 
 @pytest.mark.parametrize("flags", [[], [NO_ID]], ids=["build_id", "inode"])

@@ -113,7 +113,7 @@ def test_each_form_is_read_cached_and_archived(lab, form):
 
 
 def test_a_stripped_file_needs_no_shared_debug_file(lab):
-    record(lab, build(lab, "g++", f"{DWZ.format('')}; rm shared.debug; strip --strip-debug subject"))
+    record(lab, build(lab, "g++", f"{DWZ.format('')}; rm shared.debug; strip -g subject"))
     assert stack(lab)[:4] == CALLERS
 
 
@@ -149,7 +149,8 @@ def test_every_instruction_of_a_linkage_stub_has_its_caller(lab, linker):
     calls = lab.run("objdump", "-d", "--disassemble=main", "main")[0]
     # strnlen has a stub even in a static program. Follow it as far as the dynamic loader.
     at = int(re.findall(r"call +(\w+) ", calls)[-1], 16)
-    steps = lab.run("gdb", "-batch", "-nx", "-ex", "start", "-ex", f"tbreak *{at}", "-ex", "continue",
+    steps = lab.run("gdb", "-batch", "-nx", "-ex", "start", "-ex", f"tbreak *{at}",
+                    "-ex", "continue",
                     *["-ex", "x/i $pc", "-ex", "info symbol $pc", "-ex", "stepi"] * 10, "main")[0]
     path = re.findall(r"=> 0x(\w+)[^\n]*\n(?:[^\n]*section \.i?plt|No symbol)", steps)
     assert path and int(path[0], 16) == at
@@ -232,8 +233,8 @@ def test_a_binary_that_only_its_process_had(lab, mover, how):
     with open(os.memfd_create("program"), "wb") as memory:
         memory.write(mover.read_bytes())
         memory.flush()
-        program = lab.spawn(f"/proc/{os.getpid()}/fd/{memory.fileno()}" if how == "memfd" else mover,
-                            "stay")
+        path = f"/proc/{os.getpid()}/fd/{memory.fileno()}" if how == "memfd" else mover
+        program = lab.spawn(path, "stay")
     program.expect("ready")
     if how != "renamed":
         mover.unlink()

@@ -56,9 +56,13 @@ def stack(lab, *words, **options):
     return names(sample)[:6]
 
 
+def file_process(recorder):
+    return wait_for(lambda: children(recorder.pid).get("collect/files"), "collect/files")
+
+
 def is_held(recorder, name):
     """Whether the recorder has opened a file of this name, which it does when it hears of a map."""
-    fds = Path(f"/proc/{children(recorder.pid)['collect/files']}/fd")
+    fds = Path(f"/proc/{file_process(recorder)}/fd")
     try:
         return any(re.search(name, os.readlink(fd)) for fd in fds.iterdir())
     except FileNotFoundError:

@@ -28,9 +28,7 @@ FileJobs::FileJobs(const FileJobOptions& options) : follows_maps_(options.cache_
   // The maps of all that already runs come at once.
   ::fcntl(maps.write.get(), F_SETPIPE_SZ, 1 << 20);
   maps_ = std::move(maps.write);
-  pid_ = ::fork();
-  if (pid_ < 0) os::throw_errno("cannot start a process");
-  if (pid_ == 0) run_file_process(options, far_end.get(), maps.read.get());
+  pid_ = start_file_process(options, far_end.get(), maps.read.get());
 }
 
 FileJobs::~FileJobs() {

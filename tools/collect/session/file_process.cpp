@@ -180,12 +180,19 @@ ReceivedFileMessage receive_file_message(const os::Fd& socket) {
   return {State::received, FileMessage{packet[0]}, {packet.begin() + 1, packet.begin() + got}};
 }
 
-void run_file_process(const FileJobOptions& options, int socket, int maps) {
+pid_t start_file_process(const FileJobOptions& options, int socket, int maps) {
+  // On a busy machine, a Ctrl-C can come before the child has run at all.
+  const sigset_t signals = recording_signals();
+  sigset_t original_mask;
+  ::pthread_sigmask(SIG_BLOCK, &signals, &original_mask);
+  if (const pid_t pid = ::fork(); pid != 0) {
+    ::pthread_sigmask(SIG_SETMASK, &original_mask, nullptr);
+    if (pid < 0) os::throw_errno("cannot start a process");
+    return pid;
+  }
   ::prctl(PR_SET_NAME, "collect/files");
   keep_only(socket, maps);
   take_normal_priority();
-  sigset_t original_mask;
-  ::pthread_sigmask(SIG_BLOCK, nullptr, &original_mask);
   try {
     FileLoop(options, original_mask).run();
   } catch (const std::exception&) {

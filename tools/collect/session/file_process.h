@@ -42,7 +42,7 @@ struct ReceivedFileMessage {
 /// Never blocks.
 ReceivedFileMessage receive_file_message(const os::Fd& socket);
 
-/// Call this in the child of a fork. `maps` is a pipe that brings the run's MMAP2 records.
-[[noreturn]] void run_file_process(const FileJobOptions& options, int socket, int maps);
+/// Forks the process, and returns its pid. `maps` is a pipe that brings it the run's MMAP2 records.
+pid_t start_file_process(const FileJobOptions& options, int socket, int maps);
 
 }  // namespace collect::tool
