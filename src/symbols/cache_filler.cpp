@@ -47,7 +47,7 @@ bool has_kernel_addresses(const std::string& path) {
 
 std::vector<std::string> CacheFiller::add_recording(perfdata::Recording& recording) {
   const std::vector<format::Mmap> maps = find_touched_maps(recording);
-  return add_maps(maps, run_key(recording.metadata()));
+  return add_maps(maps, run_key(recording.metadata()), true);
 }
 
 std::vector<std::string> CacheFiller::add_own_recording(perfdata::Recording& recording,
@@ -56,7 +56,7 @@ std::vector<std::string> CacheFiller::add_own_recording(perfdata::Recording& rec
   constexpr std::uint64_t kUsualCompression = 8;
   if (recording.metadata().compression_level != 0) bytes *= kUsualCompression;
   auto maps = bytes > kQuickToRead ? held_.all_maps() : std::nullopt;
-  if (!maps || bytes_to_copy(*maps) > bytes) return add_recording(recording);
+  if (!maps || bytes_to_copy(*maps) > bytes) maps = find_touched_maps(recording);
   for (format::Mmap& map : *maps) map.build_id = recorded_build_id(map, recording.metadata());
   return add_maps(*maps, run_key(recording.metadata()));
 }
@@ -78,11 +78,11 @@ std::vector<std::string> CacheFiller::add_orphans(const std::string& run) {
 }
 
 std::vector<std::string> CacheFiller::add_maps(const std::vector<format::Mmap>& maps,
-                                               const std::string& run) {
+                                               const std::string& run, bool reports_missing) {
   std::map<std::string, std::vector<std::string>> paths_by_cause;
   for (const format::Mmap& map : maps) {
     try {
-      add(map, run);
+      if (!add(map, run) && reports_missing) throw Error("the recorded build cannot be found");
     } catch (const Error& error) {
       const std::string fix = error.fix().empty() ? "" : "; " + error.fix();
       paths_by_cause[error.what() + fix].emplace_back(decode::name_of(&map));
@@ -101,29 +101,32 @@ std::vector<std::string> CacheFiller::add_maps(const std::vector<format::Mmap>& 
   return failures;
 }
 
-void CacheFiller::add(const format::Mmap& map, const std::string& run) {
+bool CacheFiller::add(const format::Mmap& map, const std::string& run) {
   switch (kind_of(map)) {
     case MapKind::binary: return add_binary(map, run);
-    case MapKind::vdso: return add_vdso(map, run);
-    case MapKind::kernel: return add_kernel(map);
-    case MapKind::kernel_module: return add_module(map);
+    case MapKind::vdso: add_vdso(map, run); break;
+    case MapKind::kernel: add_kernel(map); break;
+    case MapKind::kernel_module: add_module(map); break;
     case MapKind::generated_code:
-    case MapKind::jit_dump: return add_jit_file(map, run);
-    case MapKind::other: return;
+    case MapKind::jit_dump: add_jit_file(map, run); break;
+    case MapKind::other: break;
   }
+  return true;
 }
 
-void CacheFiller::add_binary(const format::Mmap& map, const std::string& run) {
+bool CacheFiller::add_binary(const format::Mmap& map, const std::string& run) {
   auto code = os::ElfFile::from(held_.open(map));
   // A held file can have been overwritten in place.
   if (code && !map.build_id.empty() && !same_build_id(map.build_id, code->build_id())) code.reset();
   const std::string path = original_path(map);
   if (!code) {
+    if (map.build_id.empty()) return has_content(cached_folder(run) + path_by_inode(map) + "/elf");
+    if (!has_content(cached_file(map.build_id, "elf"))) return false;
     // An earlier copy is as good, and must now stay as long as a new one would.
-    if (has_content(cached_file(map.build_id, "elf"))) cache_.entry_for_build(map.build_id, path);
-    return;
+    cache_.entry_for_build(map.build_id, path);
+    return true;
   }
-  if (map.build_id.empty() && run.empty()) return;
+  if (map.build_id.empty() && run.empty()) return false;
   const std::string entry = map.build_id.empty() ? entry_by_inode(map, code->fd(), run)
                                                  : cache_.entry_for_build(map.build_id, path);
   bool is_new = store_elf(entry + "/elf", *code);
@@ -134,9 +137,10 @@ void CacheFiller::add_binary(const format::Mmap& map, const std::string& run) {
     const std::string shared = cache_.entry_for_build(debug_file_id(*files.shared_debug), path);
     store_elf(shared + "/debug", *files.shared_debug);
   }
-  if (!is_new) return;
+  if (!is_new) return true;
   for_each_split_file(
       files, search, [&](const std::string& name, int fd) { cache_.store_copy(entry + name, fd); });
+  return true;
 }
 
 /// An inode's number is used again by the next build, so it stands for a file only within a run.

@@ -21,18 +21,21 @@ class CacheFiller {
  public:
   CacheFiller(BuildIdCache& cache, HeldFiles& held) : cache_(cache), held_(held) {}
 
-  /// For the files that its samples touch.
+  /// For the files that its samples touch. A binary that cannot be found is a failure too.
   std::vector<std::string> add_recording(perfdata::Recording& recording);
-  /// The same for a recording of `bytes` whose maps `HeldFiles` has been following. If copying all
-  /// that was mapped is less work than reading the samples, it does that instead.
+  /// For a recording of `bytes` whose maps `HeldFiles` has been following. If copying all that was
+  /// mapped is less work than reading the samples, it does that instead. A busy machine always has
+  /// binaries that are gone already, so those are left for readers to warn of.
   std::vector<std::string> add_own_recording(perfdata::Recording& recording, std::uint64_t bytes);
   /// Copies and releases what `HeldFiles::find_orphans` finds. `run` is the run's key.
   std::vector<std::string> add_orphans(const std::string& run);
 
  private:
-  std::vector<std::string> add_maps(const std::vector<format::Mmap>& maps, const std::string& run);
-  void add(const format::Mmap& map, const std::string& run);
-  void add_binary(const format::Mmap& map, const std::string& run);
+  std::vector<std::string> add_maps(const std::vector<format::Mmap>& maps, const std::string& run,
+                                    bool reports_missing = false);
+  /// These two return false for a binary that cannot be found.
+  bool add(const format::Mmap& map, const std::string& run);
+  bool add_binary(const format::Mmap& map, const std::string& run);
   std::string entry_by_inode(const format::Mmap& map, int file, const std::string& run);
   void add_vdso(const format::Mmap& map, const std::string& run);
   void add_kernel(const format::Mmap& map);

@@ -36,7 +36,7 @@ CodeLocations::Image& CodeLocations::image_of(const format::Mmap& map) {
   if (generated) {
     image.name = jit_map_path(map.pid);
     image.jit = &files_.jit_map(map.pid);
-  } else if (code) {
+  } else if (code && kind_of(map) != MapKind::jit_dump) {
     image.binary = files_.binary(map, time_);
   }
   return images_.emplace(key, std::move(image)).first->second;

@@ -106,6 +106,9 @@ def test_the_cache_can_be_left_alone_and_filled_later(lab, words, size):
         lab.run(lab.collect, "cache", "--add", "perf.data")
         binary.unlink()
         assert stack(lab) == WHOLE
+        lab.empty_cache()
+        failure = lab.run(lab.collect, "cache", "--add", "perf.data", status=125)[1]
+        assert f"kept no copy of '{binary}'" in failure
 
 
 def test_a_large_recording_keeps_what_was_mapped(lab):

@@ -17,7 +17,7 @@ def lines_of(path):
     return path.read_text().splitlines() if path.exists() else []
 
 
-@pytest.mark.parametrize("command", ["cp -t sent \r\n", 'cp "$1" sent', 'cp "${1}" sent # done'])
+@pytest.mark.parametrize("command", ["cp -t sent; \r\n", 'cp "$1" sent', 'cp "${1}" sent # done'])
 def test_the_name_is_an_argument_and_never_shell_text(lab, command):
     (lab.dir / "sent").mkdir()
     assert lab.record("-e", EVENT, "-o", HOSTILE, "--on-output", command, "true")["notes"] == []

@@ -18,7 +18,8 @@ std::string script_for(const std::string& command) {
   for (const char* argument : {"$1", "${1", "$@"}) {
     if (command.find(argument) != std::string::npos) return command;
   }
-  return command + R"( "$@")";
+  // After a last semicolon, the file would be a command of its own.
+  return command.substr(0, command.find_last_not_of("; \t") + 1) + R"( "$@")";
 }
 
 /// Returns 0 or errno. In a session of its own, the command is spared the terminal's Ctrl-C, and
