@@ -6,6 +6,7 @@
 
 #include "attach/call_events.h"
 #include "attach/off_cpu_events.h"
+#include "bpf/enum_values.h"
 #include "event/negotiate.h"
 #include "event/toggles.h"
 #include "tasks/tasks.h"
@@ -189,8 +190,9 @@ void EventSet::describe(format::Metadata& metadata, bool per_thread) {
     if (const std::size_t size = group_end(events_, i) - i; size > 1 && !event.is_member) {
       metadata.groups.push_back({event.group_name, i, size});
     }
-    if (event.tracepoint && !metadata.tracing)
-      metadata.tracing = lookup_.tracefs().tracing_data(events_);
+    if (event.tracepoint && !metadata.tracing) {
+      bpf::insert_enum_values(metadata.tracing.emplace(lookup_.tracefs().tracing_data(events_)));
+    }
   }
   // Viewers look at the first event to learn whether there are context switch records.
   const auto any_event = [&](auto&& has) {

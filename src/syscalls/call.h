@@ -24,6 +24,8 @@ enum class Arg : std::uint8_t {
   /// It counts only if the flags before it create a file.
   creation_mode,
   node_mode,
+  /// It counts only if the mode before it is a device's.
+  device,
   signal_number,
 
   // Numbers that have names.

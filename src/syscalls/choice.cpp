@@ -113,6 +113,7 @@ bool Choice::needs(const Call& call) const {
     case exits_process: return true;
     case opens:
     case duplicates:
+    case may_duplicate:
     case closes:
     case closes_range:
     case changes_directory: return follows_descriptors_;

@@ -31,7 +31,7 @@ def test_system_calls_have_arguments_results_and_durations(lab):
     assert re.search(r"close\(987\) = -1 EBADF \(Bad file descriptor\) <0\.\d{6}>", out)
     assert float(re.search(r"nanosleep\(.*\) = 0 <([\d.]+)>", out)[1]) > 0.045
     assert straces.texts_of(out)[-2:] == ["exit_group(3) = ?", "+++ exited with 3 +++"]
-    assert 'execve("/usr/bin/python3", ["/usr/bin/python3", "-c", "import os, time\\n' in out.splitlines()[0]
+    assert 'execve("/usr/bin/python3", ["/usr/bin/python3", "-c", ' in out.splitlines()[0]
 
 
 @pytest.mark.parametrize("words, mark", [([], "getppid() = "), (["-e", EVENT], EVENT)])

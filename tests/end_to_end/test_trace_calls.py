@@ -1,5 +1,6 @@
 """collect trace: choosing calls, what is copied for them, the summary, JSON and recordings."""
 
+import ast
 import json
 import re
 import shutil
@@ -8,7 +9,7 @@ import pytest
 
 import straces
 import viewers
-from harness import scale, wait_for
+from harness import scale
 
 PYTHON = "/usr/bin/python3"
 BOTH_PATHS = pytest.mark.parametrize("capture", ["bpf", "perf"])
@@ -92,10 +93,11 @@ def test_paths_and_arguments_are_whole_and_a_cut_is_marked(lab):
     texts = trace(lab, "-e", "access,execve", *python(
         "import os\nos.access('a' * 4095, 0); os.access('b' * 5000, 0)\n"
         "os.execv('/bin/true', ['true', 'c' * 4000, 'd' * 9000, *map(str, range(3000))])"))
-    assert texts[-4].startswith(f'access("{"a" * 4095}", F_OK) = -1')
-    assert texts[-3].startswith(f'access("{"b" * 4095}"..., F_OK) = -1 ENAMETOOLONG')
+    whole, cut, executed = [text for text in texts if 4000 < len(text)]
+    assert whole.startswith(f'access("{"a" * 4095}", F_OK) = -1')
+    assert cut.startswith(f'access("{"b" * 4095}"..., F_OK) = -1 ENAMETOOLONG')
     numbers = ", ".join(f'"{n}"' for n in range(3000))
-    assert texts[-2].startswith(
+    assert executed.startswith(
         f'execve("/bin/true", ["true", "{"c" * 4000}", "{"d" * 4095}"..., {numbers}], 0x')
 
 
@@ -122,17 +124,17 @@ def test_every_open_of_64_threads_is_whole_or_counted_as_lost(lab):
     lab.run(lab.collect, "trace", "-e", "openat", "-o", "out", "--summary", "run.json",
             lab.stress, "opens", "-n", opens, "-t", 64)
     text = (lab.dir / "out").read_text()
-    whole = re.findall(r'openat\(AT_FDCWD, "(missing/(\d{8})(?:\2){23})", O_RDONLY\) = -1 ENOENT', text)
+    whole = re.findall(r'openat\(AT_FDCWD, "missing/(\d{8})\1{23}", O_RDONLY\) = -1 ENOENT', text)
     assert len(whole) == len(set(whole))
     assert opens - json.loads((lab.dir / "run.json").read_text())["lost"] <= len(whole) <= opens
     assert text.count("missing/") == len(whole) > opens // 2
 
 
 def test_a_small_ring_loses_opens_but_mixes_up_none(lab):
-    lab.run(lab.collect, "trace", "record", "-e", "openat", "-m", "64K", "-r", 0, "--buffer-size", "1M",
+    lab.run(lab.collect, "trace", "record", "-e", "openat", "-m", "64K", "-r", 0,
             "--summary", "run.json", lab.stress, "opens", "-n", 100_000, "-t", 64)
     rows = objects(lab, "-i", "perf.data")
-    paths = [row["paths"][0] for row in rows if (row.get("paths", [""])[0] or "").startswith("missing")]
+    paths = [path for row in rows for path in row.get("paths", []) if path and "missing" in path]
     lost = sum(row.get("lost", 0) for row in rows)
     assert lost == json.loads((lab.dir / "run.json").read_text())["lost"]
     assert all(path == "missing/" + path[-8:] * 24 for path in paths)
@@ -151,7 +153,7 @@ def test_hostile_bytes_stay_text(lab):
     opened, written, _ = objects(lab, "--bytes", 300, "-e", "openat,write", *program)[-3:]
     assert opened["paths"] == ['\x1b]0;\x07\n"<\\>\xe9\ufffd']
     assert written["fd_paths"] == {"3": f"{lab.dir}/{opened['paths'][0]}"}
-    assert written["args"][1][1:-1].encode().decode("unicode_escape") == "".join(map(chr, range(256)))
+    assert ast.literal_eval("b" + written["args"][1]) == bytes(range(256))
 
 
 def test_data_is_copied_only_on_request(lab):
@@ -164,7 +166,8 @@ def test_data_is_copied_only_on_request(lab):
 
 def test_no_memory_is_read_outside_the_target_or_on_whole_cpus(lab):
     bystander = lab.spawn(*python(
-        "import os\nwhile True: os.access('of-by' + 'stander', 0); print('ready', flush=True); input()"))
+        "import os\nwhile True:\n"
+        "  os.access('of-by' + 'stander', 0); print('ready', flush=True); input()"))
     bystander.expect("ready")
     for target in ([], ["-a"]):
         recorder = lab.spawn(lab.collect, "trace", "record", "-q", "-e", "access", *target, *python(
@@ -183,33 +186,22 @@ def test_descriptors_are_named_from_proc_and_followed(lab):
     target = lab.spawn(*python("""
 import os
 old = os.open("old", os.O_CREAT); print("ready", flush=True); input()
-os.fsync(old); copy = os.dup(old); os.close(old); os.fsync(copy)
+os.getppid(); input()
+os.fsync(old); copy = os.dup(old); os.close(old)
 os.mkdir("d"); os.chdir("d"); os.fsync(os.open("new", os.O_CREAT)); os.close(old)
 try: os.fsync(os.eventfd(0))
 except OSError: pass
-if os.fork() == 0: os.fsync(copy); os._exit(0)
-os.wait(); print("done", flush=True); input()"""))
+if os.fork() == 0: os.fsync(copy)
+else: os.wait()"""))
     target.expect("ready")
-    tracer = lab.spawn(lab.collect, "trace", "-p", target.pid, "-e", "fsync,getppid,read", "-o", "out",
+    tracer = lab.spawn(lab.collect, "trace", "-p", target.pid, "-e", "fsync,getppid",
                        "sh", "-c", "echo ready; exec cat")
     tracer.expect("ready")
     target.tell()
-    wait_for(lambda: "+++" in (lab.dir / "out").read_text(), "the child's exit")
+    assert b"getppid" in tracer.stdout.readline()
     target.tell()
-    assert tracer.wait() == 0
-    assert re.findall(r"fsync\((.*?)\)", (lab.dir / "out").read_text())[2:4] == [
-        f"3<{lab.dir}/d/new>", "3"]
-
-
-def test_a_descriptor_from_before_the_attach_is_named(lab):
-    target = lab.spawn(*python("import os\nold = os.open('old', os.O_CREAT)\n"
-                               "print('ready', flush=True); input(); os.fsync(os.dup(old)); input()"))
-    target.expect("ready")
-    tracer = lab.spawn(lab.collect, "trace", "-p", target.pid, "-e", "fsync",
-                       "sh", "-c", "echo ready; exec cat")
-    tracer.expect("ready")
-    target.tell()
-    assert f"fsync(4<{lab.dir}/old>) = 0".encode() in tracer.stdout.readline()
+    assert re.findall(r"fsync\((.*?)\)", tracer.stdout.read().decode()) == [
+        f"3<{lab.dir}/old>", f"3<{lab.dir}/d/new>", "3", f"4<{lab.dir}/old>"]
 
 
 @BOTH_PATHS
@@ -244,8 +236,8 @@ def test_signals_and_exits_have_lines_of_their_own(lab):
     program = python("import ctypes, os, signal\nsignal.signal(signal.SIGUSR1, lambda *_: 0)\n"
                      "os.kill(os.getpid(), signal.SIGUSR1); os.kill(os.getpid(), signal.SIGTERM)")
     texts = trace(lab, "-e", "getppid", *program, status=143)
-    assert re.fullmatch(r"--- SIGUSR1 {si_signo=SIGUSR1, si_code=SI_USER, si_pid=\d+, si_uid=0} ---",
-                        texts[0])
+    assert re.fullmatch(
+        r"--- SIGUSR1 {si_signo=SIGUSR1, si_code=SI_USER, si_pid=\d+, si_uid=0} ---", texts[0])
     assert texts[1:] == ["+++ killed by SIGTERM +++"]
     caught, ended = objects(lab, "-e", "getppid", *program, status=143)
     assert (caught["type"], caught["name"], ended["type"], ended["signal"]) == (
@@ -264,8 +256,8 @@ def test_the_summary_is_by_thread_and_in_all(lab):
 def test_the_summarys_times_are_those_of_the_calls(lab):
     rows = objects(lab, "-S", "-e", "getppid", lab.stress, "syscalls", "-n", 1000)
     times = sorted(row["duration_ns"] for row in rows if row["type"] == "call")
-    assert (rows[-1]["count"], rows[-1]["total_ns"], rows[-1]["mean_ns"], rows[-1]["longest_ns"]) == (
-        1000, sum(times), sum(times) // 1000, times[-1])
+    assert [rows[-1][key] for key in ("count", "total_ns", "mean_ns", "longest_ns")] == [
+        1000, sum(times), sum(times) // 1000, times[-1]]
     assert rows[-1]["p99_ns"] == pytest.approx(times[989], rel=0.01)
 
 
@@ -302,7 +294,8 @@ def test_a_call_has_its_stack(lab, capture, mode):
     words = ["--capture", capture, "--call-graph", mode, "-e", "getppid", program]
     frames = [frame["sym"] for frame in objects(lab, *words)[0]["callchain"]]
     assert "getppid" in frames[0] and frames[frames.index("outer") + 1] == "main"
-    assert re.search(r"getppid\(\) = .*\n(\t.*\n)+?\t.* outer\+0x", lab.run(lab.collect, "trace", *words)[0])
+    out, _ = lab.run(lab.collect, "trace", *words)
+    assert re.search(r"getppid\(\) = .*\n(\t.*\n)+?\t.* outer\+0x", out)
 
 
 def test_a_recording_reads_as_the_run_would_have(lab):
@@ -313,7 +306,7 @@ def test_a_recording_reads_as_the_run_would_have(lab):
         text for text in live if "getppid" not in text]
     assert trace(lab, "--input=perf.data", "--failure")[-2].startswith('openat(AT_FDCWD, "missing"')
     assert "getppid " in lab.run(lab.collect, "trace", "-i", "perf.data", "-s")[0]
-    assert sum("sys_exit: NR 110 " in row for row in viewers.script(lab.data, "event,trace")) == 1
+    assert viewers.perf("script", path=lab.data).count("sys_exit: NR 110 ") == 1
 
 
 def test_it_reads_what_perf_trace_records(lab):

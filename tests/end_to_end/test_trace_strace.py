@@ -39,9 +39,11 @@ fd = os.open("a\n\"b\\\xe9\x017", os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_SYNC
 os.writev(fd, [b"one", b"two" * 20]); os.lseek(fd, -3, os.SEEK_END); os.readv(fd, [bytearray(9)])
 os.pwrite(fd, b"x", 2**33); os.pread(fd, 3, 1); os.ftruncate(fd, 10); os.fchmod(fd, 0o4755)
 fcntl.fcntl(fd, fcntl.F_SETFL, fcntl.fcntl(fd, fcntl.F_GETFL) | os.O_NONBLOCK)
-fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB); os.dup2(os.dup(fd), 20, False); os.get_inheritable(20)
+fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB); os.dup2(os.dup(fd), 20, False)
+os.get_inheritable(20)
 mmap.mmap(fd, 10, mmap.MAP_SHARED).madvise(mmap.MADV_DONTNEED)
-os.mkdir("d", 0o700); os.rename("a\n\"b\\\xe9\x017", "d/b"); os.symlink("d/b", "l"); os.readlink("l")
+os.mkdir("d", 0o700); os.rename("a\n\"b\\\xe9\x017", "d/b"); os.symlink("d/b", "l")
+os.readlink("l")
 os.mkfifo("d/f"); os.stat("/dev/null"); os.lstat("l"); os.access("l", os.R_OK | os.X_OK)
 os.unlink("l"); os.unlink("d/b"); os.unlink("d/f"); os.rmdir("d", dir_fd=os.open(".", os.O_PATH))
 resource.setrlimit(resource.RLIMIT_CORE, (0, 2**20)); os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
@@ -83,7 +85,8 @@ def test_files_sockets_and_processes_are_as_in_strace(lab, program):
 
 def test_flags_modes_signals_and_data_are_as_in_strace(lab):
     calls = ("%file,umask,writev,readv,lseek,pwrite64,pread64,ftruncate,fchmod,fcntl,flock,dup2,"
-             "dup3,madvise,mprotect,prlimit64,pipe2,rt_sigprocmask,tgkill,clock_nanosleep,futex,read")
+             "dup3,madvise,mprotect,prlimit64,pipe2,rt_sigprocmask,tgkill,clock_nanosleep,futex,"
+             "read")
     assert_same_lines(lab, calls, [PYTHON, "-B", "-c", ODD_CALLS])
 
 

@@ -58,6 +58,9 @@ echo "go $(count_events) $recorder" >go
 wait "$recorder"
 rm go
 
+collect trace --bytes 9 -o trace.txt sh -c 'echo some words >/tmp/traced; /tmp/workload opens -n 3'
+collect trace --capture perf -e openat -o trace-without-bpf.txt /tmp/workload opens -n 3 2>notes.txt
+
 collect doctor >doctor.txt
 
 # This cannot be undone, so it comes last.

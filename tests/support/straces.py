@@ -13,6 +13,7 @@ REWRITES = [(re.compile(pattern), text) for pattern, text in [
     (r"\[\d+ => (\d+)\]", r"[\1]"),
     (r"(msg_namelen=)\d+ => ", r"\1"),
     (r" => \{parent_tid=\[\d+\]\}", ""),
+    (r"\[\d+\](\) = -1 )", r"ADDRESS\1"),
     (r"(statfs\(\".*?\", )\{.*\}", r"\1ADDRESS"),
     (r"(getsockopt\(\d+, \w+, \w+, )\[.*?\]", r"\1ADDRESS"),
     (r"(wait4\(.*, )\{ru_utime.*\}", r"\1ADDRESS"),
@@ -47,6 +48,9 @@ def read_strace(path):
         if text.endswith(" <unfinished ...>"):
             unfinished[tid] = len(rows)
             rows.append((tid, text.removesuffix(" <unfinished ...>")))
+        elif text.startswith("--- SIGCHLD"):
+            # The kernel delivers a signal that would be ignored only to a process under ptrace.
+            continue
         elif resumed := re.match(r"<\.\.\. \w+ resumed>", text):
             at = unfinished.pop(tid)
             rows[at] = (tid, rows[at][1] + text[resumed.end():])

@@ -33,8 +33,13 @@ std::optional<std::size_t> first_named(const format::Metadata& metadata, std::st
 Abi guess_abi(const decode::SampleView& view) {
   constexpr std::uint64_t kFourGibibytes = std::uint64_t{1} << 32;
   const tasks::Task* const task = view.task();
-  if (task == nullptr || !task->space || task->space->maps.empty()) return Abi::native;
-  return task->space->maps.rbegin()->first < kFourGibibytes ? Abi::compat : Abi::native;
+  if (task == nullptr || !task->space) return Abi::native;
+  const auto& maps = task->space->maps;
+  // An exec reports the new stack, as anonymous memory, before it moves that to its place.
+  const auto highest = std::find_if(maps.rbegin(), maps.rend(), [](const auto& map) {
+    return map.second->path != "[stack]" && map.second->path != "//anon";
+  });
+  return highest != maps.rend() && highest->first < kFourGibibytes ? Abi::compat : Abi::native;
 }
 
 }  // namespace
@@ -144,7 +149,8 @@ void CallTracker::interpret(Thread& thread) {
 }
 
 void CallTracker::take_stack(TracedCall& call, const decode::SampleView& view) {
-  if (view.sample.callchain.empty() || !call.stack.empty()) return;
+  const std::uint64_t parts = metadata_->events[view.event].attr.sample_type;
+  if ((parts & PERF_SAMPLE_CALLCHAIN) == 0 || !call.stack.empty()) return;
   const std::span<const symbols::Frame> frames = symbolizer_.stack(view);
   call.stack.assign(frames.begin(), frames.end());
 }
@@ -303,6 +309,8 @@ void CallTracker::on_thread_exit(const format::Stamp& stamp, std::string_view na
 }
 
 void CallTracker::on_process_record(const format::ProcessRecord& record, std::uint64_t time) {
+  // A run describes its targets once it has attached to them.
+  descriptors_.on_attached();
   if (const auto* fork = std::get_if<format::Fork>(&record)) {
     if (fork->synthesized || fork->pid == fork->parent_pid) return;
     descriptors_.on_fork(fork->parent_pid, fork->pid);

@@ -7,6 +7,7 @@
 
 #include <climits>
 #include <filesystem>
+#include <utility>
 
 namespace collect::analysis {
 namespace {
@@ -55,20 +56,24 @@ void DescriptorTable::expect_command() {
 }
 
 void DescriptorTable::expect_attach(const std::vector<Pid>& processes) {
+  is_attaching_ = true;
   for (const Pid pid : processes)
     processes_[pid] = std::make_shared<Descriptors>(read_from_proc(pid));
 }
 
-void DescriptorTable::on_first_sample(Pid pid) {
+void DescriptorTable::on_attached() {
+  if (!std::exchange(is_attaching_, false)) return;
   // The trace began between the two readings, so only what both show is known to have held then.
   for (auto& [attached, before] : processes_) {
     const Descriptors now = read_from_proc(attached);
-    before = std::make_shared<Descriptors>(*before);
     std::erase_if(*before, [&](const auto& entry) {
       const auto found = now.find(entry.first);
       return found == now.end() || *found->second != *entry.second;
     });
   }
+}
+
+void DescriptorTable::on_first_sample(Pid pid) {
   if (of_command_) processes_[pid] = std::move(of_command_);
 }
 

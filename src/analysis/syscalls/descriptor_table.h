@@ -15,6 +15,8 @@ class DescriptorTable {
   /// directory, and running processes have those that /proc shows.
   void expect_command();
   void expect_attach(const std::vector<Pid>& processes);
+  /// Call it as soon as the trace runs. Later calls do nothing.
+  void on_attached();
   void on_first_sample(Pid pid);
 
   /// Names the descriptors among the arguments. A close counts from here, because another thread
@@ -38,6 +40,7 @@ class DescriptorTable {
   /// A child shares its parent's until either changes them.
   std::unordered_map<Pid, std::shared_ptr<Descriptors>> processes_;
   std::shared_ptr<Descriptors> of_command_;
+  bool is_attaching_ = false;
   DescriptorName socket_ = std::make_shared<const std::string>("socket");
   DescriptorName pipe_ = std::make_shared<const std::string>("pipe");
 };

@@ -8,6 +8,8 @@
 #include <span>
 #include <string_view>
 
+#include "bpf/enum_values.h"
+
 namespace collect::bpf {
 namespace {
 
@@ -53,6 +55,18 @@ class KernelBtf {
     return alias != nullptr ? btf_vlen(type(type(alias->type)->type)) - 1U : 0;
   }
 
+  /// Calls `visit(name, value)` for each constant of each 32-bit enum.
+  void for_each_enumerator(const auto& visit) const {
+    for (unsigned id = 1; id < ::btf__type_cnt(btf_.get()); ++id) {
+      const btf_type* const each = type(id);
+      if (!btf_is_enum(each)) continue;
+      for (const auto& constant : std::span(btf_enum(each), btf_vlen(each))) {
+        visit(name_at(constant.name_off), btf_kflag(each) ? std::int64_t{constant.val}
+                                                          : static_cast<std::uint32_t>(constant.val));
+      }
+    }
+  }
+
   [[nodiscard]] const btf_type* find(const char* name, unsigned kind) const {
     const int id = ::btf__find_by_name_kind(btf_.get(), name, kind);
     return id > 0 ? type(static_cast<unsigned>(id)) : nullptr;
@@ -79,6 +93,23 @@ std::optional<KernelBtf::ByteRange> find_preempt_count(const KernelBtf& btf) {
 }
 
 }  // namespace
+
+void look_up_in_kernel(EnumValues& values) {
+  try {
+    KernelBtf().for_each_enumerator([&](std::string_view name, std::int64_t value) {
+      const auto found = values.find(name);
+      if (found == values.end()) return;
+      if (found->second.value_or(value) == value) {
+        found->second = value;
+      } else {
+        values.erase(found);
+      }
+    });
+  } catch (const Error&) {
+    // Without BTF, readers print those flags as numbers.
+    return;
+  }
+}
 
 void read_kernel_btf(Settings& settings) {
   const KernelBtf btf;

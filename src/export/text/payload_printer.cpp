@@ -43,7 +43,7 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
 
 PayloadPrinter::PayloadPrinter(const decode::TracepointFormat& layout,
                                const format::TracingData& tracing, format::Buffer& scratch)
-    : layout_(in_older_words(layout)),
+    : layout_(for_libtraceevent(layout)),
       scratch_(scratch),
       parsed_(PrintFormat::parse(layout_)),
       whole_(layout_, parsed_ ? std::string_view(layout_.print_format) : "", tracing) {

@@ -102,6 +102,21 @@ std::vector<std::size_t> star_arguments(std::string_view format) {
   return stars;
 }
 
+/// The library ignores the parentheses in `a & (b | c)` and `a * (b + c)`, unless they follow a cast.
+void shield_parentheses(std::string& text) {
+  const PrintFormat::Tokens tokens = tokens_of(text).value_or(PrintFormat::Tokens{});
+  std::string shielded;
+  std::size_t copied = 0;
+  for (std::size_t i = 2; i < tokens.size(); ++i) {
+    if (tokens[i] != "(" || (tokens[i - 1] != "&" && tokens[i - 1] != "*") || tokens[i - 2] == "&")
+      continue;
+    const auto at = static_cast<std::size_t>(tokens[i].data() - text.data());
+    shielded.append(text, copied, at - copied).append("(unsigned long long)");
+    copied = at;
+  }
+  text = shielded.append(text, copied);
+}
+
 }  // namespace
 
 std::vector<const decode::TracepointField*> PrintFormat::fields_in(
@@ -146,7 +161,7 @@ std::optional<PrintFormat> PrintFormat::parse(const decode::TracepointFormat& la
   return parsed;
 }
 
-decode::TracepointFormat in_older_words(decode::TracepointFormat layout) {
+decode::TracepointFormat for_libtraceevent(decode::TracepointFormat layout) {
   std::string& text = layout.print_format;
   std::ranges::replace(text, '\t', ' ');
   const auto replace_all = [&](std::string_view newer, std::string_view older) {
@@ -166,6 +181,7 @@ decode::TracepointFormat in_older_words(decode::TracepointFormat layout) {
                               field.name, size));
     }
   }
+  shield_parentheses(text);
   return layout;
 }
 

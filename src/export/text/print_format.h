@@ -30,7 +30,7 @@ struct PrintFormat {
       std::span<const std::string_view> expression, const decode::TracepointFormat& layout);
 };
 
-/// The same format, with what newer kernels write in it replaced by what libtraceevent knows.
-decode::TracepointFormat in_older_words(decode::TracepointFormat layout);
+/// The same format, with what libtraceevent does not know, or gets wrong, put in other words.
+decode::TracepointFormat for_libtraceevent(decode::TracepointFormat layout);
 
 }  // namespace collect::text

@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "export/trace/constants.h"
 #include "export/trace/quoting.h"
@@ -63,6 +64,7 @@ class ArgumentPrinter {
       case Arg::mode:
       case Arg::creation_mode: return print_mode(out_, bits);
       case Arg::node_mode: return print_file_mode(out_, bits);
+      case Arg::device: return print_device(out_, bits & UINT32_MAX);
       case Arg::signal_number: out_ << signal_name(number); return;
       case Arg::option_name: return print_socket_option(out_, value(register_ - 1), bits);
       case Arg::protocol: return print_protocol(int_value(0), bits);
@@ -77,6 +79,7 @@ class ArgumentPrinter {
     switch (kind) {
       case Arg::creation_mode:
         return (value(register_ - 1) & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))) == 0;
+      case Arg::device: return !S_ISCHR(value(register_ - 1)) && !S_ISBLK(value(register_ - 1));
       case Arg::clone_registers: print_clone(); return true;
       case Arg::fcntl_argument: print_fcntl(); return true;
       case Arg::futex_arguments: print_futex(); return true;

@@ -18,6 +18,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -461,6 +462,12 @@ void print_file_mode(TextOut& out, std::uint64_t mode) {
   if ((mode & S_ISGID) != 0) out << "S_ISGID|";
   if ((mode & S_ISVTX) != 0) out << "S_ISVTX|";
   print_mode(out, mode & ACCESSPERMS);
+}
+
+void print_device(TextOut& out, std::uint64_t device) {
+  print_hex(out << "makedev(", major(device));
+  print_hex(out << ", ", minor(device));
+  out << ')';
 }
 
 bool print_named(TextOut& out, Arg kind, std::uint64_t value) {

@@ -32,6 +32,7 @@ void print_pointer(TextOut& out, std::uint64_t address);
 void print_mode(TextOut& out, std::uint64_t mode);
 /// Such as "S_IFREG|0644".
 void print_file_mode(TextOut& out, std::uint64_t mode);
+void print_device(TextOut& out, std::uint64_t device);
 
 /// False, with nothing printed, unless `kind` is one of the numbers that have names.
 bool print_named(TextOut& out, syscalls::Arg kind, std::uint64_t value);

@@ -6,7 +6,6 @@
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 
@@ -51,9 +50,7 @@ void print(TextOut& out, const timespec& time) {
 void print(TextOut& out, const struct stat& status) {
   print_file_mode(out << "{st_mode=", status.st_mode);
   if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) {
-    print_hex(out << ", st_rdev=makedev(", major(status.st_rdev));
-    print_hex(out << ", ", minor(status.st_rdev));
-    out << ')';
+    print_device(out << ", st_rdev=", status.st_rdev);
   } else {
     (out << ", st_size=").number(status.st_size);
   }

@@ -56,7 +56,7 @@ int TraceView::open_output(const std::string& input) {
                      "give -o another name; `collect trace record` makes a recording");
   }
   // A trace shows paths and data, so it is as private as a recording.
-  file_ = os::Fd::open(path_, O_WRONLY | O_CREAT, 0600);
+  file_ = os::Fd::open(path_, O_WRONLY | O_CREAT, AT_FDCWD, 0600);
   if (!file_) os::throw_errno("cannot write " + os::quote(path_), "give -o another place");
   style.replaces_file = true;
   return file_.get();
