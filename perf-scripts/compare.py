@@ -9,12 +9,14 @@ import tempfile
 from pathlib import Path
 
 import fixed_costs
+import lines
 import off_cpu
 import overhead
 import reading
 import regression
 import relay
 import simulated
+import tracing
 import under_load
 import why
 from measure import OTHER_BUILD, Settings
@@ -26,7 +28,7 @@ BENCHMARKS = {each.__name__: each for each in (
     under_load.flood, under_load.stacks, under_load.compressed, under_load.slowdown,
     under_load.memory, under_load.unprivileged,
     fixed_costs.startup, fixed_costs.attach, fixed_costs.idle, fixed_costs.exits, fixed_costs.stop,
-    relay.relay, off_cpu.pgbench, why.why,
+    relay.relay, off_cpu.pgbench, why.why, tracing.trace, lines.srcline,
     simulated.rings, simulated.writer, reading.script, reading.report, reading.latency)}
 
 
@@ -62,6 +64,8 @@ def main() -> None:
             shutil.copy(options.against, Path(directory, OTHER_BUILD))
         os.chmod(directory, 0o755)
         os.chdir(directory)
+        # The build-id cache goes with the rest.
+        os.environ["HOME"] = directory
         if options.against:
             return regression.regression(settings)
         for name in options.names or BENCHMARKS:

@@ -31,7 +31,8 @@ def once(tracer: list[str]) -> dict[str, float]:
     if tracer[:1] == COLLECT[:1]:
         assert json.loads(Path("summary.json").read_text())["lost"] == 0
     seconds = next(line for line in done.stderr.splitlines() if line[:1].isdigit())
-    return {TIME: 1000 * float(seconds), "Opens shown": Path("trace.txt").read_text().count("openat(")}
+    opens = Path("trace.txt").read_text().count("openat(")
+    return {TIME: 1000 * float(seconds), "Opens shown": opens}
 
 
 def trace(settings: Settings) -> None:
@@ -41,10 +42,10 @@ def trace(settings: Settings) -> None:
         path.write_text("a line of text\n" * 100)
     once([])
     for name, tracers in CHOICES.items():
-        table = repeat(f"grep of {3 * FILES:,} files, tracing {name}", settings.runs,
-                       {"no tracer": [], **tracers}, once)
+        cases: dict[str, list[str]] = {"no tracer": [], **tracers}
+        table = repeat(f"grep of {3 * FILES:,} files, tracing {name}", settings.runs, cases, once)
         added = {tracer: table.median(tracer, TIME) - table.median("no tracer", TIME)
                  for tracer in tracers}
         for peer in list(tracers)[1:]:
-            at_most(f"Added time, as a part of that of {peer}", added["collect trace"] / added[peer],
-                    1 if peer.startswith("perf") else 0.1)
+            at_most(f"Added time, as a part of that of {peer}",
+                    added["collect trace"] / added[peer], 1 if peer.startswith("perf") else 0.1)

@@ -67,7 +67,8 @@ TEST(PayloadPrinter, UnderstandsTheWordsOfNewerKernels) {
   const std::string layout(kLayout);
   const format::Buffer payload = made_up_payload();
   EXPECT_EQ(printed(layout + R"x("%s", __print_dynamic_array(path, 1))x", payload), "47 120 0");
-  EXPECT_EQ(printed(layout + R"x("%u %u", REC->len & (1 | 4), REC->len * (1 + 2))x", payload), "0 6");
+  EXPECT_EQ(printed(layout + R"x("%u %u", REC->len & (1 | 4), REC->len * (1 + 2))x", payload),
+            "0 6");
   EXPECT_EQ(printed(layout + "\"a\tb %u\", REC->len", payload), "a b 2");
   EXPECT_EQ(printed(layout + R"x("%s", __print_symbolic(REC->len, { 2, "#" "DB" }))x", payload),
             "#DB");

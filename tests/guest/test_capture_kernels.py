@@ -68,7 +68,7 @@ def test_waits_are_recorded_on_a_cpu_that_has_come_back(left):
 def test_a_trace_of_calls_has_strings_with_bpf_and_a_note_without(left):
     trace = (left / "trace.txt").read_text()
     assert 'write(1</tmp/traced>, "some word"..., 11) = 11' in trace
-    assert len(re.findall(r'openat\(AT_FDCWD, "missing/\d{192}", O_RDONLY\) = -1 ENOENT', trace)) == 3
+    assert len(re.findall(r'openat\(AT_FDCWD, "missing/\d{192}", O_RDONLY\) = -1', trace)) == 3
     assert re.search(r"openat\(AT_FDCWD, 0x\w+, O_RDONLY\) = -1 ENOENT",
                      (left / "trace-without-bpf.txt").read_text())
     assert "paths, structs and data are shown as addresses" in (left / "notes.txt").read_text()

@@ -61,8 +61,9 @@ class KernelBtf {
       const btf_type* const each = type(id);
       if (!btf_is_enum(each)) continue;
       for (const auto& constant : std::span(btf_enum(each), btf_vlen(each))) {
-        visit(name_at(constant.name_off), btf_kflag(each) ? std::int64_t{constant.val}
-                                                          : static_cast<std::uint32_t>(constant.val));
+        visit(name_at(constant.name_off), btf_kflag(each)
+                                              ? std::int64_t{constant.val}
+                                              : static_cast<std::uint32_t>(constant.val));
       }
     }
   }

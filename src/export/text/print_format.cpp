@@ -102,7 +102,8 @@ std::vector<std::size_t> star_arguments(std::string_view format) {
   return stars;
 }
 
-/// The library ignores the parentheses in `a & (b | c)` and `a * (b + c)`, unless they follow a cast.
+/// The library ignores the parentheses in `a & (b | c)` and `a * (b + c)`, unless they follow a
+/// cast.
 void shield_parentheses(std::string& text) {
   const PrintFormat::Tokens tokens = tokens_of(text).value_or(PrintFormat::Tokens{});
   std::string shielded;
