@@ -54,7 +54,7 @@ bool is_caused_by_recording(const Event& event) {
 }  // namespace
 
 EventSet::EventSet(const Options& options, event::Events resolved, bool owns_process,
-                   os::Notes& notes)
+                   std::optional<Pid> helper_process, os::Notes& notes)
     : events_(std::move(resolved)),
       // The kernel's own perf clock cannot be read, so it could not be tied to the wall clock. Nor
       // does it promise to order a thread's triggers on one CPU with its samples on another.
@@ -87,7 +87,7 @@ EventSet::EventSet(const Options& options, event::Events resolved, bool owns_pro
   for (Event& event : events_) {
     if (cpu_wide && event.use != Event::Use::recording) event.attr.inherit = 0;
   }
-  choose_capture(options, owns_process);
+  choose_capture(options, owns_process, helper_process);
   if (off_cpu) off_cpu->complete(events_, wait_programs());
   if (calls) calls->complete(events_);
   if (cpu_wide && options.output.flight_recorder) filter_own_system_calls();
@@ -113,8 +113,10 @@ void EventSet::resolve(const Options& options) {
   }
 }
 
-void EventSet::choose_capture(const Options& options, bool owns_process) {
-  batched_capture_ = bpf::start_batched_capture(events_, options, owns_process, lookup_.tracefs());
+void EventSet::choose_capture(const Options& options, bool owns_process,
+                              std::optional<Pid> helper_process) {
+  batched_capture_ =
+      bpf::start_batched_capture(events_, options, owns_process, helper_process, lookup_.tracefs());
   if (!batched_capture_) return;
   // BPF programs know only the monotonic clock, so no other gets this far.
   perf_event_attr& output = events_.emplace_back(bpf::output_event(events_)).attr;

@@ -16,9 +16,10 @@ namespace collect::attach {
 /// builds it; the events do not change afterwards, so any thread may read them.
 class EventSet {
  public:
-  /// `resolved` stands in for the options' events, unless it is empty. `owns_process` is as in
-  /// `RunPlan`.
-  EventSet(const Options& options, event::Events resolved, bool owns_process, os::Notes& notes);
+  /// `resolved` stands in for the options' events, unless it is empty. `owns_process` and
+  /// `helper_process` are as in `RunPlan`.
+  EventSet(const Options& options, event::Events resolved, bool owns_process,
+           std::optional<Pid> helper_process, os::Notes& notes);
 
   /// The recorded events, the dummies for process records, the snapshot triggers, and last the
   /// bpf-output event.
@@ -44,7 +45,7 @@ class EventSet {
 
  private:
   void resolve(const Options& options);
-  void choose_capture(const Options& options, bool owns_process);
+  void choose_capture(const Options& options, bool owns_process, std::optional<Pid> helper_process);
   void filter_own_system_calls();
   void add_snapshot_triggers(const Rotation& rotation);
   void add_span_triggers();

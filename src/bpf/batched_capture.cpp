@@ -46,7 +46,7 @@ WaitSettings wait_settings_for(const OffCpu& off_cpu, const CallGraph& call_grap
 }
 
 Settings settings_for(const Plan& plan, const event::Events& events, const Options& options,
-                      bool owns_process) {
+                      bool owns_process, std::optional<Pid> helper_process) {
   const Target& target = options.target;
   const auto is_machine_wide = [&](const PlannedEvent& planned) {
     return events[planned.event].reach == event::Event::Reach::machine;
@@ -63,6 +63,7 @@ Settings settings_for(const Plan& plan, const event::Events& events, const Optio
   settings.follows_children = target.inherit;
   settings.lists_own_threads = !owns_process;
   settings.own_pid = static_cast<std::uint32_t>(::getpid());
+  settings.helper_pid = static_cast<std::uint32_t>(helper_process.value_or(Pid{::getpid()}));
   // The machine's events have no cgroup, but must know the target's.
   settings.cgroup_id = cgroup_id_of(events[is_machine_wide(plan.front()) ? 0 : plan.front().event]);
   for (const PlannedEvent& planned : plan) {
@@ -89,11 +90,13 @@ void BatchedCapture::update_positions(const event::Events& events) {
 }
 
 std::unique_ptr<BatchedCapture> start_batched_capture(event::Events& events, const Options& options,
-                                                      bool owns_process, event::Tracefs& tracefs) {
+                                                      bool owns_process,
+                                                      std::optional<Pid> helper_process,
+                                                      event::Tracefs& tracefs) {
   Plan plan = plan_capture(events, options, tracefs);
   if (plan.empty()) return nullptr;
   const bool is_required = options.sampling.capture == Capture::bpf;
-  const Settings settings = settings_for(plan, events, options, owns_process);
+  const Settings settings = settings_for(plan, events, options, owns_process, helper_process);
   std::unique_ptr<Programs> programs;
   try {
     programs = load_programs(plan, settings);

@@ -19,9 +19,11 @@ struct BatchedCapture {
 
 /// Chooses a path for each configured event, loads the programs, and marks their events with
 /// `CapturePath::bpf`. Null if every event takes perf's path. With `Capture::bpf` it throws instead
-/// of letting any do so. `owns_process` is as in `RunPlan`.
+/// of letting any do so. `owns_process` and `helper_process` are as in `RunPlan`.
 std::unique_ptr<BatchedCapture> start_batched_capture(event::Events& events, const Options& options,
-                                                      bool owns_process, event::Tracefs& tracefs);
+                                                      bool owns_process,
+                                                      std::optional<Pid> helper_process,
+                                                      event::Tracefs& tracefs);
 
 /// The event through which the programs write to a CPU's ring, for a run with these events.
 event::Event output_event(const event::Events& events);

@@ -88,6 +88,8 @@ struct Settings {
   __u8 lists_own_threads;
   __u8 stat_runtime_has_vruntime;
   __u32 own_pid;
+  /// Another process that works for the run, or else `own_pid` again.
+  __u32 helper_pid;
   /// The inode number of a cgroup to keep to; 0 for none.
   __u64 cgroup_id;
   /// From a CPU's struct rq to its preempt count, both of which are per-CPU variables.

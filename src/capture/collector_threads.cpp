@@ -9,7 +9,8 @@
 
 namespace collect::capture {
 
-CollectorThreads::CollectorThreads() : process_{::getpid()} {}
+CollectorThreads::CollectorThreads(std::optional<Pid> helper)
+    : process_{::getpid()}, helper_(helper.value_or(process_)) {}
 
 CollectorThreads::CollectorThreads(std::vector<Tid> threads, Tid writer)
     : process_{::getpid()}, threads_(std::move(threads)), writer_(writer) {}

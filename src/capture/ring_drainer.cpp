@@ -199,12 +199,14 @@ std::size_t RingDrainer::take_sample_run(std::span<std::byte> records,
   const std::uint64_t stable_id = kernel_event.account->id;
   const bool watches_pid = kernel_event.event->exclude_collector;
   const Pid own_pid = collector_.process();
+  const Pid helper_pid = collector_.helper();
   std::uint64_t count = 0;
   for (; records.size() >= size; records = records.subspan(size), ++count) {
     std::byte* const id = &records[format::Layout::kSampleIdOffset];
     if (load<std::uint64_t>(records.data()) != header || load<std::uint64_t>(id) != kernel_id)
       break;
-    if (watches_pid && load<Pid>(&records[format::Layout::kSampleTaskOffset]) == own_pid) break;
+    const auto pid = load<Pid>(&records[format::Layout::kSampleTaskOffset]);
+    if (watches_pid && (pid == own_pid || pid == helper_pid)) break;
     store(id, stable_id);
     // The next portion is copied there, and a batch that comes back from the writer is cold.
     __builtin_prefetch(id + kPortionBytes, 1);

@@ -21,6 +21,8 @@ struct RunPlan {
   /// The process does nothing but this run, so all of its threads count as the collector's.
   bool owns_process = false;
   sinks::FileListener* file_listener = nullptr;
+  /// With `owns_process`: another process whose threads count as the collector's.
+  std::optional<Pid> helper_process{};
 };
 
 }  // namespace collect

@@ -64,7 +64,7 @@ Run::Run(Options options, RunPlan plan, capture::Requests& requests, os::Notes& 
       scheduling_(claim_resources(options_.resources)),
       cpus_(capture::claim_cpus(options_.resources.reader_cpus, notes)),
       pool_bytes_(choose_pool_bytes(options_.resources.buffer_bytes, cpus_.size())),
-      events_(options_, plan_.events, plan_.owns_process, notes),
+      events_(options_, plan_.events, plan_.owns_process, plan_.helper_process, notes),
       pipeline_({.events = events_.events(),
                  .ids = events_.ids(),
                  .readers = cpus_.size(),
@@ -95,7 +95,7 @@ void Run::open_sinks() {
 }
 
 capture::CollectorThreads Run::find_collector_threads() {
-  if (plan_.owns_process) return {};
+  if (plan_.owns_process) return capture::CollectorThreads(plan_.helper_process);
   Tid writer{};
   writer_.call([&] { writer = Tid{::gettid()}; });
   std::vector<Tid> threads{Tid{::gettid()}, writer};

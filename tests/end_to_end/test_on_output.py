@@ -8,7 +8,7 @@ import pytest
 
 import viewers
 from harness import CPUS, EVENT, Control, state, wait_for
-from subjects import LEAF, place
+from subjects import LEAF, file_process, place
 
 HOSTILE = "-$(touch run) `touch run`; 'a\" \n*"
 
@@ -93,6 +93,19 @@ def test_ctrl_c_spares_the_command_and_a_second_one_ends_it(lab):
     notes = recorder.interrupt(130)["notes"]
     assert "it was sent SIGTERM" in notes[0] and "because collect was stopped" in notes[1]
     wait_for(lambda: state(pid) in (None, "Z"), "the command's end")
+
+
+@pytest.mark.parametrize("capture", ["perf", "bpf"])
+def test_the_work_on_one_file_does_not_fill_the_next(lab, capture):
+    control = Control(lab)
+    recorder = lab.start("-a", "-e", "raw_syscalls:sys_exit", "--capture", capture,
+                         "--switch-output", control.flag, "--on-output", "echo")
+    helper = file_process(recorder)
+    control.send("snapshot")
+    wait_for(lambda: "perf.data.2" in recorder.messages, "the first file")
+    files = recorder.interrupt()["files"]
+    pids = lab.run(lab.collect, "script", "-F", "pid", files[-1])[0].split()
+    assert str(os.getpid()) in pids and str(helper) not in pids
 
 
 def test_a_killed_recorder_leaves_no_process(lab):

@@ -53,7 +53,8 @@ static __always_inline int is_in_cgroup(const struct task_struct* task) {
 }
 
 static __always_inline int is_collector(const struct task_struct* task) {
-  if ((__u32)task->tgid != settings.own_pid) return 0;
+  const __u32 pid = task->tgid;
+  if (pid != settings.own_pid && pid != settings.helper_pid) return 0;
   const __u32 tid = task->pid;
   return !settings.lists_own_threads || bpf_map_lookup_elem(&own_threads, &tid);
 }

@@ -25,6 +25,7 @@ class FileJobs final : public sinks::FileListener {
   void on_process_records(format::Bytes records) override;
   void on_finished(const std::string& path) override;
 
+  [[nodiscard]] Pid process() const { return Pid{pid_}; }
   /// Polls readable when there are notes, or the process has ended. Negative once `finished`.
   [[nodiscard]] int fd() const { return finished_ ? -1 : socket_.get(); }
   /// The notes that are new since the last call.

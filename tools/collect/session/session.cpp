@@ -148,10 +148,12 @@ int run_session(RecordRequest request, stream::Consumer* consumer, const Session
   if (hooks.starting) hooks.starting();
   for (const std::string& note : request.notes) console.note(note);
   options.output.enabled = consumer == nullptr;
-  record::Controller controller(options, {.consumer = consumer,
-                                          .consumer_is_slow = consumer != nullptr,
-                                          .owns_process = true,
-                                          .file_listener = file_jobs.get()});
+  record::Controller controller(
+      options, {.consumer = consumer,
+                .consumer_is_slow = consumer != nullptr,
+                .owns_process = true,
+                .file_listener = file_jobs.get(),
+                .helper_process = file_jobs ? std::optional(file_jobs->process()) : std::nullopt});
   RecordingEngine engine(controller);
   Supervisor supervisor({engine, console, signals, command ? &*command : nullptr,
                          witness ? &*witness : nullptr, control ? &*control : nullptr,
