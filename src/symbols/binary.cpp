@@ -66,7 +66,7 @@ void Binary::open_dwarf() {
                                     nullptr) != 0)) {
     warn_unreadable("the debug information", "it is damaged, or compressed in an unknown way");
   } else if (!has_debug_info(source) && source.has_section(".stab")) {
-    warn_unreadable("the debug information", "it is stabs; compile with -gdwarf");
+    warn_unreadable("the debug information", "it is stabs; compile with `-gdwarf`");
   }
   if (!opened) return;
   dwarf_ = std::move(opened);

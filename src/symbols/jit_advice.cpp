@@ -16,12 +16,12 @@ struct JitRuntime {
   std::string_view advice;
 };
 
-constexpr std::string_view kNodeAdvice = "run it with --perf-basic-prof";
-constexpr std::string_view kPythonAdvice = "run it with -X perf";
+constexpr std::string_view kNodeAdvice = "run it with `--perf-basic-prof`";
+constexpr std::string_view kPythonAdvice = "run it with `-X perf`";
 /// Libraries come first, since they may be embedded in one of the programs.
 constexpr auto kJitRuntimes = std::to_array<JitRuntime>({
     {"libjvm.so", "Java",
-     "run it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run `jcmd PID "
+     "run it with `-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit`, or run `jcmd PID "
      "Compiler.perfmap`"},
     {"libcoreclr.so", ".NET", "run it with DOTNET_PerfMapEnabled=1"},
     {"libnode.so", "Node", kNodeAdvice},

@@ -126,17 +126,13 @@ def test_a_jitdump_follows_code_that_moves(lab):
     assert found(warning="is damaged") == [None] * 3
 
 
-@pytest.mark.parametrize("flag, mode", [("perf", "fp"), ("perf_jit", "dwarf,16384")])
-def test_python(lab, flag, mode):
+@pytest.mark.parametrize("flag", ["perf", "perf_jit"])
+def test_python(lab, flag):
     python = toolchain("python3.13", "python3.14")
     (lab.dir / "demo.py").write_text(PYTHON)
-    counts, warnings = profile(lab, "--call-graph", mode, python, "-X", flag, "demo.py")
+    counts, warnings = profile(lab, "--call-graph", "dwarf,16384", python, "-X", flag, "demo.py")
     assert warnings == ""
-    if flag == "perf_jit":
-        assert share(counts, r"py::<module>:.*py::outer:.*py::inner:[^;]*demo\.py") > 0.8
-    else:
-        # How much of each stack there is depends on the interpreter's frame pointers.
-        assert share(counts, r"py::inner[^;]*demo\.py") > 0
+    assert share(counts, r"py::<module>:.*py::outer:.*py::inner:[^;]*demo\.py") > 0.8
 
 
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof", None])
@@ -148,7 +144,7 @@ def test_node(lab, flag):
     if flag:
         assert warnings == "" and share(counts, r"outer [^;]*demo\.js.*\*inner [^;]*demo\.js") > 0.5
     else:
-        assert "that Node generated; run it with --perf-basic-prof" in warnings
+        assert "that Node generated; run it with `--perf-basic-prof`" in warnings
 
 
 @pytest.mark.parametrize("with_map", [True, False])
