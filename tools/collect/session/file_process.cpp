@@ -37,8 +37,11 @@ void keep_only(int socket, int maps) {
   ::closefrom(kMapsFd + 1);
 }
 
-/// collect itself may have been started by chrt or nice.
 void take_normal_priority() {
+  // A session is an autogroup, with a fair share of its own. Among a thousand busy threads of the
+  // same group, a few milliseconds of work would delay collect's exit by seconds.
+  ::setsid();
+  // collect itself may have been started by chrt or nice.
   const int policy = ::sched_getscheduler(0);
   const sched_param ordinary{};
   if (policy == SCHED_FIFO || policy == SCHED_RR) ::sched_setscheduler(0, SCHED_OTHER, &ordinary);
@@ -155,7 +158,7 @@ class FileLoop {
 
   const os::Fd socket_{kSocketFd};
   os::Fd maps_{kMapsFd};
-  /// Only the recorder decides what a signal to the whole process group means.
+  /// Only the recorder decides what a signal means, also one from `pkill collect`.
   const SignalQueue signals_{recording_signals()};
   format::Buffer records_;
   OutputCommands commands_;
