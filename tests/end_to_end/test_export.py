@@ -21,7 +21,7 @@ from made_up_recording import MadeUpRecording
 pytestmark = pytest.mark.one_thread
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs/export.md"
-RECORDINGS = sorted(Path(os.environ.get("COLLECT_TEST_RECORDINGS") or "/nonexistent").glob("*.data"))
+RECORDINGS = os.environ.get("COLLECT_TEST_RECORDINGS")
 
 
 def table(lab, *words):
@@ -65,7 +65,8 @@ def test_the_manuals_duckdb_recipes(lab):
                "syscalls", "-n", 3000)
     lab.run(lab.collect, "export", "perf.data", "-o", "calls.csv")
     (lab.dir / "report.json").write_text(lab.run(lab.collect, "report", "--json", "perf.data")[0])
-    load, calls, functions = re.search(r"(?s)```sql\n(.*?)```", MANUAL.read_text())[1].split(";\n")[:3]
+    recipes = re.search(r"(?s)```sql\n(.*?);\n```", MANUAL.read_text())[1]
+    load, calls, functions = recipes.split(";\n")
 
     def ask(sql):
         return json.loads(lab.run("duckdb", "-json", "-c", f"{load}; {sql}")[0])
@@ -75,7 +76,8 @@ def test_the_manuals_duckdb_recipes(lab):
     types = {row["column_name"]: row["column_type"] for row in ask("from (describe samples)")}
     assert [types[name] for name in ("time_ns", "wall_time", "comm", "ret", "ip")] == [
         "BIGINT", "TIMESTAMP WITH TIME ZONE", "VARCHAR", "BIGINT", "UBIGINT"]
-    assert ask("select min(call_site::ubigint) > 2**63 as exact from samples") == [{"exact": True}]
+    assert ask("select min(call_site::ubigint)::text as n from samples") == [
+        {"n": str(min(int(row["call_site"]) for row in table(lab) if row["call_site"]))}]
     assert ask("select max(len(args::ubigint[])) as n from samples") == [{"n": 6}]
 
 
@@ -118,8 +120,9 @@ def test_a_reader_may_leave(lab):
 
 
 def test_other_peoples_recordings_have_a_row_for_each_sample(lab):
-    if not RECORDINGS:
+    paths = sorted(Path(RECORDINGS).glob("*.data")) if RECORDINGS else []
+    if not paths:
         pytest.skip("COLLECT_TEST_RECORDINGS names no folder of other people's recordings")
-    for path in RECORDINGS:
+    for path in paths:
         lines, _ = lab.run(lab.collect, "script", "-f", "-G", "-F", "tid", path)
         assert len(table(lab, "-f", path)) == len(lines.splitlines()), path

@@ -63,7 +63,8 @@ def test_each_threads_figures_are_collects_own(lab):
         """select waker.name from thread_state s join thread woken using (utid)
            join thread waker on waker.utid = s.waker_utid where woken.name = 'waiter'
            group by 1 order by count(*) desc limit 1""",
-        """select f.name, m.name from perf_sample join stack_profile_callsite c on c.id = callsite_id
+        """select f.name, m.name from perf_sample
+           join stack_profile_callsite c on c.id = callsite_id
            join stack_profile_frame f on f.id = frame_id
            join stack_profile_mapping m on m.id = mapping join thread using (utid)
            where thread.name = 'holder' group by 1""",
@@ -109,13 +110,16 @@ def test_spans_interrupts_calls_and_other_tracepoints(lab):
         extern "C" void request(int depth) { calls(10); if (depth > 0) request(depth - 1); }
         int main() { request(2); truncate("/nonexistent", 77); usleep(50000); }"""
     program = reports.build(lab.dir, "spans", source)
-    lab.record("--off-cpu", "--span", f"{program}:request", "-e", f"{EVENT},sched:sched_process_exec",
+    lab.record("--off-cpu", "--span", f"{program}:request",
+               "-e", f"{EVENT},sched:sched_process_exec",
                "-e", "syscalls:sys_enter_truncate,syscalls:sys_exit_truncate", program)
     spans, calls, instants, [[filename]] = perfetto.query(
         export(lab), f"select slice.name, depth from {THREAD_SLICES} where category = 'span'",
-        """select name, extract_arg(arg_set_id, 'debug.length'), extract_arg(arg_set_id, 'debug.ret')
+        """select name, extract_arg(arg_set_id, 'debug.length'),
+           extract_arg(arg_set_id, 'debug.ret')
            from slice where category = 'syscall' and dur > 0""",
-        f"select thread.name, count(*) from {THREAD_SLICES} where slice.name = '{EVENT}' group by 1",
+        f"""select thread.name, count(*) from {THREAD_SLICES}
+            where slice.name = '{EVENT}' group by 1""",
         """select extract_arg(arg_set_id, 'debug.filename') from slice
            where name = 'sched:sched_process_exec'""")
     assert spans == [("spans:request", depth) for depth in range(3)]
@@ -128,8 +132,8 @@ def test_spans_interrupts_calls_and_other_tracepoints(lab):
     entries = collections.Counter(row["event"] == "irq:softirq_entry" for row in samples(lab)
                                   if row["event"].endswith("_entry"))
     counts, names = perfetto.query(
-        export(lab), f"""select track.name like 'CPU % soft interrupts', count(*) from {NAMED_TRACKS}
-                         where category like '%irq' group by 1""",
+        export(lab), f"""select track.name like 'CPU % soft interrupts', count(*)
+                         from {NAMED_TRACKS} where category like '%irq' group by 1""",
         "select distinct name from slice where category = 'softirq'")
     assert dict(counts) == entries and len(counts) == 2
     assert {"TIMER", "SCHED", "RCU"} & {name for name, in names}
@@ -137,7 +141,7 @@ def test_spans_interrupts_calls_and_other_tracepoints(lab):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the subject is x86 code")
 def test_a_32_bit_programs_calls_have_their_own_names(lab):
-    code = ".globl _start\n_start: mov $20, %eax; int $0x80; mov $1, %eax; xor %ebx, %ebx; int $0x80"
+    code = ".globl _start\n_start: mov $20, %eax; int $0x80; mov $1, %eax; int $0x80"
     subprocess.run(["gcc", "-m32", "-nostdlib", "-static", "-x", "assembler", "-", "-o",
                     lab.dir / "old"], input=code + "\n", text=True, check=True)
     lab.record(*CALLS, "./old")

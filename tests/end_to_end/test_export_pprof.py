@@ -42,10 +42,11 @@ def report(lab, *words):
 def test_functions_totals_and_lines_are_the_reports_without_the_binary(lab):
     program = reports.build(lab.dir, "subject", SUBJECT)
     lab.record("--call-graph", "dwarf", "-e", "cpu-clock:u", "-c", 20_000, program, 300_000)
-    functions, lines = report(lab, "-s", "sym"), report(lab, "-s", "srcline")
     build_id = viewers.build_id_of(program)
-    profile = export(lab)
     program.unlink()
+    functions, lines = report(lab, "-s", "sym"), report(lab, "-s", "srcline")
+    profile = export(lab)
+    lab.empty_cache()
 
     assert {"main", "calls", "enter"} <= {row["sym"] for row in functions}
     # pprof gives inlined code a row of its own, where a report counts it as its host's.

@@ -35,7 +35,8 @@ def test_the_profiler_sends_what_it_kept_and_its_last_profile(out):
     queries = [path.read_text() for path in out.glob("received/*.query")]
     assert len(set(queries)) == len(queries) >= 2
     for query in queries:
-        assert re.fullmatch(r"name=collect%7Bhost%3Dguest%7D&from=\d+&until=\d+&format=pprof\n", query)
+        assert re.fullmatch(r"name=collect%7Bhost%3Dguest%7D&from=\d+&until=\d+&format=pprof\n",
+                            query)
     hot = [pprof.top(path, "-tagfocus=service=shop")["stress_hot_function"][1]
            for path in out.glob("received/*.pb.gz") if "shop" in pprof.labels(path)["service"]]
     assert len(hot) >= 2 and sum(hot) > 2e9

@@ -36,7 +36,9 @@ class MergedFiles final : public decode::RecordVisitor {
   Story story;
 };
 
-format::Comm comm_of_the_thread(const char* name) { return {MadeUpRecording::kPid, Tid{100}, name}; }
+format::Comm comm_of_the_thread(const char* name) {
+  return {MadeUpRecording::kPid, Tid{100}, name};
+}
 
 TEST(FileMerger, OverlappingFilesShareRecordsButOneFileMayRepeatItself) {
   MadeUpRecording first;

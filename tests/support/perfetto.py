@@ -39,8 +39,8 @@ def query(trace, *statements):
     """Returns a list of rows for each statement, having checked that Perfetto found no error."""
     calls = [(APPEND, trace.read_bytes()), (FINALIZE, b"")]
     calls += [(QUERY, wire.encode({1: each.encode()})) for each in (PROBLEMS, *statements)]
-    requests = b"".join(wire.encode({1: wire.encode({1: number, 2: method, 100 + method: argument})})
-                        for number, (method, argument) in enumerate(calls))
+    requests = b"".join(wire.encode({1: wire.encode({1: number, 2: method, 100 + method: value})})
+                        for number, (method, value) in enumerate(calls))
     # Optimizing the engine would take longer than these small traces do.
     replies = subprocess.run(["node", "--liftoff-only", HERE / "perfetto_engine.js",
                               engine_folder()],

@@ -13,7 +13,8 @@ def run(profile, *words):
         pytest.skip("go is not installed; run tools/scripts/setup test")
     done = subprocess.run(["go", "tool", "pprof", *map(str, words), profile], capture_output=True,
                           text=True, stdin=subprocess.DEVNULL)
-    assert done.returncode == 0 and done.stderr == "", done.stderr
+    warnings = re.sub(r"tagfocus:Interpreted .*\n", "", done.stderr)
+    assert done.returncode == 0 and warnings == "", done.stderr
     return done.stdout
 
 
