@@ -30,8 +30,9 @@ void describe_cgroups(format::SynthesizedRecords& out) {
     const auto id = cgroup_id_of(root, path);
     if (!id) continue;
     out.add(format::Cgroup{*id, path.empty() ? "/" : path});
+    const std::string prefix = path + "/";
     for (const std::string& name : os::list_directory("." + path, root.get()))
-      waiting.push_back(path + "/" + name);
+      waiting.push_back(prefix + name);
     pacer.yield_if_due();
   }
 }

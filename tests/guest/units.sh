@@ -5,7 +5,8 @@ for unit in collect-profiler collect-flight-recorder; do
   printf '[Service]\nStandardOutput=append:/out/%s.txt\n' $unit \
     >/etc/systemd/system/$unit.service.d/messages.conf
 done
-printf '[Service]\nType=oneshot\nExecStart=collect-stress spin --ms 2000\n' \
+# The package's own copy of the workload has no symbols.
+printf '[Service]\nType=oneshot\nExecStart=/bin/collect-stress spin --ms 2000\n' \
   >/etc/systemd/system/shop.service
 systemctl daemon-reload
 signal() { systemctl kill --kill-who=main --signal=USR2 "$1"; }

@@ -1,5 +1,7 @@
 #include "export/perfetto/stack_samples.h"
 
+#include <algorithm>
+
 #include "os/text.h"
 
 namespace collect::perfetto {
@@ -34,8 +36,10 @@ void StackSamples::add(const decode::SampleView& view, Cpu cpu) {
 
 std::uint64_t StackSamples::callstack_of(std::span<const symbols::Frame> frames) {
   words_.clear();
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
-    words_.push_back(static_cast<std::uint32_t>(frame_of(frame->function)));
+  for (const symbols::Frame& frame : frames)
+    words_.push_back(static_cast<std::uint32_t>(frame_of(frame.function)));
+  // Perfetto has the outermost frame first.
+  std::ranges::reverse(words_);
   const std::size_t known = stacks_.size();
   const std::uint64_t iid = stacks_.intern(words_) + 1;
   if (iid <= known) return iid;
