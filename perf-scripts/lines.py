@@ -19,6 +19,8 @@ FILES = ("googletest/src/gtest-all.cc", "googletest/test/gtest_unittest.cc",
          "googlemock/test/gmock-matchers-containers_test.cc")
 BUILT = Path(__file__).resolve().parents[1] / "build/large-program"
 PROGRAM = "large"
+# These tests fork, or fail when they are repeated.
+LEFT_OUT = "*Death*:Int32FromEnvOrDieTest.*:Pred1Test.*"
 
 
 def build() -> None:
@@ -53,7 +55,7 @@ def srcline(settings: Settings) -> None:
     build()
     shutil.copy(BUILT / PROGRAM, PROGRAM)
     finish(start([*COLLECT, "-N", *output(), "-e", "cpu-clock:u", "--", f"./{PROGRAM}",
-                  "--gtest_filter=-*Death*", "--gtest_repeat=30"], stdout=subprocess.DEVNULL))
+                  f"--gtest_filter=-{LEFT_OUT}", "--gtest_repeat=30"], stdout=subprocess.DEVNULL))
     ours = samples_by_line(["./collect", "report"])
     theirs = samples_by_line(["perf", "report", "-n"])
     table = repeat(f"{ours.total():,} samples on {len(ours):,} lines", settings.runs,

@@ -10,6 +10,7 @@
 
 #include "os/text.h"
 #include "symbols/binary.h"
+#include "symbols/source_table.h"
 
 namespace collect::symbols {
 namespace {
@@ -56,7 +57,7 @@ class SourceLines::Reader {
     if (frame.code != CodeId{}) {
       Binary* const binary = symbolizer_.code(frame.code).binary;
       Asked& asked = asked_.try_emplace(binary, Asked{frame.function}).first->second;
-      asked.has_lines |= !scopes.empty();
+      asked.has_lines |= !scopes.empty() && !scopes[0].line.file.empty();
     }
     return frame.depth < scopes.size() ? &scopes[frame.depth] : nullptr;
   }
@@ -64,12 +65,10 @@ class SourceLines::Reader {
   std::vector<SourceScope> read(CodeAddress code) {
     if (code.binary == nullptr) return {};
     auto found = code.binary->scopes_at(code.link_address);
-    Dwarf_Line* row = found ? ::dwarf_getsrc_die(&found->unit, code.link_address) : nullptr;
-    if (row == nullptr) return {};
-    int number = 0;
-    ::dwarf_lineno(row, &number);
-    SourceLine line{file_named(::dwarf_linesrc(row, nullptr, nullptr), found->unit),
-                    static_cast<std::uint32_t>(number)};
+    if (!found) return {};
+    const SourceTable::Row* row = table_of(found->unit).find(code.link_address);
+    SourceLine line;
+    if (row != nullptr) line = {file_of(found->unit, row->file), row->line};
 
     std::vector<SourceScope> scopes;
     for (std::size_t depth = 0; depth < found->calls.size(); ++depth) {
@@ -83,6 +82,10 @@ class SourceLines::Reader {
       scopes.back().definition = line_in(*found->function, DW_AT_decl_file, DW_AT_decl_line);
     }
     return scopes;
+  }
+
+  const SourceTable& table_of(Dwarf_Die unit) {
+    return tables_.try_emplace(unit.cu, unit).first->second;
   }
 
   [[nodiscard]] std::set<std::string> binaries_without_lines() const {
@@ -101,8 +104,10 @@ class SourceLines::Reader {
     bool has_lines = false;
   };
 
-  /// `name` belongs to a unit's table of files.
-  std::string_view file_named(const char* name, Dwarf_Die unit) {
+  std::string_view file_of(Dwarf_Die unit, std::uint32_t index) {
+    Dwarf_Files* files = nullptr;
+    if (::dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return {};
+    const char* name = ::dwarf_filesrc(files, index, nullptr, nullptr);
     // Before DWARF 5, file 0 means none, and libdw calls it "???".
     if (name == nullptr || std::string_view(name) == "???") return {};
     const auto [known, is_new] = files_by_name_.try_emplace(name);
@@ -115,19 +120,18 @@ class SourceLines::Reader {
     Dwarf_Attribute file;
     Dwarf_Attribute line;
     Dwarf_Die unit;
-    Dwarf_Files* files = nullptr;
     // With link-time optimization, the attribute can come from another unit than the entry.
     if (::dwarf_attr_integrate(&entry, file_kind, &file) == nullptr ||
-        !::dwarf_cu_die(file.cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) ||
-        ::dwarf_getsrcfiles(&unit, &files, nullptr) != 0) {
+        !::dwarf_cu_die(file.cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr)) {
       return {};
     }
-    return {file_named(::dwarf_filesrc(files, number_in(&file), nullptr, nullptr), unit),
+    return {file_of(unit, number_in(&file)),
             number_in(::dwarf_attr_integrate(&entry, line_kind, &line))};
   }
 
   const Symbolizer& symbolizer_;
   std::vector<std::optional<std::vector<SourceScope>>> by_code_;
+  std::unordered_map<const Dwarf_CU*, SourceTable> tables_;
   std::set<std::string> files_;
   std::unordered_map<const char*, std::string_view> files_by_name_;
   std::map<const Binary*, Asked> asked_;
@@ -157,25 +161,11 @@ std::vector<SourceScope> SourceLines::scopes_at(CodeAddress code) { return reade
 
 std::vector<std::uint64_t> SourceLines::row_addresses(CodeAddress start, std::uint64_t end) {
   auto found = start.binary->scopes_at(start.link_address);
-  Dwarf_Lines* rows = nullptr;
-  std::size_t count = 0;
-  if (!found || ::dwarf_getsrclines(&found->unit, &rows, &count) != 0) return {};
-  const auto address_of = [rows](std::size_t index) {
-    Dwarf_Addr address = 0;
-    ::dwarf_lineaddr(::dwarf_onesrcline(rows, index), &address);
-    return address;
-  };
-  // libdw has sorted the rows by address.
-  std::size_t first = 0;
-  for (std::size_t past = count; first < past;) {
-    const std::size_t middle = (first + past) / 2;
-    address_of(middle) < start.link_address ? first = middle + 1 : past = middle;
-  }
   std::vector<std::uint64_t> addresses;
-  for (std::size_t index = first; index < count && address_of(index) < end; ++index) {
-    if (addresses.empty() || addresses.back() != address_of(index)) {
-      addresses.push_back(address_of(index));
-    }
+  if (!found) return addresses;
+  for (const SourceTable::Row& row :
+       reader_->table_of(found->unit).between(start.link_address, end)) {
+    addresses.push_back(row.start);
   }
   return addresses;
 }

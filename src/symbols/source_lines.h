@@ -45,12 +45,12 @@ class SourceLines {
   /// Where the frame's function is defined.
   SourceLine definition_of(const Frame& frame);
 
-  /// Innermost first, so `Frame::depth` is an index in it. Empty if the address has no line.
+  /// Innermost first, so `Frame::depth` is an index in it. Empty if no unit covers the address.
   std::span<const SourceScope> scopes_at(CodeId code);
   /// The same for any instruction. The result is not remembered.
   std::vector<SourceScope> scopes_at(CodeAddress code);
   /// The addresses from `start` up to `end` at which the line table has a row, in ascending order.
-  static std::vector<std::uint64_t> row_addresses(CodeAddress start, std::uint64_t end);
+  std::vector<std::uint64_t> row_addresses(CodeAddress start, std::uint64_t end);
 
   /// Names the binaries that were asked about and have no lines at all; else empty.
   [[nodiscard]] std::string warning() const;

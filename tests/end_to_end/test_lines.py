@@ -3,6 +3,7 @@
 import collections
 import json
 import os
+import random
 import re
 import shutil
 
@@ -10,8 +11,8 @@ import pytest
 
 import reports
 import viewers
-from harness import EVENT, FULL
-from source_programs import FAULTS, build, line_of, report_rows
+from harness import EVENT, FULL, scale
+from source_programs import FAULTS, PROGRAM, build, line_of, report_rows
 
 pytestmark = pytest.mark.one_thread
 
@@ -53,6 +54,34 @@ def test_an_ordinary_user_sorts_by_function_and_line_or_file(user):
     assert (files["program.cpp"], files["pages.h"]) == (850, 500)
     full = samples_by_line(user, "-s", "srcline", "--full-source-path")
     assert full[f"{user.dir}/{line_of('direct')}"] == 600
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold"])
+def test_the_lines_of_a_function_that_the_linker_dropped_are_not_used(lab, linker):
+    # Its rows stay in the table from address 0 on, and reach far into the real code.
+    dropped = "volatile char sink;\nvoid unused() {\n" + "sink = 1;\n" * 1500 + "}\n"
+    lab.record(*FAULTS, build(lab, "-ffunction-sections", "-Wl,--gc-sections", f"-fuse-ld={linker}",
+                              source=PROGRAM + dropped))
+    listing = lab.run(lab.collect, "annotate", "-i", "perf.data", "work", "--asm")[0]
+    numbers = [int(number) for number in re.findall(r"program.cpp:(\d+)", listing)]
+    assert len(numbers) > 10 and max(numbers) <= PROGRAM.count("\n")
+    assert samples_by_line(lab, "-s", "srcline").items() >= OWN_FAULTS.items()
+
+
+def test_damaged_line_tables_end_no_report(lab):
+    program = build(lab)
+    lab.record("-N", *FAULTS, program)
+    whole = program.read_bytes()
+    sections = lab.run("readelf", "-SW", program)[0]
+    start, size = (int(each, 16) for each in
+                   re.search(r"\.debug_line +\w+ +\w+ (\w+) (\w+)", sections).groups())
+    for seed in range(scale(10, 300)):
+        chance, damaged = random.Random(seed), bytearray(whole)
+        for at in (chance.randrange(20), chance.randrange(size), chance.randrange(size)):
+            damaged[start + at] = chance.choice([0, 0x80, 0xff, damaged[start + at]])
+        program.write_bytes(damaged)
+        listing = lab.run(lab.collect, "annotate", "-i", "perf.data", "work", "--asm")[0]
+        assert listing.startswith("app::work in program: 1,000 samples")
 
 
 def test_two_files_of_one_name_keep_their_rows(lab):

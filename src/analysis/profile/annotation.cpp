@@ -104,7 +104,8 @@ class Annotator::Builder {
   void read_rows(symbols::FunctionId host, Piece& piece) {
     struct stat status {};
     if (::fstat(piece.start.binary->files().code.fd(), &status) == 0) done_.built = status.st_mtime;
-    for (const std::uint64_t row : symbols::SourceLines::row_addresses(piece.start, piece.end)) {
+    symbols::SourceLines& lines = annotator_.profile_.sites()->lines();
+    for (const std::uint64_t row : lines.row_addresses(piece.start, piece.end)) {
       piece.known_starts.insert(row);
       const Scopes scopes = scopes_at({piece.start.binary, row}, host);
       // Compilers leave stray rows of earlier functions, which they inlined without saying so.
