@@ -179,7 +179,7 @@ std::string SourceLines::warning() const {
     names.resize(kMostNames);
     names.push_back(fmt::format("and {} more", all.size() - kMostNames));
   }
-  return fmt::format("no source lines for {}; build with -g, or install the debug information",
+  return fmt::format("no source lines for {}; build with `cc -g`, or install the debug information",
                      os::printable(os::join(names, ", ")));
 }
 

@@ -89,7 +89,7 @@ def test_sources_that_have_moved_or_changed(lab):
 def test_without_lines_it_shows_instructions_and_without_code_offsets(lab):
     lab.record(*FAULTS, build(lab, "-g0"))
     text, messages = annotate(lab, "work")
-    assert re.search(r"60.00% +600 +[0-9a-f]+    \w", text) and "build with -g" in messages
+    assert re.search(r"60.00% +600 +[0-9a-f]+    \w", text) and "build with `cc -g`" in messages
 
     lab.record("-e", "sched:sched_process_exit", "true")
     text, messages = annotate(lab)

@@ -101,7 +101,7 @@ def test_code_without_lines_has_its_functions_name_and_a_warning(lab):
     lab.record(*FAULTS, build(lab, "-g0"))
     table, messages = report(lab, "-s", "srcline")
     assert reports.rows(table)[0][2:] == (1000, ("app::work (no line)",))
-    assert re.search("no source lines for .*program.*; build with -g", messages)
+    assert re.search("no source lines for .*program.*; build with `cc -g`", messages)
     [row] = report_rows(lab, "-s", "srcline", "--rows", 1)
     assert (row["srcfile"], row["srcline"], row["no_line_in"]) == (None, None, "app::work")
 

@@ -51,9 +51,9 @@ class Annotator::Builder {
       done_.first_line = own.definition.line != 0 ? own.definition : own.line;
     }
     std::vector<AnnotatedLine>* lines = &done_.lines;
-    for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
-      AnnotatedLine& line =
-          find_or_add_line(*lines, scope->line, &*scope == &own ? "" : scope->name);
+    for (std::size_t depth = scopes.size(); depth-- > 0;) {
+      const Scope& scope = scopes[depth];
+      AnnotatedLine& line = find_or_add_line(*lines, scope.line, &scope == &own ? "" : scope.name);
       line.cost.add(entry, is_self);
       lines = &line.inlined;
     }

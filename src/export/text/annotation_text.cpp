@@ -43,7 +43,8 @@ class AnnotationPrinter {
   }
 
   void print_source() {
-    const auto [file, first] = annotation_.first_line;
+    const std::string_view file = annotation_.first_line.file;
+    const std::uint32_t first = annotation_.first_line.line;
     const symbols::SourceFiles::File* source = files_.find(file);
     print_heading("Line", kLineWidth, source != nullptr ? source->path : file);
     const std::uint64_t context = source != nullptr ? style_.context : 0;
