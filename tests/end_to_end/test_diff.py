@@ -143,3 +143,4 @@ def test_missing_names_and_other_events_are_told(lab):
     }.items():
         assert message in diff(lab, *words.split(), status=2)[1]
     assert (lab.dir / "named").read_bytes() == kept
+    assert "collect diff BEFORE AFTER" in diff(lab, "named", "missing", status=125)[1]

@@ -228,6 +228,7 @@ def test_call_graphs_show_callers_and_callees(lab):
     assert graph("calls", "-g", "callee,30")["called by"] == [(50, 0, "late"), (None, 0, "main")]
     assert graph("calls", "-g", "caller,30", "--no-children") == {
         "": [(None, 0, "main"), (75, 1, "late"), (50, 2, "calls"), (None, 2, "enter (inlined)")]}
+    assert graph("late", "-g") == graph("late", "-g", "--stdio") == graph("late", "-g", "caller")
     assert report(lab, "-g", "none")[0] == report(lab)[0]
 
 

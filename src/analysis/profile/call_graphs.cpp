@@ -165,7 +165,7 @@ std::vector<RowGraph> call_graphs(const Profile& profile, std::size_t event, con
                                   std::span<const Profile::Row> rows, GraphOptions options,
                                   bool around_rows) {
   constexpr std::uint32_t kToTheEnd = UINT32_MAX;
-  const bool inwards = options.order == GraphOptions::Order::caller;
+  const bool inwards = options.order ? options.order == GraphOptions::Order::caller : around_rows;
   TreeMaker trees(profile, event, options.least_percent);
   std::vector<RowGraph> graphs;
   for (TreeStarts& starts : find_tree_starts(profile, event, keys, rows, around_rows)) {

@@ -14,7 +14,8 @@ struct GraphOptions {
   /// leads to callers.
   enum class Order { caller, callee };
 
-  Order order = Order::callee;
+  /// By default, as in perf, `caller` for a graph of totals and otherwise `callee`.
+  std::optional<Order> order;
   /// Lighter branches are left out. It is a share of the event.
   double least_percent = 0.5;
 };

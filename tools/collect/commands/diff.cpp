@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -8,6 +9,7 @@
 #include "export/text/report_json.h"
 #include "export/text/report_notes.h"
 #include "flags/values.h"
+#include "os/fd.h"
 #include "os/output_closed.h"
 #include "os/text.h"
 #include "ui/console.h"
@@ -88,6 +90,13 @@ bool parse_diff(const Words& words, DiffRequest& request) {
   request.after.path = paths->size() < 2 ? "perf.data" : paths->back();
   if (request.before.path == "-" && request.after.path == "-")
     throw UsageError("only one recording can come from standard input");
+
+  for (const std::string& path : {request.before.path, request.after.path}) {
+    // Reading the first recording may take long, and its own error would name the flag -i.
+    if (path == "-" || ::access(path.c_str(), F_OK) == 0) continue;
+    os::throw_errno("cannot open " + os::quote(path),
+                    "name two recordings: collect diff BEFORE AFTER");
+  }
 
   const ViewFlags& view = request.view;
   view.check(view.json ? "" : request.table_option);

@@ -50,6 +50,16 @@ Words split_functions(std::string_view text) {
   return names;
 }
 
+/// perf lets -g stand without a value, as the last word or before another option.
+Words with_default_graph(Words words) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const bool lacks_value = i + 1 == words.size() || words[i + 1].starts_with('-');
+    if ((words[i] == "-g" || words[i] == "--call-graph") && lacks_value)
+      words[i] = "--call-graph=graph";
+  }
+  return words;
+}
+
 void add_table_flags(Flags& flags, ReportRequest& request) {
   const auto table = [&request](const char* option) -> TableStyle& {
     request.table_option = option;
@@ -120,7 +130,7 @@ bool parse_report(const Words& words, ReportRequest& request) {
              request.profile.wall);
   add_table_flags(flags, request);
   request.profile.add_to(flags);
-  if (!request.input.parse(flags, words)) return false;
+  if (!request.input.parse(flags, with_default_graph(words))) return false;
 
   request.table.most_rows = request.most_rows.value_or(request.view.usual_rows());
   request.table.brief_names = request.view.is_for_a_terminal();
