@@ -74,6 +74,9 @@ done
 
 collect record -o kprobe.data -e kprobe:__x64_sys_getppid/name=in/ \
   -e kretprobe:__x64_sys_getppid/name=out/ collect-stress forks -n 600 -t 3
+# shellcheck disable=SC2016
+collect record -o fetched.data -e 'kprobe:do_sys_openat2 path=$arg2:ustring' \
+  -e 'kretprobe:do_sys_openat2 fd=$retval:s64' cat /no/such
 collect record -e kprobe:no_such_function true 2>kprobe.txt
 mount -t tracefs tracefs /sys/kernel/tracing
 cat /sys/kernel/tracing/kprobe_events >kprobes.left

@@ -75,6 +75,8 @@ def test_paranoid_levels(left, level, statuses, message):
 def test_kprobes_count_exactly_and_are_removed(left):
     assert viewers.count_by(left / "kprobe.data", "event", quiet=False) \
         == {"in:": 600, "out:": 600}
+    fetched = "\n".join(viewers.script(left / "fetched.data", "trace:trace", quiet=False))
+    assert 'path="/no/such"' in fetched and "fd=-2" in fetched
     assert "the kernel refuses this probe" in (left / "kprobe.txt").read_text()
     assert (left / "kprobes.left").read_text() == ""
 
