@@ -21,7 +21,7 @@ class DwarfPackage {
 
  private:
   /// The unit's part of a section, by that section's DW_SECT_* number.
-  [[nodiscard]] std::string part(std::uint32_t row, std::uint32_t kind, const char* section) const;
+  [[nodiscard]] std::string part(std::uint32_t row, std::uint32_t kind, const char* name) const;
   [[nodiscard]] std::string_view section(const std::string& name) const;
   /// Reads .debug_cu_index, and gives 0 past its end.
   [[nodiscard]] std::uint32_t word(std::uint64_t index) const;

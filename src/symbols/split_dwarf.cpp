@@ -56,9 +56,10 @@ std::optional<SplitDwarf::Skeleton> SplitDwarf::skeleton_of(Dwarf_Die unit) {
 std::optional<os::ElfFile> SplitDwarf::find_dwo(const Skeleton& skeleton) const {
   const std::string name = skeleton.file_name;
   const std::string beside = folder_of(search_.path);
-  const std::string built_in = (skeleton.folder.starts_with('/') ? "" : beside) + skeleton.folder;
+  const std::string built_in =
+      (skeleton.folder.starts_with('/') ? "" : beside) + skeleton.folder + '/';
   for (const std::string& path :
-       search_.candidates({name.starts_with('/') ? name : built_in + "/" + name, beside + name,
+       search_.candidates({name.starts_with('/') ? name : built_in + name, beside + name,
                            beside + name.substr(name.rfind('/') + 1)},
                           kept_dwo_name(skeleton.id))) {
     auto file = os::ElfFile::open(path);

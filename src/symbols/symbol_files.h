@@ -42,7 +42,7 @@ class SymbolFiles {
 
   /// Null, with a warning, if the map's file cannot be found. Call it once for each file, with
   /// the time of a sample in it if that is known.
-  Binary* binary(const format::Mmap& map, std::optional<std::uint64_t> time);
+  Binary* binary(const format::Mmap& recorded, std::optional<std::uint64_t> time);
   JitMap& jit_map(Pid pid);
   /// For the map of a jit-PID.dump. Null, with a warning, if the file cannot be found.
   JitDump* jit_dump(const format::Mmap& map);

@@ -115,7 +115,8 @@ class Lab(contextlib.AbstractContextManager):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
         shutil.rmtree(self.dir)
-        shutil.rmtree(self.home)
+        # A killed recorder's collect/files may not have ended yet.
+        shutil.rmtree(self.home, ignore_errors=True)
 
     def empty_cache(self):
         """Afterwards, a binary that has been removed or rebuilt is really gone."""

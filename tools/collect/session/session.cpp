@@ -100,6 +100,15 @@ void add_process_facts(Outcome& outcome, bool command_is_target, int stop_signal
   if (reason == StopReason::signal) outcome.signal = stop_signal;
 }
 
+/// A live view has shown its samples already, so by default it only says what was lost.
+void print_outcome(const Outcome& outcome, bool wrote_output, bool verbose, Console& console) {
+  if (wrote_output || verbose) {
+    console.print(summary_text(outcome, verbose));
+  } else if (outcome.summary.stop_reason != StopReason::output_closed) {
+    for (const std::string& advice : loss_advice(outcome)) console.note(advice);
+  }
+}
+
 }  // namespace
 
 int run_session(RecordRequest request, stream::Consumer* consumer, const SessionHooks& hooks) {
@@ -173,11 +182,7 @@ int run_session(RecordRequest request, stream::Consumer* consumer, const Session
     console.note(outcome.summary.notes.emplace_back(
         "a thread ran for a second without a pause, and gave up its real-time priority"));
   }
-  if (consumer == nullptr || request.verbose) {
-    console.print(summary_text(outcome, request.verbose));
-  } else if (reason != StopReason::output_closed) {
-    for (const std::string& advice : loss_advice(outcome)) console.note(advice);
-  }
+  print_outcome(outcome, consumer == nullptr, request.verbose, console);
   if (outcome.summary.error) {
     console.error(*outcome.summary.error);
     status = kExitFailure;
