@@ -58,8 +58,10 @@ def comparable(events, case):
 @pytest.mark.parametrize("case", CASES)
 def test_attrs_are_perfs(lab, case):
     lab.record(*case.split(), "--no-bpf-event", "true")
+    # collect's default clock is the monotonic one.
+    clock = [] if case.startswith("-k") else ["-k", "monotonic"]
     lab.run("unshare", "-m", "perf", "record", "-B", "-N", "--no-bpf-event", "--synth=no",
-            "-o", "theirs.data", *case.split(), "true")
+            *clock, "-o", "theirs.data", *case.split(), "true")
     ours, our_bits = comparable(viewers.attrs(lab.data), case)
     theirs, their_bits = comparable(viewers.attrs(lab.dir / "theirs.data"), case)
     assert ours == theirs
