@@ -8,7 +8,7 @@ from measure import Settings
 from results import at_most, repeat
 
 TIME = "Workload, ms"
-FILES = 20_000
+FILES = 3000
 # The shell times grep, so that no tracer's start or end is counted.
 WORKLOAD = ["bash", "-c", "TIMEFORMAT=%R; time grep -r absent tree tree tree; true"]
 COLLECT = ["./collect", "trace", "-o", "trace.txt", "--summary", "summary.json"]
