@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import exports
 import fixed_costs
 import lines
 import off_cpu
@@ -28,7 +29,7 @@ BENCHMARKS = {each.__name__: each for each in (
     under_load.flood, under_load.stacks, under_load.compressed, under_load.slowdown,
     under_load.memory, under_load.unprivileged,
     fixed_costs.startup, fixed_costs.attach, fixed_costs.idle, fixed_costs.exits, fixed_costs.stop,
-    relay.relay, off_cpu.pgbench, why.why, tracing.trace, lines.srcline,
+    relay.relay, off_cpu.pgbench, why.why, tracing.trace, lines.srcline, exports.export,
     simulated.rings, simulated.writer, reading.script, reading.report, reading.latency)}
 
 

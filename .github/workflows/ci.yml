@@ -22,12 +22,13 @@ jobs:
           - name: clang
             command: tools/scripts/setup ci && cmake --preset clang && cmake --build --preset clang
     env:
-      # Other people's recordings are not in the repository, and Debian has no samply.
-      # Any skip for another reason fails.
+      # Other people's recordings are not in the repository, and Debian has no samply, Perfetto or
+      # DuckDB. Any skip for another reason fails.
       COLLECT_TEST_RECORDINGS: ""
       COLLECT_TEST_EXPECTED_SKIPS: |
         COLLECT_TEST_RECORDINGS names no folder
         needs samply
+        takes from conda-forge
     steps:
       - uses: actions/checkout@v4
         with:
