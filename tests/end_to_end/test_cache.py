@@ -11,8 +11,8 @@ import pytest
 
 import viewers
 from harness import EVENT, NOBODY, Control, children, wait_for
-from subjects import (CALLERS, INLINED, LEAF, NO_ID, REBUILT, compiled, is_held, names, place,
-                      record, samples, stack, wait_until_held)
+from subjects import (CALLERS, INLINED, LEAF, NO_ID, REBUILT, compiled, is_held, names, notes_of,
+                      place, record, samples, stack, wait_until_held)
 
 WHOLE = INLINED + CALLERS
 
@@ -100,7 +100,7 @@ def test_only_what_samples_touch_is_kept_once_and_privately(lab):
 def test_the_cache_can_be_left_alone_and_filled_later(lab, words, size):
     lab.empty_cache()
     binary = place(lab)
-    assert record(lab, *words, binary, env=with_limit(size))["notes"] == []
+    assert notes_of(record(lab, *words, binary, env=with_limit(size))) == []
     assert not lab.cache.exists()
     if lab.data.exists():
         lab.run(lab.collect, "cache", "--add", "perf.data")
@@ -228,10 +228,10 @@ def test_the_bound_removes_what_was_recorded_longest_ago(lab):
     def run(name):
         (lab.dir / name).write_bytes(original.replace(old, struct.pack("20s", name.encode() * 20)))
         (lab.dir / name).chmod(0o755)
-        assert lab.record("-e", EVENT, lab.dir / name, env=limit)["notes"] == []
+        assert notes_of(lab.record("-e", EVENT, lab.dir / name, env=limit)) == []
         return [Path(path).name for path in kept(lab).values()]
     assert [run(name) for name in "abac"] == [["a"], ["a", "b"], ["b", "a"], ["a", "c"]]
-    [note] = lab.record("-e", EVENT, "./subject", env=with_limit("1k"))["notes"]
+    [note] = notes_of(lab.record("-e", EVENT, "./subject", env=with_limit("1k")))
     assert "kept no copy of" in note and "COLLECT_CACHE_SIZE" in note
 
     def prune(*words):
@@ -252,7 +252,7 @@ def test_an_ordinary_user_has_a_cache_that_root_keeps_out_of(user):
     binary.unlink()
     assert any(each["sym"] for each in samples(user) if each["dso"] == str(binary))
     user.user = {}
-    [note] = user.record("-e", EVENT, place(user, *REBUILT))["notes"]
+    [note] = notes_of(user.record("-e", EVENT, place(user, *REBUILT)))
     assert "belongs to another user" in note and "sudo -H" in note
     assert {path.lstat().st_uid for path in user.cache.rglob("*")} == {NOBODY}
 
@@ -261,7 +261,7 @@ def test_an_ordinary_user_has_a_cache_that_root_keeps_out_of(user):
 def test_a_cache_that_cannot_be_written_is_a_note(lab, options, cause):
     under = ["unshare", "-m", "sh", "-c", f'mount -t tmpfs -o {options} none ~ && exec "$@"', "-"]
     summary = record(lab, place(lab), under=under)
-    assert summary["recorded"] == 1 and [cause in note for note in summary["notes"]] == [True]
+    assert summary["recorded"] == 1 and [cause in note for note in notes_of(summary)] == [True]
 
 
 @pytest.mark.parametrize("words, size, message", [

@@ -8,7 +8,7 @@ import pytest
 
 import viewers
 from harness import CPUS, EVENT, Control, state, wait_for
-from subjects import LEAF, file_process, place
+from subjects import LEAF, file_process, notes_of, place
 
 HOSTILE = "-$(touch run) `touch run`; 'a\" \n*"
 
@@ -20,7 +20,7 @@ def lines_of(path):
 @pytest.mark.parametrize("command", ["cp -t sent; \r\n", 'cp "$1" sent', 'cp "${1}" sent # done'])
 def test_the_name_is_an_argument_and_never_shell_text(lab, command):
     (lab.dir / "sent").mkdir()
-    assert lab.record("-e", EVENT, "-o", HOSTILE, "--on-output", command, "true")["notes"] == []
+    assert notes_of(lab.record("-e", EVENT, "-o", HOSTILE, "--on-output", command, "true")) == []
     assert (lab.dir / "sent" / HOSTILE).read_bytes() == (lab.dir / HOSTILE).read_bytes()
     assert not (lab.dir / "run").exists()
 
@@ -41,7 +41,7 @@ def test_each_finished_file_comes_once_and_in_order(lab, mode, cache):
 
 def test_the_command_finds_the_binaries_in_the_cache(lab):
     command = f'rm subject; {lab.collect} script -F ip,sym -i "$1" >names; rm "$1"'
-    assert lab.record("-e", EVENT, "--on-output", command, place(lab))["notes"] == []
+    assert notes_of(lab.record("-e", EVENT, "--on-output", command, place(lab))) == []
     assert LEAF in (lab.dir / "names").read_text()
 
 
@@ -57,7 +57,7 @@ def test_the_command_runs_as_collect_was_started_but_at_normal_priority(lab):
 
 
 def test_an_ordinary_user_gets_the_note_of_a_failure(user):
-    [note] = user.record("-e", "cpu-clock:u", "--on-output", "exit 3;", "true")["notes"]
+    [note] = notes_of(user.record("-e", "cpu-clock:u", "--on-output", "exit 3;", "true"))
     assert note == f"--on-output failed for '{user.data}': exit status 3"
 
 
@@ -77,8 +77,8 @@ def test_a_command_that_hangs_holds_nothing_up_and_the_backlog_is_bounded(lab):
     summary = recorder.finish()
     files = [str(lab.dir / name) for name in summary["files"]]
     assert lines_of(lab.dir / "seen") == [files[0], *files[5:]]
-    assert summary["notes"] == [f"--on-output skipped '{name}', because 16 newer files are waiting"
-                                for name in files[1:5]]
+    assert notes_of(summary) == [f"--on-output skipped '{name}', because 16 newer files are waiting"
+                                 for name in files[1:5]]
 
 
 def test_ctrl_c_spares_the_command_and_a_second_one_ends_it(lab):
@@ -90,7 +90,7 @@ def test_ctrl_c_spares_the_command_and_a_second_one_ends_it(lab):
     os.killpg(recorder.pid, signal.SIGINT)
     wait_for(lambda: "wrote" in recorder.messages, "the summary")
     assert state(pid) in ("S", "R", "D")
-    notes = recorder.interrupt(130)["notes"]
+    notes = notes_of(recorder.interrupt(130))
     assert "it was sent SIGTERM" in notes[0] and "because collect was stopped" in notes[1]
     wait_for(lambda: state(pid) in (None, "Z"), "the command's end")
 

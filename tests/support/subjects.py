@@ -56,6 +56,11 @@ def stack(lab, *words, **options):
     return names(sample)[:6]
 
 
+def notes_of(summary):
+    """Without the one that a busy machine can add to any run."""
+    return [note for note in summary["notes"] if "a real-time task holds" not in note]
+
+
 def file_process(recorder):
     return wait_for(lambda: children(recorder.pid).get("collect/files"), "collect/files")
 
