@@ -28,9 +28,8 @@ def samples_by_line(lab, *words):
     return {row.labels[-1]: row.samples for row in reports.rows(report(lab, *words)[0])}
 
 
-@pytest.mark.parametrize("toolchain", [
-    "g++", "g++ -gdwarf-4", "g++ -flto", "g++ -gsplit-dwarf", "g++ -gz -no-pie", "clang++",
-    "clang++ -gdwarf-4", "clang++ -gline-tables-only"])
+@pytest.mark.parametrize("toolchain", ["g++", "g++ -flto", "g++ -gsplit-dwarf", "clang++", *scale(
+    [], ["g++ -gdwarf-4", "g++ -gz -no-pie", "clang++ -gdwarf-4", "clang++ -gline-tables-only"])])
 def test_each_line_has_its_own_faults_and_those_of_its_calls(lab, toolchain):
     compiler, *flags = toolchain.split()
     lab.record(*FAULTS, *DWARF, build(lab, *flags, compiler=compiler))
@@ -56,7 +55,7 @@ def test_an_ordinary_user_sorts_by_function_and_line_or_file(user):
     assert full[f"{user.dir}/{line_of('direct')}"] == 600
 
 
-@pytest.mark.parametrize("linker", ["bfd", "gold"])
+@pytest.mark.parametrize("linker", scale(["bfd"], ["bfd", "gold"]))
 def test_the_lines_of_a_function_that_the_linker_dropped_are_not_used(lab, linker):
     # Its rows stay in the table from address 0 on, and reach far into the real code.
     dropped = "volatile char sink;\nvoid unused() {\n" + "sink = 1;\n" * 1500 + "}\n"
@@ -75,7 +74,7 @@ def test_damaged_line_tables_end_no_report(lab):
     sections = lab.run("readelf", "-SW", program)[0]
     start, size = (int(each, 16) for each in
                    re.search(r"\.debug_line +\w+ +\w+ (\w+) (\w+)", sections).groups())
-    for seed in range(scale(10, 300)):
+    for seed in range(scale(5, 300)):
         chance, damaged = random.Random(seed), bytearray(whole)
         for at in (chance.randrange(20), chance.randrange(size), chance.randrange(size)):
             damaged[start + at] = chance.choice([0, 0x80, 0xff, damaged[start + at]])
