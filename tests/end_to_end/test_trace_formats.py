@@ -15,7 +15,8 @@ pytestmark = pytest.mark.plain_build
 # close a tracepoint, so only the full-size run compares all that the workload causes.
 FEW = """timer:hrtimer_start timer:timer_start kmem:kmalloc kmem:mm_page_alloc
     exceptions:page_fault_user sched:sched_process_exec sock:inet_sock_set_state tcp:tcp_probe
-    signal:signal_generate maple_tree:ma_write mmap:vm_unmapped_area filemap:mm_filemap_map_pages""".split()
+    signal:signal_generate
+    maple_tree:ma_write mmap:vm_unmapped_area filemap:mm_filemap_map_pages""".split()
 # ftrace prints system calls by code of its own. Nobody may sample an irq_work. Tracing itself
 # contends for locks. And the kernel fills in the gateway of a route only if it has one.
 NOT_COMPARABLE = "syscalls|irq_work|contention|fib_table_lookup"

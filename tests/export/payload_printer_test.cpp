@@ -74,6 +74,12 @@ TEST(PayloadPrinter, UnderstandsTheWordsOfNewerKernels) {
             "#DB");
 }
 
+TEST(PayloadPrinter, ANarrowFieldKeepsItsSign) {
+  std::string layout(kLayout);
+  layout.insert(layout.find("\nprint fmt"), "\tfield:s16 low;\toffset:16;\tsize:2;\tsigned:1;\n");
+  EXPECT_EQ(printed(layout + R"("%d %d", REC->low, REC->low)", made_up_payload()), "-5 -5");
+}
+
 TEST(PayloadPrinter, NoFlippedBitInAFormatCrashes) {
   const format::Buffer payload = made_up_payload();
   std::size_t printable = 0;

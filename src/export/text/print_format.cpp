@@ -118,6 +118,19 @@ void shield_parentheses(std::string& text) {
   text = shielded.append(text, copied);
 }
 
+/// The library drops the sign of a field that is narrower than an int.
+void extend_sign(std::string& text, const decode::TracepointField& field) {
+  if (!field.is_signed || field.is_array || field.is_dynamic || field.size > 2) return;
+  const std::string argument = ", REC->" + field.name;
+  const unsigned sign_bit = field.size == 1 ? 0x80 : 0x8000;
+  for (std::size_t at = 0; (at = text.find(argument, at)) != std::string::npos; ++at) {
+    const std::string_view rest = os::trim(std::string_view(text).substr(at + argument.size()));
+    if (!rest.empty() && rest[0] != ',') continue;
+    text.replace(at, argument.size(),
+                 fmt::format(", (REC->{0} ^ {1}) - {1}", field.name, sign_bit));
+  }
+}
+
 }  // namespace
 
 std::vector<const decode::TracepointField*> PrintFormat::fields_in(
@@ -174,6 +187,7 @@ decode::TracepointFormat for_libtraceevent(decode::TracepointFormat layout) {
   // The library joins two strings only in the format itself.
   replace_all(", \"#\" \"", ", \"#");
   for (const decode::TracepointField& field : layout.fields) {
+    extend_sign(text, field);
     for (const int size : {1, 2, 4, 8}) {
       if (!field.is_dynamic) break;
       replace_all(fmt::format("__print_dynamic_array({}, {})", field.name, size),
