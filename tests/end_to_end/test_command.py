@@ -175,7 +175,8 @@ def test_outside_text_stays_text(lab):
 def test_what_tools_that_drive_perf_look_for(lab):
     usage, _ = lab.run(lab.collect, "record", "--help")
     assert "--switch-events" in usage and "--sample-cpu" in usage
-    assert len(re.findall(r"(--aio|--threads|-B|-N)\b.*\s+Not needed", usage)) == 4
+    assert len(re.findall(r"(--aio|--threads)\b.*\s+Not needed", usage)) == 2
+    assert "-N,--no-buildid-cache" in usage and "-B,--no-buildid" in usage
     assert "zstd: [ on  ]" in lab.run(lab.collect, "version", "--build-options")[0]
     lab.record("--aio", "--threads", "-B", "-N", "-z=3", "--aio=2", "--threads=cpu", "true")
     assert "level = 3" in viewers.perf("report", "--header-only", path=lab.data)

@@ -127,7 +127,7 @@ void extend_sign(std::string& text, const decode::TracepointField& field) {
     const std::string_view rest = os::trim(std::string_view(text).substr(at + argument.size()));
     if (!rest.empty() && rest[0] != ',') continue;
     text.replace(at, argument.size(),
-                 fmt::format(", (REC->{0} ^ {1}) - {1}", field.name, sign_bit));
+                 fmt::format(", REC->{0} - 2 * (REC->{0} & {1})", field.name, sign_bit));
   }
 }
 
