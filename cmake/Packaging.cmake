@@ -19,7 +19,7 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdebuginfod1, curl")
 # Only those who link the library need the -dev packages.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
   "linux-perf, bash-completion, libfmt-dev, liburing-dev, libzstd-dev, libelf-dev, libdw-dev, \
-libtraceevent-dev, libbpf-dev, zlib1g-dev")
+libbpf-dev, libcapstone-dev, libiberty-dev, liblzma-dev, zlib1g-dev")
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
   OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 

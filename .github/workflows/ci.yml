@@ -19,6 +19,8 @@ jobs:
         include:
           - name: tests and linters
             command: .ci/run
+          - name: sanitizers
+            command: .ci/run sanitizers
           - name: clang
             command: tools/scripts/setup ci && cmake --preset clang && cmake --build --preset clang
     env:

@@ -62,9 +62,11 @@ def stolen_ns():
     return ticks * 10**9 // os.sysconf("SC_CLK_TCK")
 
 
-def assert_running(thread, schedstat_ns, stolen):
+def assert_as_in_schedstat(thread, state, schedstat_ns, stolen=0):
+    """Some hosts hide their own tasks' events. Time across those is unknown, in either state."""
     margin = max(0.02 * schedstat_ns, 2e6)
-    assert -margin <= thread["running_ns"] - schedstat_ns <= margin + stolen
+    assert thread["unknown_ns"] < 0.1 * thread["wall_ns"]
+    assert -margin - thread["unknown_ns"] <= thread[f"{state}_ns"] - schedstat_ns <= margin + stolen
 
 
 def need_a_disk(lab):
@@ -108,8 +110,8 @@ def test_the_top_cause(lab, workload, thread, cause, sentence):
             ours = found[name]
             assert ours["tid"] == int(tid)
             if name != "waiter":
-                assert_running(ours, int(running), stolen)
-                assert ours["runnable_ns"] == pytest.approx(int(runnable), rel=0.02, abs=2e6)
+                assert_as_in_schedstat(ours, "running", int(running), stolen)
+                assert_as_in_schedstat(ours, "runnable", int(runnable))
 
 
 @measures_shares
@@ -274,7 +276,7 @@ def test_an_ordinary_user_gets_the_times_and_is_told_what_is_missing(user):
     stolen = stolen_ns() - before
     found = by_name(why(user))
     for name, _, running, runnable in map(str.split, kernels.splitlines()):
-        assert_running(found[name], int(running), stolen)
+        assert_as_in_schedstat(found[name], "running", int(running), stolen)
         assert found[name]["runnable_ns"] + found[name]["blocked_ns"] >= 0.98 * int(runnable)
     assert found["victim"]["runnable_ns"] > 5 * found["victim"]["blocked_ns"]
     assert share(found["victim"], "hog") > 0.1
