@@ -86,7 +86,9 @@ def test_it_ends_cleanly_under_head(lab, busy):
     command = f"{lab.stress} syscalls -n {ENDLESS}" if busy else "sleep 1000"
     out, messages = lab.run("bash", "-o", "pipefail", "-c",
                             f"{lab.collect} trace {command} | head -3")
-    assert (len(out.splitlines()), messages) == (3, "")
+    assert len(out.splitlines()) == 3
+    # Another collect's readers may be such a task, as when two sanitizers run side by side.
+    assert [line for line in messages.splitlines() if "a real-time task holds" not in line] == []
 
 
 def test_a_system_wide_trace_does_not_feed_on_what_reads_it(lab):
