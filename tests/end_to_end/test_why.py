@@ -91,8 +91,10 @@ def need_a_disk(lab):
     ("sleeper", "sleeper", ("sleeper", "blocked", "stress_sleep"), r"\(sleep.*\n.*for a timer"),
 ])
 def test_the_top_cause(lab, workload, thread, cause, sentence):
+    has_hog = workload in ("hog", "lock-preempted")
     before = stolen_ns()
-    kernels = record(lab, *workload.split(), "--ms", 400, "--schedstat")
+    # The hog seldom waits, so it takes long for 2% of its waiting to exceed one tick.
+    kernels = record(lab, *workload.split(), "--ms", 2500 if has_hog else 400, "--schedstat")
     stolen = stolen_ns() - before
     found = by_name(why(lab))
     top = found[thread]["causes"][0]
@@ -105,7 +107,7 @@ def test_the_top_cause(lab, workload, thread, cause, sentence):
                for each in found[thread]["causes"] if each["comm"] == "bystander")
 
     # Each thread reads its schedstat a little before it exits.
-    if workload in ("hog", "lock-preempted"):
+    if has_hog:
         for name, tid, running, runnable in map(str.split, kernels.splitlines()):
             ours = found[name]
             assert ours["tid"] == int(tid)

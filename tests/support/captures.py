@@ -116,7 +116,8 @@ def assert_same(by_bpf, by_perf, comm):
             kernels[key], ours[key], f"{key} by perf", "by BPF", lineterm="", n=1))
     seen = {event for (_, event), rows in ours.items() if rows}
     assert not seen & NEVER_HIT
-    assert all(event.startswith(BY_CHANCE) for event in set(EVENTS) - NEVER_HIT - seen)
+    missing = [name for name in set(EVENTS) - NEVER_HIT - seen if not name.startswith(BY_CHANCE)]
+    assert not missing, missing
 
     ours, kernels = map(hidden, both)
     assert (ours - kernels, kernels - ours) == ({}, {})

@@ -1,6 +1,7 @@
 // Workloads for the tracepoints of the scheduler and of interrupts.
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -139,7 +140,13 @@ std::uint64_t mixed(const Load& load) {
     ::syscall(SYS_getppid);
     make_unusual_calls();
     play_ping_pong(3);
-    std::jthread([] { std::this_thread::sleep_for(200us); }).join();
+    std::jthread sleeper([] { std::this_thread::sleep_for(200us); });
+    // A thread that moves itself is migrated by a kernel thread, and any other by its mover.
+    cpu_set_t next;
+    CPU_ZERO(&next);
+    CPU_SET(cpus[(round + 1) % cpus.size()], &next);
+    ::pthread_setaffinity_np(sleeper.native_handle(), sizeof next, &next);
+    sleeper.join();
     cause_device_interrupts();
     cause_tlb_flush();
   }
