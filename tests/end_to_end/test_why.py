@@ -102,8 +102,10 @@ def test_the_top_cause(lab, workload, thread, cause, sentence):
     assert top["tid"] == found[cause[0]]["tid"] and top["pid"] == found[cause[0]]["pid"]
     assert share(found[thread], *cause) > 0.7
     assert re.search(sentence, screen(lab, "--comm", thread))
-    # A timer's interrupt hits the bystander, which is a cause only where it had the CPU.
+    # A timer's interrupt hits the bystander, which is a cause only where it had the CPU, or the
+    # lock on the maps that both threads take as they start.
     assert all(each["waits"][-1]["state"] == "runnable"
+               or each["waits"][-1]["kind"] in ("lock", "page fault", "uninterruptible")
                for each in found[thread]["causes"] if each["comm"] == "bystander")
 
     # Each thread reads its schedstat a little before it exits.
