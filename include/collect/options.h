@@ -63,6 +63,28 @@ struct Sampling {
   Capture capture = Capture::automatic;
   /// Each sample says which cgroup it is from. It needs Linux 5.7.
   bool all_cgroups = false;
+  /// Call graphs keep only their frames in user space, or only those in the kernel.
+  bool user_frames_only = false;
+  bool kernel_frames_only = false;
+  /// Each is a mask of the PERF_REG_* numbers in <asm/perf_regs.h>: registers as they were at the
+  /// interrupt, and as they were in user space. A call graph adds those that it needs.
+  std::uint64_t interrupt_registers = 0;
+  std::uint64_t user_registers = 0;
+  bool with_physical_address = false;
+  /// The sizes of the pages of the data address and of the instruction. They need Linux 5.11.
+  bool with_data_page_size = false;
+  bool with_code_page_size = false;
+  bool with_transaction = false;
+  /// The counts of events with `:S` come with their enabled and running times.
+  bool with_running_time = false;
+  /// Each thread or child that a task target starts leaves its counts in the file when it exits.
+  bool thread_counts = false;
+  /// The events take no samples, which leaves process records and `thread_counts`.
+  bool no_samples = false;
+  /// A frequency above the kernel's limit is an error at the start, instead of being lowered.
+  bool strict_frequency = false;
+  /// All of `Options::events` make one group, which the first one leads.
+  bool one_group = false;
 };
 
 /// What to record: tasks if any are named, or else everything that runs on `cpus`.
@@ -115,6 +137,12 @@ struct Output {
   /// The least time between the dumps that slow spans and trigger events cause; triggers in between
   /// share the next dump. By default ten dumps may come in a row, and then one a second.
   std::optional<std::chrono::milliseconds> dump_hold_off{};
+  /// The finished file is named as those of a rotation are, PATH.YYYYMMDDhhmmsscc.
+  bool timestamp_name = false;
+  /// The header of each finished file has the times of its first and last sample.
+  bool sample_times = false;
+  /// Passes each record on as soon as it is in a ring, at the cost of a wakeup for each.
+  bool unbuffered = false;
 };
 
 /// A size of 0 is replaced by one that suits the events and the machine.
@@ -159,6 +187,22 @@ struct SystemCalls {
   bool descriptor_paths = true;
 };
 
+/// What is described at the start of a run. Without that, readers have no names for what existed
+/// before the run.
+struct Synthesis {
+  bool tasks = true;
+  /// The maps of those tasks. It implies `tasks`.
+  bool maps = true;
+  /// For `Sampling::all_cgroups`.
+  bool cgroups = true;
+};
+
+/// A stretch of a run, counted from its start.
+struct SamplingWindow {
+  std::chrono::milliseconds from{0};
+  std::chrono::milliseconds until{0};
+};
+
 struct Options {
   /// Empty means cycles, or cpu-clock on a machine without a PMU; with `system_calls`, it means
   /// nothing besides those.
@@ -176,6 +220,9 @@ struct Options {
   std::uint64_t max_bytes = 0;
   std::optional<OffCpu> off_cpu{};
   std::optional<SystemCalls> system_calls{};
+  Synthesis synthesis{};
+  /// Takes samples only in these, which must be in order and apart. Not with `delay`.
+  std::vector<SamplingWindow> windows{};
 };
 
 }  // namespace collect
