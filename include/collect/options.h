@@ -141,7 +141,7 @@ struct Output {
   bool timestamp_name = false;
   /// The header of each finished file has the times of its first and last sample.
   bool sample_times = false;
-  /// Passes each record on as soon as it is in a ring, at the cost of a wakeup for each.
+  /// The rings are drained, and the output is written, every 15 ms however little there is.
   bool unbuffered = false;
 };
 
