@@ -9,6 +9,7 @@
 #include <map>
 #include <utility>
 
+#include "flags/released_names.h"
 #include "os/text.h"
 
 namespace collect::tool {
@@ -17,6 +18,13 @@ namespace {
 /// getopt_long returns this plus the name's index for a long option, and the letter for a short
 /// one.
 constexpr int kFirstLongCode = 256;
+
+std::string command_of(const std::string& usage) { return usage.substr(0, usage.find(' ')); }
+
+/// In perf, "--no-x" undoes "--x", and the other way round.
+std::string opposite_of(const std::string& name) {
+  return name.starts_with("--no-") ? "--" + name.substr(5) : "--no-" + name.substr(2);
+}
 
 }  // namespace
 
@@ -34,7 +42,8 @@ struct Flags::GetoptTable {
           long_options.push_back({name.c_str() + 2, argument, nullptr, code});
         } else {
           // A letter that may be a flag can have others after it in its word.
-          const int colons = entry.takes == Entry::Takes::value_or_nothing ? 0 : argument;
+          const bool bundles = entry.takes == Entry::Takes::value_or_nothing && !entry.attaches;
+          const int colons = bundles ? 0 : argument;
           letters += name[1] + std::string(static_cast<std::size_t>(colons), ':');
         }
         by_code.emplace(code, Use{name, &entry});
@@ -69,6 +78,7 @@ void Flags::flag(const std::string& names, std::string help, std::function<void(
 
 void Flags::flag(const std::string& names, std::string help, bool& value) {
   flag(names, std::move(help), [&value] { value = true; });
+  entries_.back().without_value = [&value] { value = false; };
 }
 
 void Flags::option(const std::string& names, std::string value_name, std::string help,
@@ -98,12 +108,13 @@ void Flags::refuse(const std::string& names, std::string reason) {
 
 void Flags::option_or_flag(const std::string& names, std::string value_name, std::string help,
                            std::function<bool(const std::string&)> is_value, Handler with_value,
-                           std::function<void()> without) {
+                           std::function<void()> without, bool attaches) {
   option(names, std::move(value_name), std::move(help), std::move(with_value));
   Entry& entry = entries_.back();
   entry.takes = Entry::Takes::value_or_nothing;
   entry.is_value = std::move(is_value);
   entry.without_value = std::move(without);
+  entry.attaches = attaches;
 }
 
 void Flags::refuse_others_of(const Flags& other, const std::string& reason) {
@@ -144,19 +155,31 @@ void Flags::throw_unknown(const std::string& name) const {
   std::string fix =
       longer.empty() ? os::suggest(name, known) : "did you mean " + os::join(longer, " or ") + "?";
   if (fix.empty() || name.size() == 2)
-    fix = "see `collect " + usage_.substr(0, usage_.find(' ')) + " --help`";
+    fix = "see `collect " + command_of(usage_) + " --help`";
   throw UsageError("unknown option " + os::quote(name), fix);
 }
 
-void Flags::throw_misuse(const GetoptTable& table, int code, const std::string& word) const {
+void Flags::throw_misuse(const GetoptTable& table, int code) const {
   const auto found = table.by_code.find(code);
-  if (found == table.by_code.end()) {
-    throw_unknown(code == 0 ? word.substr(0, word.find('='))
-                            : std::string{'-', static_cast<char>(code)});
-  }
+  if (found == table.by_code.end()) throw_unknown({'-', static_cast<char>(code)});
   const Use& use = found->second;
   if (use.entry->takes == Entry::Takes::nothing) throw UsageError(use.name + " takes no value");
   throw UsageError(fmt::format("{} needs a value: {}", use.name, use.entry->value_name));
+}
+
+Flags::Use Flags::undoing(const GetoptTable& table, const std::string& word) const {
+  const std::string name = word.substr(0, word.find('='));
+  const auto found = std::ranges::find(table.by_code, opposite_of(word),
+                                       [](const auto& each) { return each.second.name; });
+  if (found == table.by_code.end()) throw_unknown(name);
+  const Entry& entry = *found->second.entry;
+  if (entry.takes == Entry::Takes::refused)
+    throw UsageError(name + " is not supported: " + entry.help);
+  if (entry.takes != Entry::Takes::nothing || !entry.without_value) {
+    throw UsageError(name + " is not supported: " + found->second.name + " has no opposite",
+                     "leave both out, to get the default");
+  }
+  return {name, &entry};
 }
 
 std::vector<Flags::Use> Flags::take_options(Words& words) const {
@@ -176,8 +199,19 @@ std::vector<Flags::Use> Flags::take_options(Words& words) const {
         // NOLINTNEXTLINE(concurrency-mt-unsafe): options are read before any thread starts.
         ::getopt_long(argc, argv.data(), table.letters.c_str(), table.long_options.data(), nullptr);
     if (code == -1) break;
+    if (code == '?' && ::optopt == 0) {
+      // A long name that is unknown, or is cut so short that it is ambiguous.
+      std::string& word = words[static_cast<std::size_t>(::optind - 2)];
+      const std::string name = word.substr(0, word.find('='));
+      if (const auto whole = released_name(command_of(usage_), name); whole && *whole != name) {
+        word.replace(0, name.size(), *whole);
+        return take_options(words);
+      }
+      uses.push_back(undoing(table, word));
+      continue;
+    }
     if (code == '?' || code == ':')
-      throw_misuse(table, ::optopt, argv[static_cast<std::size_t>(::optind - 1)]);
+      throw_misuse(table, ::optopt);
     Use use = table.by_code.at(code);
     const Entry& entry = *use.entry;
     if (entry.takes == Entry::Takes::refused)

@@ -11,7 +11,8 @@ namespace collect::tool {
 using Words = std::vector<std::string>;
 
 /// One subcommand's options and their help. They are read as perf reads them: in order, up to the
-/// first word that is no option, and a long name may be cut short while it stays unambiguous.
+/// first word that is no option, a long name may be cut short while it stays unambiguous, and
+/// "--no-x" undoes the flag "--x".
 /// getopt_long does the reading and has global state, so only the main thread may parse.
 class Flags {
  public:
@@ -33,10 +34,10 @@ class Flags {
   void optional(const std::string& names, std::string value_name, std::string implied,
                 std::string help, Handler handler);
   /// An option that has a value only if `is_value` says so of the next word, and is otherwise a
-  /// flag.
+  /// flag. With `attaches`, the rest of a letter's word is its value, as in -F99.
   void option_or_flag(const std::string& names, std::string value_name, std::string help,
                       std::function<bool(const std::string& word)> is_value, Handler with_value,
-                      std::function<void()> without);
+                      std::function<void()> without, bool attaches = false);
   /// An option of perf's that gets an error of its own rather than "unknown".
   void refuse(const std::string& names, std::string reason);
   /// Refuses every name that `other` has and this does not.
@@ -63,7 +64,9 @@ class Flags {
     std::string value_name{};
     std::string implied{};
     std::function<bool(const std::string&)> is_value{};
+    /// For a flag, what its opposite does.
     std::function<void()> without_value{};
+    bool attaches = false;
   };
 
   /// One appearance of an option on the command line.
@@ -78,8 +81,10 @@ class Flags {
   std::vector<Entry>::iterator find(const std::string& name);
   /// Removes the options from the front of `words`, and returns them in order.
   [[nodiscard]] std::vector<Use> take_options(Words& words) const;
-  /// Explains why getopt_long rejected `word`. `code` is its `optopt`.
-  [[noreturn]] void throw_misuse(const GetoptTable& table, int code, const std::string& word) const;
+  /// Reads a long option that getopt_long does not know as the opposite of a flag, or throws.
+  [[nodiscard]] Use undoing(const GetoptTable& table, const std::string& word) const;
+  /// Explains why getopt_long rejected an option. `code` is its `optopt`.
+  [[noreturn]] void throw_misuse(const GetoptTable& table, int code) const;
   [[noreturn]] void throw_unknown(const std::string& name) const;
   /// The man pages and the completion in tools/package read this layout.
   void print_help() const;
