@@ -55,6 +55,11 @@ def perf_report(lab, *words):
     return found
 
 
+def load_address(binary):
+    segments = subprocess.check_output(["readelf", "-lW", binary], text=True)
+    return int(re.search(r"LOAD +0x0+ +(0x\w+)", segments)[1], 16)
+
+
 @pytest.mark.plain_build
 @pytest.mark.parametrize("graph", ["fp", "dwarf"])
 @pytest.mark.parametrize("program", PROGRAMS)
@@ -71,8 +76,15 @@ def test_the_hottest_functions_are_perf_reports(lab, program, graph):
     assert len(hottest) >= 20
     assert {key: ours[key].self for key in hottest} \
         == pytest.approx({key: theirs[key] for key in hottest}, abs=0.2)
-    totals = {key: each[0][0] for key, each in perf_report(lab, "--children").items()
+    with_children = perf_report(lab, "--children")
+    totals = {key: each[0][0] for key, each in with_children.items()
               if key in hottest and len(each) == 1}
+    # For code without a name, perf has the samples in a row for its offset in the file, and the
+    # stacks in one for its address. The two differ in a program that is not position-independent.
+    for file, name in totals:
+        if program == "python" and name.startswith("python3") and "+0x" in name:
+            address = int(name.partition("+")[2], 16) + load_address(PROGRAMS[program][0])
+            totals[file, name] = with_children[file, f"{file}+{address:#x}"][0][0]
     # In some runs perf 6.1 cannot unwind out of the C library, so its totals are only a floor.
     room = 100 if graph == "dwarf" else 0.2
     assert totals and {key: (ours[key].total, total) for key, total in totals.items()

@@ -13,13 +13,16 @@ import pytest
 
 import reports
 import servers
-from harness import CPUS, Control, children, state, threads, wait_for
+import viewers
+from harness import CPUS, Control, Lab, children, state, threads, wait_for
 from made_up_recording import MS, MadeUpRecording
 
 STATES = ("running", "runnable", "blocked", "unknown")
 DWARF = "--call-graph=dwarf"
 # So that the rest of the machine is rarely the cause.
 FAVOURED = ("nice", "-n", -20)
+# A woken thread that takes longer than this to get the CPU has waited for a tick.
+AT_ONCE_NS = 500_000
 # A sanitizer makes collect's real-time threads so slow that they become a cause themselves.
 measures_shares = pytest.mark.plain_build
 
@@ -46,10 +49,17 @@ def by_name(answer):
 
 
 def share(explained, comm=None, state=None, function=None):
-    """Of the time of a thread or a span, the part whose cause fits."""
-    return sum(cause["ns"] for cause in explained["causes"]
+    """Of the time of a thread or a span, the part whose cause fits. Time for which the rest of
+    the machine had the CPU does not count."""
+    own = [cause for cause in explained["causes"] if not is_competition(explained, cause)]
+    return sum(cause["ns"] for cause in own
                if comm in (None, cause["comm"]) and state in (None, cause["state"])
-               and function in (None, *cause["stack"])) / explained["wall_ns"]
+               and function in (None, *cause["stack"])) / sum(cause["ns"] for cause in own)
+
+
+def is_competition(explained, cause):
+    return (cause["pid"] != explained["pid"] and cause["state"] == "running"
+            and cause["waits"][-1]["state"] == "runnable")
 
 
 def record(lab, *workload, options=("--off-cpu", DWARF)):
@@ -62,11 +72,33 @@ def stolen_ns():
     return ticks * 10**9 // os.sysconf("SC_CLK_TCK")
 
 
-def assert_as_in_schedstat(thread, state, schedstat_ns, stolen=0):
+def handovers_ns(lab, path):
+    """For each thread, the time from the wake-ups that preempted it at once to their switches.
+
+    It still runs during that time, but schedstat gives the time to the thread that was woken.
+    """
+    woken, arrived, total = {}, {}, collections.Counter()
+    for line in lab.run(lab.collect, "script", "-i", path, "--json", "-G")[0].splitlines():
+        row = json.loads(line)
+        if row["event"] == "sched:sched_waking":
+            woken[row["fields"]["pid"]] = row["time_ns"]
+        elif row["event"] == "sched:sched_switch":
+            leaving, coming = row["fields"]["prev_pid"], row["fields"]["next_pid"]
+            since = woken.pop(coming, 0)
+            if since > arrived.get(leaving, since) and row["time_ns"] - since < AT_ONCE_NS:
+                total[leaving] += row["time_ns"] - since
+            arrived[coming] = row["time_ns"]
+    return total
+
+
+def assert_as_in_schedstat(thread, state, schedstat_ns, handovers, stolen=0):
     """Some hosts hide their own tasks' events. Time across those is unknown, in either state."""
     margin = max(0.02 * schedstat_ns, 2e6)
+    handover = handovers[thread["tid"]]
+    more, less = (handover + stolen, 0) if state == "running" else (0, handover)
     assert thread["unknown_ns"] < 0.1 * thread["wall_ns"]
-    assert -margin - thread["unknown_ns"] <= thread[f"{state}_ns"] - schedstat_ns <= margin + stolen
+    assert -margin - less - thread["unknown_ns"] <= thread[f"{state}_ns"] - schedstat_ns \
+        <= margin + more
 
 
 def need_a_disk(lab):
@@ -110,12 +142,13 @@ def test_the_top_cause(lab, workload, thread, cause, sentence):
 
     # Each thread reads its schedstat a little before it exits.
     if has_hog:
+        handovers = handovers_ns(lab, lab.data)
         for name, tid, running, runnable in map(str.split, kernels.splitlines()):
             ours = found[name]
             assert ours["tid"] == int(tid)
             if name != "waiter":
-                assert_as_in_schedstat(ours, "running", int(running), stolen)
-                assert_as_in_schedstat(ours, "runnable", int(runnable))
+                assert_as_in_schedstat(ours, "running", int(running), handovers, stolen)
+                assert_as_in_schedstat(ours, "runnable", int(runnable), handovers)
 
 
 @measures_shares
@@ -273,15 +306,35 @@ def test_a_cgroups_cpu_limit(lab):
     assert "held back by its cgroup's CPU limit" in screen(lab)
 
 
-def test_an_ordinary_user_gets_the_times_and_is_told_what_is_missing(user):
-    before = stolen_ns()
-    kernels = user.run(user.collect, "record", "--off-cpu", user.stress, "hog", "--ms", 300,
-                       "--schedstat")[0]
-    stolen = stolen_ns() - before
+def test_running_time_is_that_between_the_switches_that_perf_reads(lab):
+    record(lab, "hog", "--ms", 300, options=["--off-cpu"])
+    found = [each for each in why(lab)["threads"] if each["comm"] in ("hog", "victim")]
+    switches = [re.match(r" *(\d+)\.(\d+):.* prev_pid=(\d+) .* next_pid=(\d+)", line)
+                for line in viewers.script(lab.data, "time,trace", "-G", quiet=False)]
+    arrived, running = {}, collections.Counter()
+    for seconds, ns, leaving, coming in (map(int, each.groups()) for each in switches if each):
+        time = seconds * 10**9 + ns
+        running[leaving] += time - arrived.pop(leaving, time)
+        arrived[coming] = time
+    assert len(found) == 2
+    for each in found:
+        assert 0 <= each["running_ns"] - running[each["tid"]] <= each["unknown_ns"]
+
+
+def test_an_ordinary_user_gets_the_times_and_is_told_what_is_missing(programs, user):
+    with Lab(programs) as root:
+        watcher = root.start("-a", "-e", "sched:sched_switch,sched:sched_waking")
+        before = stolen_ns()
+        kernels = user.run(user.collect, "record", "--off-cpu", user.stress, "hog", "--ms", 300,
+                           "--schedstat")[0]
+        stolen = stolen_ns() - before
+        watcher.interrupt()
+        handovers = handovers_ns(root, root.data)
     found = by_name(why(user))
-    for name, _, running, runnable in map(str.split, kernels.splitlines()):
-        assert_as_in_schedstat(found[name], "running", int(running), stolen)
-        assert found[name]["runnable_ns"] + found[name]["blocked_ns"] >= 0.98 * int(runnable)
+    for name, tid, running, runnable in map(str.split, kernels.splitlines()):
+        assert_as_in_schedstat(found[name], "running", int(running), handovers, stolen)
+        assert sum(found[name][f"{each}_ns"] for each in ("runnable", "blocked", "unknown")) \
+            >= 0.98 * int(runnable) - handovers[int(tid)]
     assert found["victim"]["runnable_ns"] > 5 * found["victim"]["blocked_ns"]
     assert share(found["victim"], "hog") > 0.1
     assert "no wake-ups" in user.run(user.collect, "why", "perf.data")[1]

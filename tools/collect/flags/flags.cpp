@@ -154,8 +154,7 @@ void Flags::throw_unknown(const std::string& name) const {
   }
   std::string fix =
       longer.empty() ? os::suggest(name, known) : "did you mean " + os::join(longer, " or ") + "?";
-  if (fix.empty() || name.size() == 2)
-    fix = "see `collect " + command_of(usage_) + " --help`";
+  if (fix.empty() || name.size() == 2) fix = "see `collect " + command_of(usage_) + " --help`";
   throw UsageError("unknown option " + os::quote(name), fix);
 }
 
@@ -210,8 +209,7 @@ std::vector<Flags::Use> Flags::take_options(Words& words) const {
       uses.push_back(undoing(table, word));
       continue;
     }
-    if (code == '?' || code == ':')
-      throw_misuse(table, ::optopt);
+    if (code == '?' || code == ':') throw_misuse(table, ::optopt);
     Use use = table.by_code.at(code);
     const Entry& entry = *use.entry;
     if (entry.takes == Entry::Takes::refused)
