@@ -57,10 +57,10 @@ def without_missed_periods(warnings):
     return re.sub(r"(?m)^collect: warning: [\d,]+ missed periods.*\n", "", warnings)
 
 
-def attrs(path):
+def attrs(path, quiet=True):
     """Each event's name and its attr's fields."""
     events = []
-    for line in perf("evlist", "-v", path=path).splitlines():
+    for line in perf("evlist", "-v", path=path, quiet=quiet).splitlines():
         if not line.startswith("#"):
             name, _, fields = re.sub(r"{ (\w+), \w+ }", r"\1", line).partition(": ")
             events.append((name, dict(field.split(": ") for field in fields.split(", "))))
