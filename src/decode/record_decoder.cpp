@@ -16,6 +16,21 @@ format::Decoder body_of(format::Bytes record) {
   return format::Decoder(record.subspan(format::kHeaderBytes));
 }
 
+/// The stamp, with the task that the record's body names, if it names one.
+format::Stamp subject_of(format::Bytes record, format::Stamp stamp) {
+  const std::uint32_t type = format::header_of(record).type;
+  const bool has_parent = type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT;
+  if (!has_parent && type != PERF_RECORD_COMM && type != PERF_RECORD_MMAP &&
+      type != PERF_RECORD_MMAP2 && type != PERF_RECORD_NAMESPACES) {
+    return stamp;
+  }
+  format::Decoder body = body_of(record);
+  stamp.pid = body.take<Pid>();
+  if (has_parent) body.take<Pid>();
+  stamp.tid = body.take<Tid>();
+  return stamp;
+}
+
 }  // namespace
 
 void RecordDecoder::begin(const format::Metadata& metadata, const format::Schema& schema) {
@@ -40,6 +55,7 @@ void RecordDecoder::begin(const format::Metadata& metadata, const format::Schema
 
 void RecordDecoder::take(format::Bytes record) {
   const std::uint32_t type = format::header_of(record).type;
+  if (type == format::kFinishedRound) return visitor_.on_round();
   const std::size_t event = schema_->event_of(record);
   format::Sample sample;
   if (event == format::Schema::kUnknown || !schema_->decode(record, event, sample)) {
@@ -57,6 +73,13 @@ void RecordDecoder::take(format::Bytes record) {
   format::Stamp& stamp = sample.stamp;
   // perf gives this time to some records that it makes up.
   if (stamp.time == UINT64_MAX) stamp.time = 0;
+  take_other_record(record, event, stamp);
+  show_raw_record(record, event, stamp);
+}
+
+void RecordDecoder::take_other_record(format::Bytes record, std::size_t event,
+                                      const format::Stamp& stamp) {
+  const std::uint32_t type = format::header_of(record).type;
   switch (type) {
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE: return take_switch(record, event, stamp);
@@ -84,6 +107,13 @@ void RecordDecoder::take(format::Bytes record) {
     }
     default: return take_process_record(record, stamp);
   }
+}
+
+void RecordDecoder::show_raw_record(format::Bytes record, std::size_t event,
+                                    const format::Stamp& stamp) {
+  const format::Stamp subject = subject_of(record, stamp);
+  if (filters_ && !(filter_.allows(subject) && has_wanted_name(subject.tid))) return;
+  visitor_.on_raw_record({event, record, stamp, subject.tid, tasks_});
 }
 
 void RecordDecoder::next_file(const stream::FileChange& change) {
@@ -139,8 +169,12 @@ void RecordDecoder::take_group_counts(std::size_t event, format::Sample& sample)
   }
 }
 
+bool RecordDecoder::has_wanted_name(Tid thread) const {
+  return filter_.comms.empty() || filter_.comms.contains(thread_name(tasks_, thread));
+}
+
 bool RecordDecoder::passes_filter(std::size_t event, const format::Stamp& stamp) const {
-  if (!filter_.allows(stamp)) return false;
+  if (!filter_.allows(stamp) || !has_wanted_name(stamp.tid)) return false;
   if (!filter_.output_readers.contains(stamp.pid)) return true;
   const std::string& name = metadata_->events[event].name;
   return !name.starts_with("raw_syscalls:") && !name.starts_with("syscalls:") &&
@@ -158,7 +192,7 @@ void RecordDecoder::take_switch(format::Bytes record, std::size_t event, format:
   GapFinder::CpuState& cpu = *counters_of(event, stamp).cpu;
   gaps_.on_record(cpu, stamp.tid, stamp.time);
   stamp.cpu = cpu.cpu;
-  if (!filter_.allows(stamp)) return;
+  if (!filter_.allows(stamp) || !has_wanted_name(stamp.tid)) return;
   Switch change{stamp, (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0};
   change.preempted = change.out && (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0;
   if (header.type == PERF_RECORD_SWITCH_CPU_WIDE) {

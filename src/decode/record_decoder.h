@@ -18,7 +18,7 @@ namespace collect::decode {
 /// samples and losses, and finds the gaps. It runs on the thread that delivers the stream.
 class RecordDecoder final : public stream::Consumer {
  public:
-  /// The filter applies to samples and switches alone.
+  /// The filter applies to samples, switches and raw records alone.
   explicit RecordDecoder(RecordVisitor& visitor, SampleFilter filter = {})
       : visitor_(visitor), filter_(std::move(filter)), gaps_(visitor) {}
 
@@ -50,6 +50,9 @@ class RecordDecoder final : public stream::Consumer {
   void take_group_counts(std::size_t event, format::Sample& sample);
   [[nodiscard]] bool passes_filter(std::size_t event, const format::Stamp& stamp) const;
   void show_sample(std::size_t event, const format::Sample& sample);
+  [[nodiscard]] bool has_wanted_name(Tid thread) const;
+  void take_other_record(format::Bytes record, std::size_t event, const format::Stamp& stamp);
+  void show_raw_record(format::Bytes record, std::size_t event, const format::Stamp& stamp);
   void take_switch(format::Bytes record, std::size_t event, format::Stamp stamp);
   void take_lost_samples(format::Bytes record, std::size_t event, const format::Stamp& stamp);
   void take_process_record(format::Bytes record, const format::Stamp& stamp);

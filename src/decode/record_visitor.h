@@ -51,6 +51,18 @@ struct Gap {
   std::uint64_t records = 0;
 };
 
+/// A record other than a sample, undecoded.
+struct RawRecord {
+  std::size_t event;
+  format::Bytes bytes;
+  /// From its trailer.
+  const format::Stamp& stamp;
+  /// The thread that it is about, which for a recorder's own records is not the stamp's.
+  Tid subject;
+  /// They show the record's effect already.
+  const tasks::TaskTable& tasks;
+};
+
 /// What a reader of records implements: `RecordDecoder` calls it in time order, on the thread that
 /// feeds the decoder. The arguments are valid only during the call.
 class RecordVisitor {
@@ -67,6 +79,10 @@ class RecordVisitor {
   virtual void on_switch(const Switch& /*change*/) {}
   /// A task's birth, name or exit, or a new map. Time 0 marks what was there from the start.
   virtual void on_process_record(const format::ProcessRecord& /*record*/, std::uint64_t /*time*/) {}
+  /// Each record but a sample that passes the filter, after any other call that it has caused.
+  virtual void on_raw_record(const RawRecord& /*record*/) {}
+  /// A FINISHED_ROUND, which only a recording that is read in file order has.
+  virtual void on_round() {}
   virtual void on_throttle(const Throttle& /*throttle*/) {}
   /// Samples were dropped. In collect's recordings this comes where the gap begins, or as soon
   /// after that as the loss was counted. perf counts its losses at the end.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -9,6 +10,8 @@
 #include "os/cpus.h"
 
 namespace collect::decode {
+
+using NameSet = std::set<std::string, std::less<>>;
 
 /// Which samples and switches to look at. An empty member allows all.
 struct SampleFilter {
@@ -19,12 +22,14 @@ struct SampleFilter {
   std::vector<std::pair<std::uint64_t, std::uint64_t>> times;
   /// The processes that read our output. Their system calls and io_uring events are left out.
   std::set<Pid> output_readers;
+  /// Threads' names, at the time of the sample.
+  NameSet comms;
 
   [[nodiscard]] bool allows_all() const {
     return processes.empty() && threads.empty() && cpus.empty() && times.empty() &&
-           output_readers.empty();
+           output_readers.empty() && comms.empty();
   }
-  /// By all but `output_readers`.
+  /// By all but `output_readers` and `comms`, which only `RecordDecoder` can apply.
   [[nodiscard]] bool allows(const format::Stamp& stamp) const {
     const auto has = [](const auto& set, auto value) { return set.empty() || set.contains(value); };
     return has(processes, stamp.pid) && has(threads, stamp.tid) && has(cpus, stamp.cpu) &&

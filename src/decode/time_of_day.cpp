@@ -82,12 +82,12 @@ std::string join_dates_to_times(std::string_view text) {
   return joined;
 }
 
-std::string format_wall_time(std::uint64_t wall_ns) {
+std::string format_wall_time(std::uint64_t wall_ns, std::size_t digits) {
   const std::tm fields = local_fields_of(wall_ns);
   std::array<char, 64> text{};
   const std::size_t size = std::strftime(text.data(), text.size(), "%F %T", &fields);
-  return fmt::format("{}.{:03}", std::string_view(text.data(), size),
-                     wall_ns % kNsPerSecond / 1'000'000);
+  return fmt::format("{}.{:09}", std::string_view(text.data(), size), wall_ns % kNsPerSecond)
+      .substr(0, size + 1 + digits);
 }
 
 }  // namespace collect::decode

@@ -30,7 +30,7 @@ class TimeOfDay {
 /// Puts a T for the space in "2025-12-31 14:03".
 std::string join_dates_to_times(std::string_view text);
 
-/// Such as "2025-12-31 14:03:05.250".
-std::string format_wall_time(std::uint64_t wall_ns);
+/// Such as "2025-12-31 14:03:05.250", with up to nine `digits` after the point.
+std::string format_wall_time(std::uint64_t wall_ns, std::size_t digits = 3);
 
 }  // namespace collect::decode

@@ -93,6 +93,11 @@ bool is_known_feature(std::uint64_t feature) {
          feature == 24 || feature == 27 || feature == 29;
 }
 
+bool is_kept_feature(std::uint64_t feature) {
+  return feature == 13 || feature == 14 || feature == 16 || (feature >= 20 && feature <= 24) ||
+         feature == 27 || feature == 28 || feature == 30 || feature == 31;
+}
+
 bool decode_feature(Feature feature, Bytes body, Metadata& metadata) {
   Decoder in(body);
   switch (feature) {
@@ -133,6 +138,7 @@ bool decode_feature(Feature feature, Bytes body, Metadata& metadata) {
       break;
     // The resolution comes before the reference, and alone it says nothing of the wall clock.
     case Feature::clock_resolution:
+    case Feature::sample_time:
     case Feature::branch_stack: break;
   }
   // Old releases of perf left some features empty.
@@ -153,6 +159,10 @@ bool decode_metadata_record(Bytes record, Metadata& metadata) {
     add_ids(in.rest(), metadata.events.emplace_back(EventDescription{"", decode_attr(attr)}));
   } else if (type == kHeaderFeature) {
     const std::uint64_t feature = in.u64();
+    if (is_known_feature(feature) || is_kept_feature(feature)) {
+      const Bytes kept = is_kept_feature(feature) ? in.rest() : Bytes{};
+      metadata.stored.features[static_cast<unsigned>(feature)].assign(kept.begin(), kept.end());
+    }
     return !is_known_feature(feature) ||
            decode_feature(static_cast<Feature>(feature), in.rest(), metadata);
   } else if (type == kEventUpdate) {

@@ -130,6 +130,8 @@ std::map<Feature, Buffer> encode_features(const Metadata& metadata, const BuildI
     const bool calls_only = (event.attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0;
     if (event.attr.branch_sample_type != 0 && !calls_only) body(Feature::branch_stack);
   }
+  if (const auto& times = metadata.sample_times)
+    body(Feature::sample_time).u64(times->first).u64(times->second);
   if (const auto& clock = metadata.clock) {
     body(Feature::clock_resolution).u64(clock->resolution_ns);
     body(Feature::clock_reference)

@@ -20,6 +20,7 @@ enum class Feature : unsigned {
   branch_stack = 15,
   pmu_types = 16,
   groups = 17,
+  sample_time = 21,
   clock_resolution = 23,
   directory = 24,
   compressed = 27,

@@ -57,6 +57,17 @@ struct BuildId {
 /// By the path that the maps give.
 using BuildIds = std::map<std::string, BuildId>;
 
+/// What only the text of `--header` tells of a file that has been read.
+struct StoredHeader {
+  /// Both are 0 for a stream.
+  std::uint64_t data_offset = 0;
+  std::uint64_t data_size = 0;
+  /// When the file was last written, in seconds since 1970.
+  std::int64_t modified = 0;
+  /// Every feature that it has, by number. Only an `is_kept_feature` has its body here.
+  std::map<unsigned, Buffer> features;
+};
+
 /// All that a perf.data holds besides its records.
 struct Metadata {
   std::vector<EventDescription> events;
@@ -64,9 +75,12 @@ struct Metadata {
   std::optional<TracingData> tracing;
   std::optional<ClockReference> clock;
   int compression_level = 0;
-  /// These two are only read: a writer learns its build ids at the end.
+  /// Of the first and the last sample. It is only written: `stored` has those of a file.
+  std::optional<std::pair<std::uint64_t, std::uint64_t>> sample_times;
+  /// These three are only read: a writer learns its build ids at the end.
   BuildIds build_ids;
   bool in_directory = false;
+  StoredHeader stored;
 
   std::string host_name;
   std::string kernel_release;

@@ -140,6 +140,7 @@ bool Schema::decode(Bytes record, std::size_t event, Sample& sample) const {
   const std::uint64_t type = attr.sample_type;
   const perf_event_header header = header_of(record);
   sample = {};
+  sample.misc = header.misc;
   if (header.type != PERF_RECORD_SAMPLE) {
     constexpr std::uint64_t kInTrailer = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
                                          PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
@@ -168,10 +169,9 @@ bool Schema::decode(Bytes record, std::size_t event, Sample& sample) const {
   sample.period = type & PERF_SAMPLE_PERIOD ? in.u64() : attr.sample_period;
   Decoder rest(record.subspan(fixed_end));
   if (type & PERF_SAMPLE_READ) sample.counts = take_counts(rest, attr.read_format);
-  if (type & PERF_SAMPLE_CALLCHAIN) {
-    sample.callchain = rest.bytes(rest.u64(), 8);
-    sample.bytes_after_chain = static_cast<std::uint16_t>(rest.rest().size());
-  }
+  sample.callchain =
+      type & PERF_SAMPLE_CALLCHAIN ? rest.bytes(rest.u64(), 8) : rest.rest().first(0);
+  sample.bytes_after_chain = static_cast<std::uint16_t>(rest.rest().size());
   if (type & PERF_SAMPLE_RAW) sample.raw = rest.bytes(rest.u32());
   if (type & PERF_SAMPLE_CGROUP) sample.cgroup = cgroup_in(rest.rest(), type);
   return !rest.overrun();

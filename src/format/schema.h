@@ -25,7 +25,9 @@ struct Sample {
   Bytes callchain;
   Bytes raw;
   bool in_kernel = false;
-  /// How much of the record follows the call chain, if there is one.
+  /// From the record's header.
+  std::uint16_t misc = 0;
+  /// How much of the record follows the call chain, which marks that place even if it is empty.
   std::uint16_t bytes_after_chain = 0;
 };
 

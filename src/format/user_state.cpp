@@ -27,6 +27,7 @@ UserState user_state_of(const Sample& sample, const perf_event_attr& attr) {
     const Bytes room = in.bytes(in.u64());
     if (!room.empty()) state.stack = room.first(std::min<std::uint64_t>(in.u64(), room.size()));
   }
+  state.rest = in.rest();
   return state;
 }
 

@@ -15,9 +15,10 @@ struct UserState {
   Bytes registers{};
   /// From the stack pointer up.
   Bytes stack{};
+  /// The fields of the sample that follow these.
+  Bytes rest{};
 };
 
-/// For a sample with a call chain, even an empty one.
 UserState user_state_of(const Sample& sample, const perf_event_attr& attr);
 
 }  // namespace collect::format

@@ -129,11 +129,14 @@ std::optional<std::uint64_t> read_features(SeekableFile& file, std::uint64_t tab
     table += sizeof(Section);
     const auto section = format::Decoder(*entry).take<Section>();
     bool sound = file.claim(section);
-    if (sound && format::is_known_feature(feature)) {
-      const auto body = file.read(section);
+    const bool is_known = format::is_known_feature(feature);
+    const bool is_kept = format::is_kept_feature(feature);
+    const auto body = sound && (is_known || is_kept) ? file.read(section) : std::nullopt;
+    if (is_known) {
       sound =
           body && format::decode_feature(static_cast<format::Feature>(feature), *body, metadata);
     }
+    if (sound) metadata.stored.features[feature] = is_kept && body ? *body : Buffer{};
     if (!sound && !bad) bad = section.offset;
   }
   return bad;
@@ -171,6 +174,8 @@ FileHeader read_file_header(os::Fd& fd, const std::string& name, format::Metadat
   const Buffer start = read_bytes(fd.get(), format::kStreamHeaderBytes, name);
   header.is_stream = check_magic(start, name) == format::kStreamHeaderBytes;
   header.data.start = format::kStreamHeaderBytes;
+  if (struct stat status{}; ::fstat(fd.get(), &status) == 0)
+    metadata.stored.modified = status.st_mtime;
   if (header.is_stream) return header;
   if (::lseek(fd.get(), 0, SEEK_CUR) < 0) fd = copy_to_temporary_file(fd.get(), start, name);
 
@@ -192,6 +197,9 @@ FileHeader read_file_header(os::Fd& fd, const std::string& name, format::Metadat
     throw Error(ErrorKind::damaged,
                 fmt::format("{}: the data has an impossible start or size at offset 40", name));
   }
+
+  metadata.stored.data_offset = data.offset;
+  metadata.stored.data_size = data.size;
 
   // collect's files keep their events at the end. If that end is cut off, the preamble of the
   // stream that the file was written as still describes them.

@@ -33,6 +33,24 @@ stream::OrderedStream::Statistics Recording::replay(stream::Consumer& consumer,
   return statistics;
 }
 
+const format::Metadata& Recording::describe() {
+  struct Described {};
+  struct StopAtBegin final : stream::Consumer {
+    void begin(const format::Metadata& /*metadata*/, const format::Schema& /*schema*/) override {
+      throw Described{};
+    }
+    void take(format::Bytes /*record*/) override {}
+  };
+  try {
+    StopAtBegin consumer;
+    if (file_) file_->keep_file_order();
+    sort_into(consumer, stream::OrderedStream::kDefaultCapBytes);
+  } catch (const Described&) {
+    // The records are not needed.
+  }
+  return metadata();
+}
+
 stream::OrderedStream::Statistics Recording::sort_into(stream::Consumer& consumer,
                                                        std::size_t cap_bytes) {
   const auto run = [&](auto& source) {

@@ -26,6 +26,12 @@ class Recording {
   stream::OrderedStream::Statistics replay(
       stream::Consumer& consumer, std::size_t cap_bytes = stream::OrderedStream::kDefaultCapBytes);
 
+  /// Makes `replay` give the records as they lie in the file, with its FINISHED_ROUNDs among them.
+  /// It is only for a single file.
+  void keep_file_order() { file_->keep_file_order(); }
+  /// Instead of either: reads only as far as the first kernel record, which completes the metadata.
+  const format::Metadata& describe();
+
   /// A stream's metadata is complete only once the stream has been read.
   [[nodiscard]] const format::Metadata& metadata() const {
     return file_ ? file_->metadata() : merger_->metadata();

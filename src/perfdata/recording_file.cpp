@@ -175,6 +175,11 @@ bool RecordingFile::sort_more() {
   stream::OrderedStream& stream = stream_.value();
   const auto sort = [&](format::Bytes record, std::uint64_t time, RecordSource& source) {
     const std::uint32_t type = format::header_of(record).type;
+    if (keeps_file_order_) [[unlikely]] {
+      if (type < format::kHeaderAttr || (type == format::kFinishedRound && !metadata_changed_))
+        stream.push(0, record, source.storage());
+      return;
+    }
     if (type < format::kHeaderAttr) {
       stream.push(placement_.sort_time(record, time, stream.delivered_time()), record,
                   source.storage());

@@ -36,6 +36,8 @@ class RecordingFile {
 
   /// From now on `sort_more` gives `consumer` the kernel's records, in time order.
   void start_sorting(stream::Consumer& consumer, std::size_t cap_bytes);
+  /// It gives them in file order instead, and the FINISHED_ROUNDs that follow the first of them.
+  void keep_file_order() { keeps_file_order_ = true; }
   /// Returns false once it has called the consumer's `end`. At damage it gives all that came
   /// before, and then throws.
   bool sort_more();
@@ -75,6 +77,7 @@ class RecordingFile {
   decode::LossPlacement placement_{metadata_};
   /// While this is set, an exception is the consumer's and not the file's.
   bool is_consuming_ = false;
+  bool keeps_file_order_ = false;
   bool metadata_changed_ = true;
   std::uint64_t metadata_bytes_ = 0;
   std::uint64_t undeclared_records_ = 0;

@@ -14,6 +14,8 @@ struct SymbolOptions {
   bool demangle = true;
   /// The programs still run, so their JIT maps may grow.
   bool live = false;
+  /// Stacks keep only so many of their innermost frames, not counting inlined calls. 0 keeps all.
+  std::size_t max_stack = 0;
 };
 
 }  // namespace collect::symbols

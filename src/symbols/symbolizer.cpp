@@ -46,6 +46,7 @@ class Symbolizer::Walk {
       }
     }
     if (frames_.empty()) frames_.push_back(leaf(view));
+    if (const std::size_t most = files_.options().max_stack; most != 0) keep_innermost(most);
     return frames_;
   }
 
@@ -91,6 +92,12 @@ class Symbolizer::Walk {
       }
     }
     frames_.push_back(frame);
+  }
+
+  void keep_innermost(std::size_t count) {
+    std::size_t kept = 0;
+    for (; kept < frames_.size() && count != 0; ++kept) count -= frames_[kept].inlined ? 0U : 1U;
+    frames_.resize(kept);
   }
 
   /// The highest address in the task's maps.

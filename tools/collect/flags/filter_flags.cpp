@@ -21,33 +21,55 @@ void check_time_ranges(const std::string& text) {
 
 }  // namespace
 
+void FilterFlags::add_option(Flags& flags, const std::string& names, const std::string& value_name,
+                             const std::string& help, const Flags::Handler& handler) {
+  flags.option(names, value_name, help, [this, names, handler](const std::string& text) {
+    handler(text);
+    given_.push_back(names.substr(names.find("--")) + " " + text);
+  });
+}
+
 void FilterFlags::add_to(Flags& flags, Variant variant) {
-  const auto option = [&](const std::string& names, const std::string& value_name,
-                          const std::string& help, const Flags::Handler& handler) {
-    flags.option(names, value_name, help, [this, names, handler](const std::string& text) {
-      handler(text);
-      given_.push_back(names.substr(names.find("--")) + " " + text);
-    });
-  };
   const bool short_ids = variant == Variant::with_short_ids;
-  option(short_ids ? "-p,--pid" : "--pid", "PIDS", "Only these processes",
+  add_option(flags, short_ids ? "-p,--pid" : "--pid", "PIDS", "Only these processes",
          [this](const std::string& text) {
            for (const int id : parse_ids(text, 0)) filter_.processes.insert(Pid{id});
          });
-  option(short_ids ? "-t,--tid" : "--tid", "TIDS", "Only these threads",
+  add_option(flags, short_ids ? "-t,--tid" : "--tid", "TIDS", "Only these threads",
          [this](const std::string& text) {
            for (const int id : parse_ids(text, 0)) filter_.threads.insert(Tid{id});
          });
   if (variant != Variant::without_cpu) {
-    option("-C,--cpu", "CPUS", "Only these CPUs",
+    add_option(flags, "-C,--cpu", "CPUS", "Only these CPUs",
            [this](const std::string& text) { filter_.cpus = parse_cpus(text); });
   }
-  option("--time", "RANGES",
+  add_option(flags, "--time", "RANGES",
          "Only START,END in seconds or as HH:MM:SS, or a part such as 10%/2 or 0%-25%",
          [this](const std::string& text) {
            check_time_ranges(text);
            times_ = text;
          });
+  flags.refuse("--comms", "this command chooses threads by number; use --pid or --tid");
+  flags.refuse("--dsos,--symbols",
+               "this command does not choose samples by their code; `collect report` and "
+               "`collect script` do");
+  refuses_names_ = true;
+}
+
+void FilterFlags::add_names_to(Flags& flags, ShortNames short_names) {
+  const auto add = [&](const char* short_name, const std::string& name, const char* help,
+                       decode::NameSet& chosen) {
+    if (refuses_names_) flags.remove(name);
+    const bool has_short_name = short_name != nullptr && *short_name != '\0';
+    add_option(flags, has_short_name ? short_name + ("," + name) : name, "NAMES", help,
+               [&chosen](const std::string& text) {
+                 for (std::string& each : parse_names(text)) chosen.insert(std::move(each));
+               });
+  };
+  add(short_names.comms, "--comms", "Only threads of these names; file://FILE lists some",
+      filter_.comms);
+  add(short_names.dsos, "--dsos", "Only samples in these binaries, by name or path", code_.dsos);
+  add(short_names.symbols, "--symbols", "Only samples in these functions", code_.symbols);
 }
 
 decode::SampleFilter FilterFlags::filter(const Input& input) const {

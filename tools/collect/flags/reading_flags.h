@@ -35,6 +35,8 @@ struct Input {
 
 /// `-F` and `-G` mean other things to a command that also records, so it has only the long names.
 void add_style_flags(Flags& flags, text::Style& style, bool short_names);
+inline constexpr const char* kNoVmlinux =
+    "collect names the kernel's functions from kallsyms; for another machine's, use --kallsyms";
 /// Where symbols come from, and how they are shown. `options` must outlive the parsing.
 void add_symbol_flags(Flags& flags, symbols::SymbolOptions& options);
 /// Only --symfs and --kallsyms.

@@ -7,15 +7,41 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <system_error>
 #include <ctime>
 
 #include "event/terms.h"
 #include "os/cpus.h"
 #include "os/mapping.h"
+#include "os/files.h"
 #include "os/quantity.h"
 #include "os/text.h"
 
 namespace collect::tool {
+namespace {
+
+/// At each comma, unless an opening bracket before it is closed after it.
+std::vector<std::string_view> split_outside_brackets(std::string_view text) {
+  const auto is_balanced = [](std::string_view part) {
+    return std::ranges::count(part, '<') == std::ranges::count(part, '>') &&
+           std::ranges::count(part, '(') == std::ranges::count(part, ')') &&
+           std::ranges::count(part, '[') == std::ranges::count(part, ']');
+  };
+  std::vector<std::string_view> items;
+  while (!text.empty()) {
+    const std::size_t first_comma = std::min(text.find(','), text.size());
+    std::size_t end = first_comma;
+    while (end < text.size() && !is_balanced(text.substr(0, end)))
+      end = std::min(text.find(',', end + 1), text.size());
+    // Such as "operator<", which nothing closes.
+    if (!is_balanced(text.substr(0, end))) end = first_comma;
+    items.push_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return items;
+}
+
+}  // namespace
 
 std::int64_t parse_integer(const std::string& text, std::int64_t least, std::int64_t most) {
   const auto value = os::parse_whole_number(text);
@@ -81,6 +107,30 @@ std::vector<int> parse_ids(const std::string& text, int least) {
         static_cast<int>(parse_integer(std::string(os::take_word(rest)), least, INT_MAX)));
   }
   return ids;
+}
+
+std::vector<std::string> parse_names(const std::string& text) {
+  constexpr std::string_view kFile = "file://";
+  std::vector<std::string> names;
+  const auto add = [&](std::string_view name) {
+    if (!os::trim(name).empty()) names.emplace_back(os::trim(name));
+  };
+  for (const std::string_view item : split_outside_brackets(text)) {
+    if (!os::trim(item).starts_with(kFile)) {
+      add(item);
+      continue;
+    }
+    const std::string path(os::trim(item).substr(kFile.size()));
+    const auto lines = os::read_file(path);
+    if (!lines) {
+      const std::string cause = std::generic_category().message(errno);
+      throw UsageError("cannot read " + os::quote(path) + ": " + cause,
+                       "give a file with one name on each line");
+    }
+    for (const std::string_view line : os::split(*lines, '\n')) add(line);
+  }
+  if (names.empty()) throw UsageError("the list has no name");
+  return names;
 }
 
 unsigned parse_user(const std::string& text) {

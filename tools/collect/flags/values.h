@@ -25,6 +25,9 @@ std::uint64_t parse_ring_size(const std::string& text);
 std::set<Cpu> parse_cpus(const std::string& text);
 /// A list of process or thread ids.
 std::vector<int> parse_ids(const std::string& text, int least = 1);
+/// A list of names, whose letter case counts. An item "file://PATH" stands for that file's lines.
+/// A comma between brackets, as in "pair<int, int>", is part of its name.
+std::vector<std::string> parse_names(const std::string& text);
 unsigned parse_user(const std::string& text);
 int parse_clock(const std::string& text);
 /// "auto", "bpf" or "perf".
