@@ -50,6 +50,7 @@ void RecordDecoder::begin(const format::Metadata& metadata, const format::Schema
     throw UsageError("these samples do not say which CPU they are from",
                      "record with `Sampling::with_cpu`");
   }
+  event_switch_.begin(metadata);
   visitor_.begin(metadata);
 }
 
@@ -182,7 +183,7 @@ bool RecordDecoder::passes_filter(std::size_t event, const format::Stamp& stamp)
 }
 
 inline void RecordDecoder::show_sample(std::size_t event, const format::Sample& sample) {
-  if (filters_ && !passes_filter(event, sample.stamp)) return;
+  if (filters_ && !(passes_filter(event, sample.stamp) && event_switch_.passes(event))) return;
   if (DeferredStacks::is_deferred(sample)) return deferred_stacks_.hold(event, sample);
   visitor_.on_sample({event, sample, tasks_, &cgroups_});
 }

@@ -60,6 +60,7 @@ class RecordDecoder final : public stream::Consumer {
   RecordVisitor& visitor_;
   SampleFilter filter_;
   bool filters_ = !filter_.allows_all();
+  EventSwitch event_switch_{filter_.switch_events};
   const format::Metadata* metadata_ = nullptr;
   const format::Schema* schema_ = nullptr;
   tasks::TaskTable tasks_{false};

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "decode/event_switch.h"
 #include "format/record.h"
 #include "os/cpus.h"
 
@@ -24,12 +25,14 @@ struct SampleFilter {
   std::set<Pid> output_readers;
   /// Threads' names, at the time of the sample.
   NameSet comms;
+  /// It sees only the samples that pass the other members.
+  SwitchEvents switch_events;
 
   [[nodiscard]] bool allows_all() const {
     return processes.empty() && threads.empty() && cpus.empty() && times.empty() &&
-           output_readers.empty() && comms.empty();
+           output_readers.empty() && comms.empty() && switch_events.empty();
   }
-  /// By all but `output_readers` and `comms`, which only `RecordDecoder` can apply.
+  /// By the members before `output_readers`. Only `RecordDecoder` applies the others.
   [[nodiscard]] bool allows(const format::Stamp& stamp) const {
     const auto has = [](const auto& set, auto value) { return set.empty() || set.contains(value); };
     return has(processes, stamp.pid) && has(threads, stamp.tid) && has(cpus, stamp.cpu) &&

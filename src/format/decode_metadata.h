@@ -10,7 +10,8 @@ perf_event_attr decode_attr(Bytes bytes);
 
 /// Whether `decode_feature` has a use for this one.
 bool is_known_feature(std::uint64_t feature);
-/// Whether its body goes into `StoredHeader::features`: the machine's topology and other small ones.
+/// Whether its body goes into `StoredHeader::features`: the machine's topology and other small
+/// ones.
 bool is_kept_feature(std::uint64_t feature);
 /// Returns false if the body is damaged.
 bool decode_feature(Feature feature, Bytes body, Metadata& metadata);

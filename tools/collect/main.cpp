@@ -9,6 +9,7 @@
 #include <typeinfo>
 
 #include "commands/subcommands.h"
+#include "flags/perf_commands.h"
 #include "os/out_of_memory.h"
 #include "os/text.h"
 #include "tasks/command.h"
@@ -36,6 +37,8 @@ constexpr std::array kSubcommands = {
     Subcommand{"annotate", annotate, "Show a function's source, with each line's share"},
     Subcommand{"export", export_recording, "Convert a recording to Perfetto, pprof or CSV"},
     Subcommand{"info", info, "Show what a recording holds"},
+    Subcommand{"evlist", evlist, "List a recording's events"},
+    Subcommand{"buildid-list", buildid_list, "List the build ids of a recording's binaries"},
     Subcommand{"repair", repair, "Make a finished copy of a killed recording"},
     Subcommand{"archive", archive, "Gather the binaries that a recording needs"},
     Subcommand{"cache", cache, "Show, fill or prune the cache of recorded binaries"},
@@ -47,7 +50,7 @@ constexpr std::array kSubcommands = {
 void print_usage(std::FILE* to) {
   fmt::print(to, "Usage: collect COMMAND [OPTIONS]\n\n");
   for (const Subcommand& each : kSubcommands)
-    fmt::print(to, "  {:<10}{}\n", each.name, each.purpose);
+    fmt::print(to, "  {:<14}{}\n", each.name, each.purpose);
   fmt::print(to, "\n`collect COMMAND --help` lists its options.\n");
 }
 
@@ -72,17 +75,27 @@ void report_fatal_allocation_failures() {
 }
 
 int dispatch(Words words) {
-  if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
+  // collect never starts a pager.
+  while (!words.empty() && words[0] == "--no-pager") words.erase(words.begin());
+  if (words.size() == 2 && (words[0] == "help" || words[0] == "--help"))
+    words = {words[1], "--help"};
   if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
     print_usage(words.empty() ? stderr : stdout);
     return words.empty() ? kExitUsage : 0;
   }
   if (words[0] == "--version" || words[0] == "-v") words[0] = "version";
+  if (words[0] == "-vv") words = {"version", "--build-options"};
   Words names;
   for (const Subcommand& each : kSubcommands) {
     if (each.name == words[0]) return each.run({words.begin() + 1, words.end()});
     names.emplace_back(each.name);
   }
+  if (words[0] == "--list-cmds" || words[0] == "--list-opts") {
+    const char* options = "--help --version --no-pager --list-cmds --list-opts";
+    fmt::print("{}\n", words[0] == "--list-cmds" ? os::join(names, " ") : options);
+    return 0;
+  }
+  refuse_perf_command(words[0]);
   const std::string near = os::suggest(words[0], names);
   throw UsageError("unknown command " + os::quote(words[0]),
                    near.empty() ? "the commands are " + os::join(names, ", ") : near);

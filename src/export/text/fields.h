@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#include "decode/sample_filter.h"
 #include "format/metadata.h"
 #include "symbols/options.h"
 
@@ -24,7 +25,23 @@ enum Field : unsigned {
   kSymoff = 1U << 11,
   kDso = 1U << 12,
   kSrcline = 1U << 13,
+  kDsoff = 1U << 14,
+  kMisc = 1U << 15,
+  kTod = 1U << 16,
+  kDataSrc = 1U << 17,
+  kWeight = 1U << 18,
+  kInsLat = 1U << 19,
+  kCgroup = 1U << 20,
+  kIregs = 1U << 21,
+  kUregs = 1U << 22,
+  kBrstack = 1U << 23,
+  kBrstacksym = 1U << 24,
+  kPhysAddr = 1U << 25,
+  kDataPageSize = 1U << 26,
+  kCodePageSize = 1U << 27,
 };
+/// The fields from `kDataSrc` on, which few rows have.
+inline constexpr unsigned kDetails = (kCodePageSize << 1) - kDataSrc;
 
 /// How samples are to be printed.
 class Style {
@@ -35,7 +52,15 @@ class Style {
   [[nodiscard]] unsigned fields_for(const format::EventDescription& event) const;
   [[nodiscard]] bool asks_for(unsigned field) const;
 
+  /// What a row's time is counted from.
+  enum class TimeBase { clock, first_row, previous_row };
+
+  TimeBase time_base = TimeBase::clock;
   bool nanoseconds = false;
+  /// The narrow columns of `perf script -L`.
+  bool latency_layout = false;
+  /// A call graph ends at the first of these functions.
+  decode::NameSet last_functions;
   bool hide_call_graph = false;
   bool json = false;
   bool full_source_paths = false;

@@ -256,7 +256,8 @@ void HeaderLines::add_memory_nodes() {
     const auto [node, size, bits] = in_.take<std::array<std::uint64_t, 3>>();
     const format::Bytes bitmap = in_.bytes(format::round_up(bits, 64) / 8);
     const auto has = [&](std::size_t block) {
-      return block / 8 < bitmap.size() && (std::to_integer<int>(bitmap[block / 8]) >> block % 8 & 1);
+      return block / 8 < bitmap.size() &&
+             (std::to_integer<int>(bitmap[block / 8]) >> block % 8 & 1);
     };
     Strings ranges;
     std::uint64_t blocks = 0;

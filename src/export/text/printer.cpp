@@ -1,5 +1,9 @@
 #include "export/text/printer.h"
 
+#include <collect/error.h>
+
+#include "decode/time_of_day.h"
+#include "export/text/sample_words.h"
 #include "os/text.h"
 
 namespace collect::text {
@@ -8,6 +12,10 @@ constexpr std::uint64_t kSecondNs = 1'000'000'000;
 
 void Printer::begin(const format::Metadata& metadata) {
   if (std::exchange(style_.replaces_file, false)) out_.truncate();
+  if (style_.asks_for(kTod) && !metadata.clock) {
+    throw UsageError("the recording does not note the wall clock, so it has no field 'tod'",
+                     "record with `Sampling::clock` mono");
+  }
   metadata_ = &metadata;
   symbolizer_.begin(metadata);
   fields_.clear();
@@ -33,8 +41,7 @@ decode::Payloads* Printer::payloads() {
 void Printer::on_sample(const decode::SampleView& view) {
   const unsigned fields = fields_[view.event];
   if (fields == 0) return;
-  const bool chain = (fields & kIp) && !style_.hide_call_graph &&
-                     (metadata_->events[view.event].attr.sample_type & PERF_SAMPLE_CALLCHAIN);
+  const bool chain = shows_chain(view.event);
   if (style_.json) {
     print_json(view, fields, chain);
   } else {
@@ -63,7 +70,10 @@ void Printer::print_count(const decode::Loss& loss, std::string_view label, std:
 }
 
 void Printer::print_origin(std::string_view name, const format::Stamp& stamp, unsigned fields,
-                           int name_width) {
+                           int name_width, std::string_view marks) {
+  if (has_rare_origin_ || (fields & (kMisc | kTod))) [[unlikely]] {
+    return print_rare_origin(name, stamp, fields, name_width, marks);
+  }
   fields &= kComm | kPid | kTid | kCpu | kTime;
   const std::uint64_t second = stamp.time / kSecondNs;
   const auto slot =
@@ -82,6 +92,44 @@ void Printer::print_origin(std::string_view name, const format::Stamp& stamp, un
     out_.fraction(static_cast<std::uint32_t>(stamp.time % kSecondNs), style_.nanoseconds ? 9 : 6)
         << ": ";
   }
+}
+
+void Printer::print_rare_origin(std::string_view name, const format::Stamp& stamp, unsigned fields,
+                                int name_width, std::string_view marks) {
+  if (style_.latency_layout) {
+    constexpr int kNameWidth = 8;
+    print_row_start(name.substr(0, kNameWidth), stamp, fields & ~(kCpu | kTime), kNameWidth);
+    if (fields & kCpu) out_.number(number(stamp.cpu), 3) << ' ';
+  } else {
+    print_row_start(name, stamp, fields & ~kTime, name_width);
+  }
+  const std::size_t digits = style_.nanoseconds ? 9 : 6;
+  if (fields & kMisc) out_.padded(marks, -6);
+  if (const auto& clock = metadata_->clock; clock && (fields & kTod))
+    out_ << decode::format_wall_time(clock->wall_time_of(stamp.time), digits) << ' ';
+  if (fields & kTime) {
+    const std::uint64_t time = shown_time(stamp.time);
+    out_.number(time / kSecondNs, 5) << '.';
+    out_.fraction(static_cast<std::uint32_t>(time % kSecondNs), digits) << ": ";
+  }
+}
+
+std::uint64_t Printer::shown_time(std::uint64_t time) {
+  if (style_.time_base == Style::TimeBase::clock) return time;
+  if (base_time_ == 0) base_time_ = time;
+  // A record that came too late to be put in order is older than its base.
+  const std::uint64_t since_base = time - std::min(time, base_time_);
+  if (style_.time_base == Style::TimeBase::previous_row) base_time_ += since_base;
+  return since_base;
+}
+
+std::span<const symbols::Frame> Printer::stack(const decode::SampleView& view) {
+  const std::span<const symbols::Frame> frames = symbolizer_.stack(view);
+  if (style_.last_functions.empty()) return frames;
+  const auto last = std::ranges::find_if(frames, [this](const symbols::Frame& frame) {
+    return style_.last_functions.contains(symbolizer_.function(frame.function).name);
+  });
+  return {frames.begin(), last == frames.end() ? last : last + 1};
 }
 
 void Printer::print_row_start(std::string_view name, const format::Stamp& stamp, unsigned fields,
@@ -104,14 +152,16 @@ void Printer::print_row_start(std::string_view name, const format::Stamp& stamp,
 
 void Printer::print_text(const decode::SampleView& view, unsigned fields, bool chain) {
   const format::Sample& sample = view.sample;
-  print_origin(fields & kComm ? view.thread_name() : "", sample.stamp, fields, chain ? 0 : 16);
+  print_origin(fields & kComm ? view.thread_name() : "", sample.stamp, fields, chain ? 0 : 16,
+               fields & kMisc ? mode_letter(sample.misc) : "");
   if (fields & kPeriod) out_.number(sample.period, 10) << ' ';
   if (fields & kEvent) out_ << event_labels_[view.event];
   if (fields & kTrace) print_payload(view);
   if (fields & kAddr) out_.hex(sample.address, 16);
+  if (fields & kDetails) print_early_details(view, fields);
   if (chain) {
     out_ << '\n';
-    for (const symbols::Frame& frame : symbolizer_.stack(view)) {
+    for (const symbols::Frame& frame : stack(view)) {
       // In a call chain, perf gives user addresses as offsets in their files.
       (out_ << '\t').hex(frame.file_offset, 16);
       print_place(frame, fields);
@@ -121,6 +171,7 @@ void Printer::print_text(const decode::SampleView& view, unsigned fields, bool c
     (out_ << ' ').hex(sample.ip, 16);
     if (fields & (kSym | kDso | kSrcline)) print_place(symbolizer_.leaf(view), fields);
   }
+  if (fields & kDetails) print_late_details(view, fields);
 }
 
 void Printer::print_payload(const decode::SampleView& view) {
@@ -146,7 +197,12 @@ void Printer::print_place(const symbols::Frame& frame, unsigned fields) {
   } else if (fields & kSym) {
     out_ << " [unknown]";
   }
-  if ((fields & kDso) && !frame.inlined) (out_ << " (").outside(function.dso) << ')';
+  if ((fields & kDso) && !frame.inlined) {
+    (out_ << " (").outside(function.dso);
+    if ((fields & kDsoff) && frame.function != symbols::Symbolizer::kUnknown)
+      (out_ << "+0x").hex(frame.file_offset);
+    out_ << ')';
+  }
   if (fields & kSrcline) {
     const auto [file, line] = lines_.line_of(frame);
     const std::string_view path = file.empty() ? function.dso : file;

@@ -20,6 +20,8 @@ int cache(const Words& words);
 int archive(const Words& words);
 int script(const Words& words);
 int info(const Words& words);
+int evlist(const Words& words);
+int buildid_list(const Words& words);
 int repair(const Words& words);
 int list(const Words& words);
 int doctor(const Words& words);

@@ -3,6 +3,7 @@
 #include "decode/record_decoder.h"
 #include "decode/time_ranges.h"
 #include "flags/values.h"
+#include "os/text.h"
 #include "perfdata/recording.h"
 #include "ui/progress_bar.h"
 
@@ -32,23 +33,23 @@ void FilterFlags::add_option(Flags& flags, const std::string& names, const std::
 void FilterFlags::add_to(Flags& flags, Variant variant) {
   const bool short_ids = variant == Variant::with_short_ids;
   add_option(flags, short_ids ? "-p,--pid" : "--pid", "PIDS", "Only these processes",
-         [this](const std::string& text) {
-           for (const int id : parse_ids(text, 0)) filter_.processes.insert(Pid{id});
-         });
+             [this](const std::string& text) {
+               for (const int id : parse_ids(text, 0)) filter_.processes.insert(Pid{id});
+             });
   add_option(flags, short_ids ? "-t,--tid" : "--tid", "TIDS", "Only these threads",
-         [this](const std::string& text) {
-           for (const int id : parse_ids(text, 0)) filter_.threads.insert(Tid{id});
-         });
+             [this](const std::string& text) {
+               for (const int id : parse_ids(text, 0)) filter_.threads.insert(Tid{id});
+             });
   if (variant != Variant::without_cpu) {
     add_option(flags, "-C,--cpu", "CPUS", "Only these CPUs",
-           [this](const std::string& text) { filter_.cpus = parse_cpus(text); });
+               [this](const std::string& text) { filter_.cpus = parse_cpus(text); });
   }
   add_option(flags, "--time", "RANGES",
-         "Only START,END in seconds or as HH:MM:SS, or a part such as 10%/2 or 0%-25%",
-         [this](const std::string& text) {
-           check_time_ranges(text);
-           times_ = text;
-         });
+             "Only START,END in seconds or as HH:MM:SS, or a part such as 10%/2 or 0%-25%",
+             [this](const std::string& text) {
+               check_time_ranges(text);
+               times_ = text;
+             });
   flags.refuse("--comms", "this command chooses threads by number; use --pid or --tid");
   flags.refuse("--dsos,--symbols",
                "this command does not choose samples by their code; `collect report` and "
@@ -72,7 +73,22 @@ void FilterFlags::add_names_to(Flags& flags, ShortNames short_names) {
   add(short_names.symbols, "--symbols", "Only samples in these functions", code_.symbols);
 }
 
+void FilterFlags::add_switches_to(Flags& flags) {
+  const auto add = [&](const std::string& name, const char* help, std::string& events) {
+    add_option(flags, name, "EVENT", help, [&events](const std::string& text) {
+      if (os::trim(text).empty()) throw UsageError("the name is empty");
+      events = text;
+    });
+  };
+  decode::SwitchEvents& events = filter_.switch_events;
+  add("--switch-on", "Only what follows a sample of this event", events.on);
+  add("--switch-off", "Nothing from a sample of this event on, until --switch-on's", events.off);
+  flags.flag("--show-on-off-events", "Also the samples that switch", events.shows_switches);
+}
+
 decode::SampleFilter FilterFlags::filter(const Input& input) const {
+  if (filter_.switch_events.shows_switches && filter_.switch_events.empty())
+    throw UsageError("--show-on-off-events has nothing to show", "add --switch-on or --switch-off");
   decode::SampleFilter filter = filter_;
   if (!times_) return filter;
   filter.times = decode::parse_time_ranges(*times_, [&]() -> decode::RecordedTime {

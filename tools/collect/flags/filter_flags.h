@@ -24,6 +24,8 @@ class FilterFlags {
   /// Adds --comms, --dsos and --symbols, after `add_to` or without it. The command must give its
   /// filter to a `RecordDecoder`, and apply `code` itself.
   void add_names_to(Flags& flags, ShortNames short_names = {});
+  /// Adds --switch-on, --switch-off and --show-on-off-events, which also need a `RecordDecoder`.
+  void add_switches_to(Flags& flags);
 
   /// With percentages or times of day in --time, this reads the recording once to learn its span.
   [[nodiscard]] decode::SampleFilter filter(const Input& input) const;

@@ -58,7 +58,7 @@ std::string Input::description() const {
 void add_style_flags(Flags& flags, text::Style& style, bool short_names) {
   flags.option(
       short_names ? "-F,--fields" : "--fields", "FIELDS",
-      "Of comm,pid,tid,cpu,time,period,event,trace,addr,ip,sym,symoff,dso,srcline; or +pid,-cpu",
+      "Such as comm,pid,tid,cpu,time,period,event,trace,addr,ip,sym,dso,srcline; or +tod,-cpu",
       [&](const std::string& text) { style.choose_fields(text); });
   flags.flag("--ns", "Times in nanoseconds", style.nanoseconds);
   flags.flag(short_names ? "-G,--hide-call-graph" : "--hide-call-graph", "Leave call graphs out",

@@ -7,13 +7,13 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <system_error>
 #include <ctime>
+#include <system_error>
 
 #include "event/terms.h"
 #include "os/cpus.h"
-#include "os/mapping.h"
 #include "os/files.h"
+#include "os/mapping.h"
 #include "os/quantity.h"
 #include "os/text.h"
 
