@@ -15,6 +15,7 @@ struct CodeChoice {
   decode::NameSet symbols;
 
   [[nodiscard]] bool empty() const { return dsos.empty() && symbols.empty(); }
+  [[nodiscard]] bool allows(const Function& function) const;
 };
 
 /// Applies a `CodeChoice`, comparing the names of each function once. It belongs to the

@@ -103,7 +103,7 @@ std::string data_source_text(std::uint64_t data_source) {
 std::string branch_flags_text(const perf_branch_entry& branch) {
   const char prediction = branch.predicted ? 'P' : branch.mispred ? 'M' : '-';
   return fmt::format("{}/{}/{}/{}/{}", prediction, branch.in_tx ? 'X' : '-',
-                     branch.abort ? 'A' : '-', unsigned{branch.cycles},
+                     branch.abort ? 'A' : '-', std::uint64_t{branch.cycles},
                      item_at(";COND;UNCOND;IND;CALL;IND_CALL;RET;SYSCALL;SYSRET;COND_CALL;COND_RET;"
                              "ERET;IRQ;SERROR;NO_TX",
                              branch.type));
