@@ -14,6 +14,7 @@ CpuAttachment::CpuAttachment(const Options& options, const EventSet& events, Ope
     : events_(events),
       opener_(opener),
       notes_(notes),
+      synthesis_(options.synthesis),
       sampled_(options.target.cpus.empty() ? os::possible_cpus() : options.target.cpus),
       possible_(os::possible_cpus()),
       factory_(options, events.events(), scheduling,
@@ -34,7 +35,7 @@ void CpuAttachment::begin(format::SynthesizedRecords& description) {
   }
   if (os::procfs_matches_namespace()) {
     const auto processes = os::list_processes();
-    tasks::TaskDescriber(description, events_.events()[events_.process_event()].attr)
+    tasks::TaskDescriber(description, events_.events()[events_.process_event()].attr, synthesis_)
         .describe({{processes.begin(), processes.end()}, {}});
   } else {
     notes_.add(

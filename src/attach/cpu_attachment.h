@@ -23,6 +23,7 @@ class CpuAttachment final : public Attachment {
   const EventSet& events_;
   Opener& opener_;
   os::Notes& notes_;
+  Synthesis synthesis_;
   /// The CPUs to sample. The rest still report process records: a task may map code on any CPU.
   os::CpuSet sampled_;
   os::CpuSet possible_;

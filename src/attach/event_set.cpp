@@ -7,6 +7,7 @@
 #include "attach/call_events.h"
 #include "attach/off_cpu_events.h"
 #include "bpf/enum_values.h"
+#include "event/groups.h"
 #include "event/negotiate.h"
 #include "event/toggles.h"
 #include "tasks/tasks.h"
@@ -46,6 +47,15 @@ void add_cpu_samples(event::Events& events, const Sampling& sampling, event::Loo
   }
 }
 
+/// Where the events need different PMUs, there is a group for each.
+event::Events as_one_group(event::Events events) {
+  for (Event& event : events) {
+    event.is_member = &event != events.data();
+    event.group_name.clear();
+  }
+  return event::split_by_pmu(std::move(events));
+}
+
 bool is_caused_by_recording(const Event& event) {
   const std::string system = event.tracepoint ? event.tracepoint->system : "";
   return system == "raw_syscalls" || system == "syscalls" || system == "io_uring";
@@ -82,6 +92,7 @@ EventSet::EventSet(const Options& options, event::Events resolved, bool owns_pro
                     .paused = options.start_paused || options.delay.count() > 0,
                     .overwrite = options.output.flight_recorder},
                    support);
+  if (sampling.strict_frequency) event::refuse_excess_frequency(events_);
   // Without `inherit`, the readers sum the counts of all kernel events behind a stable id. With it
   // they would keep the counts apart by thread, and a whole CPU's counts belong to no thread.
   for (Event& event : events_) {
@@ -101,12 +112,20 @@ EventSet::EventSet(const Options& options, event::Events resolved, bool owns_pro
 
 void EventSet::resolve(const Options& options) {
   if (!options.events.empty()) events_ = lookup_.resolve(options.events);
+  if (options.sampling.one_group) events_ = as_one_group(std::move(events_));
   if (options.off_cpu) add_cpu_samples(events_, options.sampling, lookup_);
   if (events_.empty() && options.system_calls) return;
   if (events_.empty()) events_ = default_events(lookup_);
   event::assign_cgroups(events_, options.target.cgroups);
   event::wire_toggles(events_);
-  if (options.output.flight_recorder && event::has_toggles(events_)) {
+  if (!event::has_toggles(events_)) return;
+  if (options.sampling.thread_counts || options.sampling.no_samples) {
+    throw UsageError(
+        "on= and off= choose among samples, so they do not go with `Sampling::thread_counts` or "
+        "`Sampling::no_samples`",
+        "`collect stat` counts toggled events");
+  }
+  if (options.output.flight_recorder) {
     throw UsageError(
         "`Output::flight_recorder` would write over the triggers that on= and off= depend on",
         "bound the size with `Rotation::bytes` and `Rotation::max_files` instead");

@@ -152,6 +152,8 @@ void OffCpuEvents::move_clock_to_cpus(event::Events& events,
   }
   event::Event& clock = events.front();
   if (clock.attr.type != PERF_TYPE_SOFTWARE || clock.attr.config != PERF_COUNT_SW_CPU_CLOCK) return;
+  // The counts must be those of the target's threads.
+  if (clock.attr.inherit_stat || clock.attr.sample_period == 0) return;
   widen_to_machine(clock);
   clock.attr.exclude_idle = 1;
   clock.filter_program = programs->target_filter();
@@ -170,7 +172,7 @@ void OffCpuEvents::sample_waits_by_bpf(event::Events& events, bool at_end) const
   perf_event_attr& attr = site.attr;
   attr.sample_type = format::Layout::kAlwaysSampled | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW;
   attr.sample_regs_user = attr.sample_stack_user = attr.sample_max_stack = 0;
-  attr.exclude_callchain_user = 0;
+  attr.exclude_callchain_user = attr.exclude_callchain_kernel = 0;
   events.insert(stack + 1, std::move(site));
 }
 

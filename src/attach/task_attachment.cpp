@@ -98,7 +98,7 @@ void TaskAttachment::begin(format::SynthesizedRecords& description) {
   opener_.reserve((first_threads_.size() + tasks_.threads.size()) * cpus_.size());
   if (!options_.target.per_thread) rings_ = factory_.map_cpus(cpus_, cpus_, false);
   const perf_event_attr& process_attr = events_.events()[events_.process_event()].attr;
-  tasks::TaskDescriber describer(description, process_attr);
+  tasks::TaskDescriber describer(description, process_attr, options_.synthesis);
   for (const auto& [tid, pid] : tasks_.threads) open_thread(tid, false);
   const bool follows_births = !tasks_.processes.empty() && process_attr.inherit;
   if (follows_births) {

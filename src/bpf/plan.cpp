@@ -43,6 +43,7 @@ std::string why_not_for_event(const event::Events& events, std::size_t index) {
   if (event.is_member || event::group_end(events, index) > index + 1) return "it is in a group";
   if (attr.sample_type & PERF_SAMPLE_CALLCHAIN) return "it needs a stack";
   if (!event.filter.empty()) return "it has a filter";
+  if (attr.sample_period == 0) return "it takes no samples";
   if (attr.freq || attr.sample_period != 1) return "it has a period or frequency";
   if (event.toggling != event::Toggling{} || event.use != Event::Use::recording) {
     return "it takes part in a toggle";
@@ -51,6 +52,7 @@ std::string why_not_for_event(const event::Events& events, std::size_t index) {
     return "it is limited to user or kernel mode, or leaves out idle";
   }
   if ((attr.sample_type & ~kExpanded) != 0) return "its samples need more than the payload";
+  if (attr.inherit_stat) return "its threads leave their counts";
   if (attr.context_switch) return "it carries the flight recorder's switch records";
   if (event.overrides.inherit) return "it has an inheritance term";
   if (events.front().traces_calls && !event.traces_calls && event.tracepoint &&

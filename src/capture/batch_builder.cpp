@@ -31,6 +31,10 @@ std::span<std::byte> BatchBuilder::room(std::size_t at_least) {
 }
 
 void BatchBuilder::commit(std::size_t bytes) {
+  if (pipeline_.config.notes_sample_times) {
+    const auto records = compressor_ ? compressor_->room() : open_[0].batch->room();
+    open_[0].sample_times.add(records.first(bytes));
+  }
   if (compressor_) {
     compressor_->commit(bytes);
   } else {
@@ -127,6 +131,7 @@ void BatchBuilder::send(Kind kind) {
     open.batch->counts.push_back({account->id, std::exchange(account->packed[index], 0)});
   }
   open.accounts.clear();
+  open.batch->sample_times = std::exchange(open.sample_times, {});
   sent_bytes_ += open.batch->used;
   pipeline_.ledger.note_activity();
   pipeline_.queues.send({std::exchange(open.batch, nullptr), reader_});

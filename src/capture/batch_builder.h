@@ -60,6 +60,7 @@ class BatchBuilder {
   struct Open {
     Batch* batch = nullptr;
     std::vector<Account*> accounts;
+    SampleTimeRange sample_times{};
   };
 
   void count(Account& account, std::uint64_t records, Batch::Kind kind) {

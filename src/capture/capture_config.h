@@ -27,9 +27,14 @@ struct CaptureConfig {
   bool ordered = false;
   /// The run ends at this size; 0 means no limit.
   std::uint64_t max_bytes = 0;
+  /// `Output::unbuffered` and `Output::sample_times`.
+  bool unbuffered = false;
+  bool notes_sample_times = false;
   format::Layout layout{events.front().attr.sample_type};
 
-  [[nodiscard]] std::chrono::milliseconds tick() const { return ordered ? kLiveTick : kTick; }
+  /// Whether someone waits for each record.
+  [[nodiscard]] bool is_live() const { return ordered || unbuffered; }
+  [[nodiscard]] std::chrono::milliseconds tick() const { return is_live() ? kLiveTick : kTick; }
 };
 
 }  // namespace collect::capture

@@ -80,7 +80,7 @@ void Reader::pass(bool force) {
   }
   // A trickle can wait for the writer's own tick, which spares an idle machine a wakeup.
   const std::size_t sent = batches_.take_sent_bytes();
-  const bool urgent = sent >= BatchBuilder::kChunkBytes || pipeline_.config.ordered ||
+  const bool urgent = sent >= BatchBuilder::kChunkBytes || pipeline_.config.is_live() ||
                       pipeline_.queues.has_backlog();
   if (sent != 0 && urgent) pipeline_.writer_wakeup.signal();
 }

@@ -5,29 +5,13 @@
 #include <algorithm>
 #include <bit>
 
+#include "event/registers.h"
 #include "format/record.h"
 
 namespace collect::event {
 namespace {
 
 using Mode = CallGraph::Mode;
-
-/// The user registers that an unwinder needs.
-#if defined(__x86_64__)
-constexpr std::uint64_t kUnwindRegisters = 0xff0fff;
-#elif defined(__i386__) || defined(__arm__)
-constexpr std::uint64_t kUnwindRegisters = 0xffff;
-#elif defined(__aarch64__)
-constexpr std::uint64_t kUnwindRegisters = (1ULL << 33) - 1;
-#elif defined(__riscv) || defined(__loongarch__)
-constexpr std::uint64_t kUnwindRegisters = (1ULL << 32) - 1;
-#elif defined(__powerpc64__)
-constexpr std::uint64_t kUnwindRegisters = (1ULL << 43) - 1;
-#elif defined(__s390x__)
-constexpr std::uint64_t kUnwindRegisters = (1ULL << 50) - 1;
-#else
-constexpr std::uint64_t kUnwindRegisters = 0;
-#endif
 
 void set_rate(Event& event, const Sampling& sampling) {
   perf_event_attr& attr = event.attr;
@@ -44,26 +28,36 @@ void set_rate(Event& event, const Sampling& sampling) {
   if (wanted && (!trigger || attr.sample_period == 1)) attr.sample_type |= PERF_SAMPLE_PERIOD;
 }
 
-void set_call_graph(Event& event, const CallGraph& wanted, const KernelSupport& support) {
+void set_call_graph(Event& event, const Sampling& sampling, const KernelSupport& support) {
   perf_event_attr& attr = event.attr;
+  const CallGraph& wanted = sampling.call_graph;
   const bool implied = event.overrides.max_frames && wanted.mode == Mode::none;
   const Mode mode =
       event.overrides.call_graph.value_or(implied ? Mode::frame_pointer : wanted.mode);
   if (mode == Mode::none) return;
   attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
   attr.sample_max_stack = event.overrides.max_frames.value_or(wanted.max_frames);
+  if (sampling.user_frames_only) attr.exclude_callchain_kernel = 1;
+  if (sampling.kernel_frames_only) {
+    if (mode != Mode::frame_pointer) {
+      throw UsageError("`Sampling::kernel_frames_only` leaves out all that DWARF or LBR would add",
+                       "use `CallGraph::Mode::frame_pointer`");
+    }
+    attr.exclude_callchain_user = 1;
+    return;
+  }
   if (mode == Mode::frame_pointer && support.link_register != 0) {
     // A leaf function makes no frame, so its caller is missing from the kernel's chain.
     attr.sample_type |= PERF_SAMPLE_REGS_USER;
     attr.sample_regs_user = support.link_register;
   } else if (mode == Mode::dwarf) {
-    if (kUnwindRegisters == 0) {
+    if (kGeneralRegisters == 0) {
       throw UsageError("DWARF call graphs are not supported on this architecture",
                        "use `CallGraph::Mode::frame_pointer`");
     }
     attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
-    attr.sample_regs_user = kUnwindRegisters;
+    attr.sample_regs_user = kGeneralRegisters;
     attr.sample_stack_user = event.overrides.stack_bytes.value_or(wanted.stack_bytes);
     attr.exclude_callchain_user = 1;
   } else if (mode == Mode::lbr) {
@@ -82,6 +76,26 @@ void set_modes(perf_event_attr& attr, bool user_only, bool kernel_only) {
   attr.exclude_user = kernel_only;
 }
 
+/// After the call graph, whose registers it adds to.
+void set_extra_parts(perf_event_attr& attr, const Sampling& sampling) {
+  attr.sample_regs_intr = sampling.interrupt_registers;
+  attr.sample_regs_user |= sampling.user_registers;
+  if (sampling.interrupt_registers != 0) attr.sample_type |= PERF_SAMPLE_REGS_INTR;
+  if (sampling.user_registers != 0) attr.sample_type |= PERF_SAMPLE_REGS_USER;
+  if (sampling.with_physical_address) attr.sample_type |= PERF_SAMPLE_PHYS_ADDR;
+  if (sampling.with_data_page_size) attr.sample_type |= PERF_SAMPLE_DATA_PAGE_SIZE;
+  if (sampling.with_code_page_size) attr.sample_type |= PERF_SAMPLE_CODE_PAGE_SIZE;
+  if (sampling.with_transaction) attr.sample_type |= PERF_SAMPLE_TRANSACTION;
+}
+
+void set_counts(perf_event_attr& attr, const Sampling& sampling) {
+  attr.inherit_stat = sampling.thread_counts;
+  if (sampling.thread_counts || sampling.with_running_time) {
+    attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+  }
+  if (sampling.no_samples) attr.sample_period = attr.freq = 0;
+}
+
 void set_contents(Event& event, const Sampling& sampling, const KernelSupport& support) {
   perf_event_attr& attr = event.attr;
   if (event.use == Event::Use::group_count) attr.sample_period = 0;
@@ -91,12 +105,14 @@ void set_contents(Event& event, const Sampling& sampling, const KernelSupport& s
   }
   if (event.use != Event::Use::recording) return;
   attr.branch_sample_type = event.overrides.branch_filter.value_or(sampling.branch_filter);
-  set_call_graph(event, sampling.call_graph, support);
+  set_call_graph(event, sampling, support);
   if (attr.branch_sample_type != 0) attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
   if (event.tracepoint || sampling.with_raw) attr.sample_type |= PERF_SAMPLE_RAW;
   if (sampling.with_data_address) attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
   if (sampling.with_weight) attr.sample_type |= PERF_SAMPLE_WEIGHT;
   if (sampling.all_cgroups) attr.sample_type |= PERF_SAMPLE_CGROUP;
+  set_extra_parts(attr, sampling);
+  set_counts(attr, sampling);
   set_modes(attr, sampling.user_only, sampling.kernel_only);
 }
 
@@ -167,6 +183,8 @@ void configure(Events& events, const Sampling& sampling, const AttachMode& attac
   Sampling every_hit;
   every_hit.period = 1;
   every_hit.with_period = false;
+  every_hit.user_frames_only = sampling.user_frames_only;
+  every_hit.kernel_frames_only = sampling.kernel_frames_only;
   std::size_t recorded = 0;
   for (Event& event : events) {
     if (event.role == Event::Role::snapshot_trigger) {
@@ -247,6 +265,8 @@ std::uint64_t expected_bytes_per_second(const Events& events) {
         attr.freq ? attr.sample_freq
                   : (counts_hits(event) ? kHitsPerSecond : kCyclesPerSecond) / attr.sample_period;
     std::uint64_t bytes = 8U * (1U + static_cast<unsigned>(std::popcount(attr.sample_type)));
+    bytes += 8U * static_cast<unsigned>(std::popcount(attr.sample_regs_intr) +
+                                        std::popcount(attr.sample_regs_user));
     if (attr.sample_type & PERF_SAMPLE_RAW) bytes += 48;
     if (attr.sample_type & PERF_SAMPLE_CALLCHAIN) bytes += 256;
     if (attr.sample_type & PERF_SAMPLE_BRANCH_STACK) bytes += 768;

@@ -38,6 +38,13 @@ void drop_kernel_fields(perf_event_attr& attr) {
   if (attr.branch_sample_type != 0) attr.exclude_hv = 1;
 }
 
+/// The kernel gives physical addresses only to those who may sample the kernel, whatever the modes.
+void refuse_physical_addresses(const Event& event) {
+  if (!(event.attr.sample_type & PERF_SAMPLE_PHYS_ADDR)) return;
+  throw Error(ErrorKind::permission, "`Sampling::with_physical_address` needs access to the kernel",
+              advice::paranoid(1), EACCES);
+}
+
 void clamp_frequency(Event& event, os::Notes& notes) {
   if (!event.attr.freq) return;
   const std::uint64_t most = os::max_sample_rate_hz();
@@ -62,6 +69,14 @@ void note_surprises(const Event& event, bool cpu_wide, os::Notes& notes) {
     notes.add(os::quote(event.name) +
               " will have no samples, since it happens only in the kernel; "
               "`Sampling::context_switches` records switches without access to the kernel");
+  }
+  if (attr.exclude_kernel && attr.exclude_callchain_user && attr.sample_stack_user == 0) {
+    notes.add("`Sampling::kernel_frames_only` leaves the call graphs of " + os::quote(event.name) +
+              " empty, since it is not sampled in the kernel");
+  }
+  if (attr.inherit_stat && (cpu_wide || !attr.inherit)) {
+    notes.add("`Sampling::thread_counts` has no counts of " + os::quote(event.name) +
+              ", since only the threads and children that inherit an event from a task leave any");
   }
   if (event.overrides.reads_counts && !attr.inherit && !cpu_wide) {
     notes.add(
@@ -320,6 +335,17 @@ KernelSupport detect_kernel_support() {
   };
 }
 
+void refuse_excess_frequency(const Events& events) {
+  const std::uint64_t most = os::max_sample_rate_hz();
+  for (const Event& event : events) {
+    if (!event.attr.freq || event.attr.sample_freq <= most) continue;
+    throw UsageError(fmt::format("{} Hz is above the kernel's limit of {} Hz",
+                                 event.attr.sample_freq, most),
+                     "lower `Sampling::frequency_hz`, or " +
+                         advice::sample_rate(event.attr.sample_freq));
+  }
+}
+
 std::vector<os::Fd> negotiate(Events& events, const std::optional<os::CpuSet>& cpus,
                               const KernelSupport& support, os::Notes& notes) {
   if (!support.lost_counts) {
@@ -335,6 +361,7 @@ std::vector<os::Fd> negotiate(Events& events, const std::optional<os::CpuSet>& c
     if (!support.kernel_samples) {
       if (!cpus) confine_to_user_space(event, "recording", notes);
       drop_kernel_fields(event.attr);
+      refuse_physical_addresses(event);
     }
     clamp_frequency(event, notes);
     note_surprises(event, cpus.has_value(), notes);

@@ -12,6 +12,9 @@ namespace collect::event {
 /// Throws if this user cannot open any event.
 KernelSupport detect_kernel_support();
 
+/// Throws UsageError if an event's frequency is above the kernel's limit.
+void refuse_excess_frequency(const Events& events);
+
 /// Tries each event on this thread, or on one of `cpus`. Where the kernel refuses, it falls back as
 /// perf would, and adds a note; `notes` must outlast the events. Throws for an event that cannot be
 /// opened in any form. The list may get shorter, when one cpu-clock replaces several events.

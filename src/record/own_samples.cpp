@@ -83,6 +83,7 @@ void OwnSamples::add_state(format::Buffer& samples, const tasks::ThreadSnapshot&
       .raw = std::as_bytes(std::span(&state, 1)),
       .kernel_frames = thread.kernel_frames,
       .user_registers = thread.registers};
+  if (attr.exclude_callchain_kernel) sample.kernel_frames = {};
   std::vector<std::uint64_t> frames;
   format::Buffer stack;
   if (!thread.registers.empty()) {

@@ -52,11 +52,17 @@ std::optional<Clock::time_point> after(std::chrono::milliseconds time) {
   return Clock::now() + time;
 }
 
+/// The wait for the first window is an ordinary delay.
+Options with_first_window_as_delay(Options options) {
+  if (!options.windows.empty()) options.delay = options.windows.front().from;
+  return options;
+}
+
 }  // namespace
 
 Run::Run(Options options, RunPlan plan, capture::Requests& requests, os::Notes& notes,
          DumpLog& dumps)
-    : options_(std::move(options)),
+    : options_(with_first_window_as_delay(std::move(options))),
       plan_(std::move(plan)),
       requests_(requests),
       notes_(notes),
@@ -70,7 +76,9 @@ Run::Run(Options options, RunPlan plan, capture::Requests& requests, os::Notes& 
                  .readers = cpus_.size(),
                  .pool_bytes = pool_bytes_,
                  .ordered = plan_.consumer != nullptr || event::has_toggles(events_.events()),
-                 .max_bytes = options_.max_bytes},
+                 .max_bytes = options_.max_bytes,
+                 .unbuffered = options_.output.unbuffered,
+                 .notes_sample_times = options_.output.sample_times},
                 requests),
       writer_(pipeline_),
       readers_(pipeline_, cpus_, options_.output.compression_level, notes),
@@ -139,7 +147,7 @@ void Run::arm() {
   }
   auto description = std::make_shared<format::SynthesizedRecords>(pipeline_.config.layout);
   describe_kernel(*description);
-  if (options_.sampling.all_cgroups) tasks::describe_cgroups(*description);
+  if (options_.sampling.all_cgroups && options_.synthesis.cgroups) tasks::describe_cgroups(*description);
   for (const auto& attachment : attachments_) attachment->begin(*description);
   if (own_samples_ && !flight_recorder_ && !starts_paused) {
     own_samples_->send(options_.target.launched ? own_samples_->launched_state()
@@ -167,6 +175,7 @@ void Run::begin() {
   began_ = Clock::now();
   for (const auto& attachment : attachments_) attachment->on_launch();
   if (!options_.start_paused) resume_at_ = after(options_.delay);
+  if (!options_.windows.empty()) window_ends_at_ = began_ + options_.windows.front().until;
   stop_at_ = after(options_.duration);
   if (options_.output.rotation) snapshot_at_ = after(options_.output.rotation->interval);
   // A stream needs no publishing, and its writer may be blocked already.
@@ -180,6 +189,7 @@ void Run::begin() {
 Clock::duration Run::do_due_work() {
   if (due(stop_at_)) requests_.stop(StopReason::duration);
   if (due(resume_at_)) set_sampling(true);
+  if (due(window_ends_at_)) end_window();
   const bool timed = due(snapshot_at_);
   if (timed) snapshot_at_ = after(options_.output.rotation->interval);
   const bool triggered = requests_.take_snapshot();
@@ -195,7 +205,7 @@ Clock::duration Run::do_due_work() {
     next_tick_ = Clock::now() + capture::kTick;
   }
   Clock::time_point next = next_tick_;
-  for (const auto& moment : {resume_at_, snapshot_at_, stop_at_, dump_at}) {
+  for (const auto& moment : {resume_at_, window_ends_at_, snapshot_at_, stop_at_, dump_at}) {
     next = std::min(next, moment.value_or(next));
   }
   return next - Clock::now();
@@ -209,6 +219,13 @@ void Run::set_sampling(bool on) {
   for (const auto& attachment : attachments_) attachment->set_sampling(on);
   readers_.on_each([on](capture::Reader& reader) { reader.set_sampling(on); });
   if (!std::exchange(sampling_, on)) send_thread_states();
+}
+
+void Run::end_window() {
+  set_sampling(false);
+  if (++window_ == options_.windows.size()) return;
+  resume_at_ = began_ + options_.windows[window_].from;
+  window_ends_at_ = began_ + options_.windows[window_].until;
 }
 
 void Run::send_thread_states(std::uint16_t flags) {

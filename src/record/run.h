@@ -38,6 +38,8 @@ class Run {
   void open_sinks();
   capture::CollectorThreads find_collector_threads();
   void create_attachments();
+  /// Pauses, and sets the times for the next of `Options::windows`.
+  void end_window();
   /// In a recording of waits, says which threads there are and what each is doing.
   void send_thread_states(std::uint16_t flags = 0);
   void rotate(sinks::Rotator& rotator);
@@ -75,6 +77,8 @@ class Run {
   Clock::time_point began_;
   Clock::time_point next_tick_;
   std::optional<Clock::time_point> resume_at_;
+  std::size_t window_ = 0;
+  std::optional<Clock::time_point> window_ends_at_;
   std::optional<Clock::time_point> snapshot_at_;
   std::optional<Clock::time_point> stop_at_;
 };

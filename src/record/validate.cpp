@@ -28,6 +28,9 @@ void validate_sampling(const Sampling& sampling) {
   require(!sampling.user_only || !sampling.kernel_only,
           "`Sampling::user_only` and `Sampling::kernel_only` leave nothing to record",
           "give one of them");
+  require(!sampling.user_frames_only || !sampling.kernel_frames_only,
+          "`Sampling::user_frames_only` and `Sampling::kernel_frames_only` leave no frames",
+          "give one of them, or for all frames `CallGraph::Mode::frame_pointer` alone");
   const std::uint32_t stack = sampling.call_graph.stack_bytes;
   require(event::checked_stack_bytes(stack) == stack, "the stack size must be a multiple of 8");
 }
@@ -58,6 +61,20 @@ void validate_output(const Output& output) {
   require(!output.flight_recorder || !output.rotation || output.rotation->bytes == 0,
           "`Output::flight_recorder` writes nothing whose size `Output::rotation` could watch",
           "use `Output::rotation` on request or at a time");
+  require(!output.flight_recorder || !output.unbuffered,
+          "`Output::flight_recorder` keeps its samples until a dump", "leave out `Output::unbuffered`");
+}
+
+void validate_windows(const Options& options) {
+  require(options.windows.empty() || (!options.start_paused && options.delay.count() == 0),
+          "`Options::windows` already say when sampling starts");
+  std::chrono::milliseconds last{-1};
+  for (const SamplingWindow& window : options.windows) {
+    require(last < window.from && window.from < window.until,
+            "the ranges of `Options::windows` must be in order, and apart",
+            "each must end after it starts, and start after the one before has ended");
+    last = window.until;
+  }
 }
 
 void validate_waits(const Options& options) {
@@ -110,6 +127,15 @@ void validate_calls(const Options& options) {
                                        sampling.with_data_address || sampling.user_only),
           "system calls are traced in the kernel, every one, and have no data address",
           "to sample them, give `Options::events` raw_syscalls:sys_enter");
+  require(!sampling.kernel_frames_only, "the stack of a call has only user frames",
+          "leave out `Sampling::kernel_frames_only`");
+  const bool has_extras = (sampling.interrupt_registers | sampling.user_registers) != 0 ||
+                          sampling.with_physical_address || sampling.with_data_page_size ||
+                          sampling.with_code_page_size || sampling.with_transaction ||
+                          sampling.thread_counts || sampling.no_samples;
+  require(!options.events.empty() || !has_extras,
+          "the records of system calls have no registers, pages or counts, and cannot be left out",
+          "those options apply to `Options::events`, such as raw_syscalls:sys_enter");
 }
 
 }  // namespace
@@ -136,6 +162,7 @@ void validate(const Options& options, bool has_receivers) {
   validate_sampling(options.sampling);
   validate_target(options.target);
   validate_output(options.output);
+  validate_windows(options);
   validate_waits(options);
   validate_calls(options);
   const Resources& resources = options.resources;

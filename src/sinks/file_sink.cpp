@@ -24,6 +24,12 @@ FileSink::FileSink(Output options, format::Metadata metadata, capture::Ledger& l
     throw UsageError("a pipe or device cannot be split into files",
                      "give `Output::path` a file's name, or leave out `Output::rotation`");
   }
+  if ((options_.timestamp_name || options_.sample_times) && is_stream()) {
+    throw UsageError(
+        "a pipe or device has no name for `Output::timestamp_name`, and no header for "
+        "`Output::sample_times`",
+        "give `Output::path` a file's name");
+  }
   if (options_.dump_slower_than.count() > 0 && is_stream()) {
     throw UsageError("a pipe or device takes only one dump, at the end",
                      "give `Output::path` a file's name, or leave out `Output::dump_slower_than`");
@@ -57,7 +63,7 @@ void FileSink::end_round() {
 }
 
 void FileSink::idle() {
-  if (file_) file_->idle();
+  if (file_) options_.unbuffered ? file_->flush() : file_->idle();
   if (!main_has_data_ || main_removed_ || Clock::now() < next_removal_check_) return;
   next_removal_check_ = Clock::now() + capture::kTick;
   main_removed_ = main_->is_removed();
@@ -116,7 +122,10 @@ void FileSink::finish() {
   close();
   if (is_stream()) return main_->close();
   if (options_.rotation && !options_.flight_recorder) return add_main_with_timestamp();
-  if (!main_->is_removed()) return;
+  if (!main_->is_removed()) {
+    if (options_.timestamp_name) add_main_with_timestamp();
+    return;
+  }
   main_has_data_ = false;
   throw Error(ErrorKind::not_found,
               os::quote(main_->path()) + " was removed during the run, so the recording is gone",
@@ -182,8 +191,13 @@ void FileSink::open(perfdata::Destination& destination) {
 }
 
 void FileSink::close() {
-  if (file_) file_->finish();
+  if (!file_) return;
+  if (const auto times = file_->sample_times(); options_.sample_times && !times.empty()) {
+    metadata_.sample_times = {times.first, times.last};
+  }
+  file_->finish();
   file_.reset();
+  metadata_.sample_times.reset();
 }
 
 }  // namespace collect::sinks

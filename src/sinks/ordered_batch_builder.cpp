@@ -33,6 +33,7 @@ void OrderedBatchBuilder::add(format::Bytes record, capture::Receipt receipt) {
   if (type == PERF_RECORD_SAMPLE && size_limit_.left() <= 0) {
     return receipt.drop(capture::DropReason::outside_recording);
   }
+  batch.sample_times.add(record);
   if (compressor_ && &batch == &samples_) {
     compressor_->add(record);
   } else {
@@ -79,6 +80,7 @@ void OrderedBatchBuilder::write(capture::Batch& batch) {
   size_limit_.spend(batch.used);
   // No sink after this one keeps a batch, so it is empty again when the call ends.
   sink_.write(capture::BatchPtr(&batch, {}));
+  batch.sample_times = {};
 }
 
 }  // namespace collect::sinks

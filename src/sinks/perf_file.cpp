@@ -29,14 +29,14 @@ PerfFile::PerfFile(perfdata::Destination& destination, perfdata::Appender& appen
   append(format::encode_stream_preamble(metadata_));
   data_start_ = appender_.appended();
   append(format::encode_id_index(metadata_));
-  appender_.flush();
-  settle();
+  flush();
 }
 
 PerfFile::~PerfFile() { appender_.abandon(); }
 
 void PerfFile::write(capture::Batch& batch) {
   batch_bytes_ += batch.used;
+  sample_times_.merge(batch.sample_times);
   if (batch.kind == capture::Batch::Kind::process_records && !destination_.is_stream()) {
     build_ids_.add(batch.records());
   }
@@ -59,11 +59,15 @@ void PerfFile::idle() {
   settle();
 }
 
+void PerfFile::flush() {
+  appender_.flush();
+  settle();
+}
+
 void PerfFile::finish() {
   // With these, perf delivers every sample even if we are killed between the two writes below.
   for (unsigned i = 0; i < format::kClosingRounds; ++i) append(format::round_marker());
-  appender_.flush();
-  settle();
+  flush();
   if (destination_.is_stream()) return;
   const auto ends =
       format::encode_file_ends(metadata_, build_ids_.build_ids(), data_start_, whole_end_);

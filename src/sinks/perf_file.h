@@ -29,6 +29,8 @@ class PerfFile {
   void describe(format::Bytes records);
   void end_round();
   void idle();
+  /// Returns once all that it was given is written.
+  void flush();
   /// Ends the stream. In a regular file, it then adds the tail and header of an ordinary perf.data.
   void finish();
 
@@ -36,6 +38,7 @@ class PerfFile {
   /// What `write` and `describe` have been given.
   [[nodiscard]] std::uint64_t batch_bytes() const { return batch_bytes_; }
   [[nodiscard]] std::uint64_t description_bytes() const { return description_bytes_; }
+  [[nodiscard]] capture::SampleTimeRange sample_times() const { return sample_times_; }
 
  private:
   /// Records that the appender has been given, but may not have written yet.
@@ -61,6 +64,7 @@ class PerfFile {
   std::uint64_t whole_end_ = 0;
   std::uint64_t batch_bytes_ = 0;
   std::uint64_t description_bytes_ = 0;
+  capture::SampleTimeRange sample_times_;
   bool failed_ = false;
   format::PendingRoundMarkers rounds_;
 };

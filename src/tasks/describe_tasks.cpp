@@ -60,6 +60,7 @@ void TaskDescriber::remember_name(Pid pid, Tid tid) {
 }
 
 void TaskDescriber::describe(const Tasks& tasks) {
+  if (!wanted_.tasks && !wanted_.maps) return;
   for (const Pid pid : tasks.processes) {
     std::vector<Tid> threads = os::list_threads(pid);
     const std::set<Tid> listed(threads.begin(), threads.end());
@@ -83,11 +84,11 @@ void TaskDescriber::describe_process(Pid pid, const std::vector<Tid>& threads) {
   const auto status = os::task_status(main_thread(pid));
   if (!status) return;
   describe_thread(pid, main_thread(pid), status->parent);
-  bool has_maps = describe_maps(pid, main_thread(pid));
+  bool needs_maps = wanted_.maps && !describe_maps(pid, main_thread(pid));
   for (const Tid tid : threads) {
     if (tid == main_thread(pid)) continue;
     describe_thread(pid, tid, pid);
-    if (!has_maps) has_maps = describe_maps(pid, tid);
+    if (needs_maps) needs_maps = !describe_maps(pid, tid);
   }
 }
 

@@ -18,9 +18,11 @@ std::string find_build_id(const format::Mmap& mmap);
 /// began to report them. The control thread runs it at the start of a recording.
 class TaskDescriber {
  public:
-  /// It gives the kinds of record that an event with the attr `like` would have given.
-  TaskDescriber(format::SynthesizedRecords& out, const perf_event_attr& like)
-      : out_(out), like_(like) {}
+  /// It gives the kinds of record that an event with the attr `like` would have given, as far
+  /// as they are `wanted`.
+  TaskDescriber(format::SynthesizedRecords& out, const perf_event_attr& like,
+                const Synthesis& wanted = {})
+      : out_(out), like_(like), wanted_(wanted) {}
 
   /// Reads a thread's name now, so that `describe` includes the thread even if it has exited.
   void remember_name(Pid pid, Tid tid);
@@ -36,6 +38,7 @@ class TaskDescriber {
 
   format::SynthesizedRecords& out_;
   perf_event_attr like_;
+  Synthesis wanted_;
   std::map<Pid, std::map<Tid, std::string>> remembered_names_;
   std::set<Tid> described_;
   /// By device and inode, so that each file is read once.

@@ -105,7 +105,7 @@ SystemCalls CallFlags::wanted_in(const Options& options, bool can_pause) const {
   // A close that is not seen would leave a descriptor with a wrong path.
   const bool sees_every_close = target.cpus.empty() && target.threads.empty() && target.inherit &&
                                 !target.per_thread && !can_pause && options.delay.count() == 0 &&
-                                !options.output.flight_recorder;
+                                options.windows.empty() && !options.output.flight_recorder;
   if (!sees_every_close) wanted.descriptor_paths = false;
   return wanted;
 }

@@ -1,13 +1,15 @@
 #include "flags/record_flags.h"
 
 #include <collect/error.h>
-#include <linux/perf_event.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <climits>
 
-#include "event/names.h"
+#include "event/registers.h"
+#include "flags/content_flags.h"
+#include "flags/record_refusals.h"
 #include "flags/values.h"
 #include "format/compression.h"
 #include "os/limits.h"
@@ -33,43 +35,48 @@ bool is_zero_time(Text text) {
 
 /// The events of the latest -e or --switch-output-event, to which --filter and --exclude-perf
 /// apply.
-class LatestEvent {
- public:
-  void add(std::vector<EventRequest>& list, Text text) {
-    list.push_back({text});
-    list_ = &list;
+EventRequest& latest_events(RecordRequest& request) {
+  Options& options = request.options;
+  if (request.latest_event_is_trigger && options.output.rotation)
+    return options.output.rotation->trigger_requests.back();
+  if (options.events.empty()) throw UsageError("it must follow the -e of a tracepoint");
+  return options.events.back();
+}
+
+/// Such as "10-20,30-40".
+std::vector<SamplingWindow> parse_windows(Text text) {
+  std::vector<SamplingWindow> windows;
+  for (const std::string_view range : os::split_list(text)) {
+    const auto ends = os::split(range, '-');
+    if (ends.size() != 2)
+      throw UsageError(os::quote(range) + " is no range", "write such as 10-20,30-40");
+    windows.push_back({parse_milliseconds(std::string(ends[0]), 0),
+                       parse_milliseconds(std::string(ends[1]), 0)});
   }
+  return windows;
+}
 
-  [[nodiscard]] EventRequest& get() const {
-    if (list_ == nullptr) throw UsageError("it must follow the -e of a tracepoint");
-    return list_->back();
-  }
-
- private:
-  std::vector<EventRequest>* list_ = nullptr;
-};
-
-void add_event_flags(Flags& flags, Options& options, LatestEvent& latest,
-                     const std::string& default_events) {
+void add_event_flags(Flags& flags, RecordRequest& request, const std::string& default_events) {
+  Options& options = request.options;
   flags.group("Events");
   flags.option("-e,--event", "EVENTS",
                "Events (default: " + default_events + "); see `collect list`",
-               [&](Text text) { latest.add(options.events, text); });
+               [&](Text text) { request.add_events(text); });
   flags.option("--filter", "FILTER", "Condition on the fields of the preceding tracepoint",
                [&](Text text) {
                  const std::string added(os::trim(text));
                  if (added.empty()) throw UsageError("the filter is empty");
-                 std::string& filter = latest.get().filter;
+                 std::string& filter = latest_events(request).filter;
                  filter = filter.empty() ? added : "(" + filter + ") && (" + added + ")";
                });
   flags.flag("--all-user", "Only in user mode", options.sampling.user_only);
   flags.flag("--all-kernel", "Only in kernel mode", options.sampling.kernel_only);
 }
 
-void add_sampling_flags(Flags& flags, Options& options, LatestEvent& latest) {
+void add_sampling_flags(Flags& flags, RecordRequest& request) {
   flags.flag("--exclude-perf", "Leave out collect's own hits of the preceding tracepoint",
-             [&] { latest.get().exclude_collector = true; });
-  Sampling& sampling = options.sampling;
+             [&] { latest_events(request).exclude_collector = true; });
+  Sampling& sampling = request.options.sampling;
   flags.option("-F,--freq", "HZ", "Samples a second, or 'max' (default: 4000)", [&](Text text) {
     sampling.frequency_hz =
         os::lower_case(os::trim(text)) == "max" ? os::max_sample_rate_hz() : parse_positive(text);
@@ -78,6 +85,16 @@ void add_sampling_flags(Flags& flags, Options& options, LatestEvent& latest) {
                [&](Text text) { sampling.period = parse_positive(text); });
   flags.option("--capture", "HOW", "How tracepoints are captured: auto (the default), bpf or perf",
                [&](Text text) { sampling.capture = parse_capture(text); });
+}
+
+/// Those options for events that only a recording has.
+void add_recorded_event_flags(Flags& flags, RecordRequest& request) {
+  Sampling& sampling = request.options.sampling;
+  flags.option("--pfm-events", "EVENTS", "The same as -e, which takes libpfm4's names too",
+               [&](Text text) { request.add_events(text); });
+  flags.flag("--group", "Make one group of all the events", sampling.one_group);
+  flags.flag("--strict-freq", "Fail at a frequency above the kernel's limit, instead of lowering it",
+             sampling.strict_frequency);
 }
 
 void add_target_flags(Flags& flags, Target& target, bool& all_cpus) {
@@ -117,23 +134,6 @@ void add_sample_content_flags(Flags& flags, Sampling& sampling) {
   flags.flag("--sample-cpu", "Each sample's CPU", sampling.with_cpu);
 }
 
-/// Parts of a recording that trace and top never show.
-void add_file_content_flags(Flags& flags, Sampling& sampling) {
-  flags.flag("-T,--timestamp", "Timestamps, which are always recorded", [] {});
-  flags.flag("-P,--period", "Each sample's period", [&] { sampling.with_period = true; });
-  flags.flag("--no-period", "Leave the period out", [&] { sampling.with_period = false; });
-  flags.flag("-R,--raw-samples", "Raw data for all events", sampling.with_raw);
-  flags.flag("-W,--weight", "Each sample's weight", sampling.with_weight);
-  flags.flag("-b,--branch-any", "Taken branches",
-             [&] { sampling.branch_filter = PERF_SAMPLE_BRANCH_ANY; });
-  flags.option("-j,--branch-filter", "KINDS", "Taken branches of these kinds, such as any_call,u",
-               [&](Text text) { sampling.branch_filter = event::parse_branch_filter(text); });
-  flags.flag("--switch-events", "Context switches", sampling.context_switches);
-  flags.flag("--namespaces", "Each task's namespaces", sampling.namespaces);
-  flags.flag("--all-cgroups", "Each sample's cgroup", sampling.all_cgroups);
-  flags.flag("--no-bpf-event", "Do not name BPF programs", [&] { sampling.bpf_symbols = false; });
-}
-
 void add_wait_flags(Flags& flags, Options& options) {
   const auto off_cpu = [&]() -> OffCpu& {
     return options.off_cpu ? *options.off_cpu : options.off_cpu.emplace();
@@ -151,7 +151,8 @@ void add_wait_flags(Flags& flags, Options& options) {
                [=](Text text) { off_cpu().spans.push_back(text); });
 }
 
-void add_output_flags(Flags& flags, Options& options, LatestEvent& latest, unsigned& max_files) {
+void add_output_flags(Flags& flags, RecordRequest& request, unsigned& max_files) {
+  Options& options = request.options;
   Output& output = options.output;
   const auto rotation = [&]() -> Rotation& {
     return output.rotation ? *output.rotation : output.rotation.emplace();
@@ -164,11 +165,18 @@ void add_output_flags(Flags& flags, Options& options, LatestEvent& latest, unsig
                    output.compression_level =
                        static_cast<int>(parse_integer(text, 0, format::Compressor::kMaxLevel));
                  });
+  flags.flag("--timestamp-filename", "Add the time to the finished file's name", output.timestamp_name);
+  flags.flag("--timestamp-boundary", "Put the times of the first and last sample in the header",
+             output.sample_times);
+  flags.flag("--no-buffering", "Write every 15 ms, however little there is", output.unbuffered);
   flags.optional("--switch-output", "WHEN", "signal",
                  "Start a new file on SIGUSR2, and at a size (100M) or time (30s)",
                  [=](Text text) { parse_rotation(text, rotation()); });
   flags.option("--switch-output-event", "EVENTS", "Start a new file, or dump, when these fire",
-               [rotation, &latest](Text text) { latest.add(rotation().trigger_requests, text); });
+               [rotation, &request](Text text) {
+                 rotation().trigger_requests.push_back({text});
+                 request.latest_event_is_trigger = true;
+               });
   flags.option(
       "--switch-max-files", "N", "Keep only the newest N timestamped files",
       [&](Text text) { max_files = static_cast<unsigned>(parse_integer(text, 1, INT_MAX)); });
@@ -197,11 +205,15 @@ void add_finished_file_flags(Flags& flags, RecordRequest& request) {
              [&] { request.fills_cache = false; });
 }
 
-void add_timing_flags(Flags& flags, RecordRequest& request) {
+void add_timing_flags(Flags& flags, RecordRequest& request, bool takes_windows) {
   Options& options = request.options;
   flags.group("Starting and stopping");
-  flags.option("-D,--delay", "MS", "Wait before starting; -1 waits for `enable`", [&](Text text) {
-    const std::chrono::milliseconds delay = parse_milliseconds(text, -1);
+  const std::string help = "Wait before starting; -1 waits for `enable`";
+  const std::string windows_help = takes_windows ? "; or ranges, as in 10-20,30-40" : "";
+  flags.option("-D,--delay", "MS", help + windows_help, [&options, takes_windows](Text text) {
+    const bool has_ranges = takes_windows && os::trim(text).find('-', 1) != std::string_view::npos;
+    options.windows = parse_windows(has_ranges ? text : "");
+    const std::chrono::milliseconds delay = parse_milliseconds(has_ranges ? "0" : text, -1);
     options.start_paused = delay.count() < 0;
     options.delay = std::max(delay, std::chrono::milliseconds(0));
   });
@@ -239,38 +251,6 @@ void add_scheduling_flags(Flags& flags, Resources& resources) {
                [&](Text text) { resources.reader_cpus = parse_cpus(text); });
 }
 
-void add_perf_only_flags(Flags& flags) {
-  flags.group("Accepted for perf's sake");
-  flags.optional("--aio", "N", "", "Not needed: writes are always asynchronous", [](Text) {});
-  flags.optional("--threads", "SPEC", "", "Not needed: each CPU always has its reader",
-                 [](Text) {});
-  flags.flag("--buildid-all,--buildid-mmap", "Not needed: every map has its build id", [] {});
-
-  flags.refuse("-S,--snapshot,--aux-sample",
-               "collect has no AUX tracing; for samples, see --overwrite");
-  flags.refuse("-I,--intr-regs,--user-regs", "registers are recorded only by --call-graph dwarf");
-  flags.refuse("-s,--stat,-n,--no-samples,--running-time",
-               "collect record takes samples, not counts");
-  flags.refuse(
-      "--phys-data,--data-page-size,--code-page-size,--transaction,"
-      "--kernel-callchains,--user-callchains,--sample-identifier",
-      "collect cannot choose that part of a sample");
-  flags.refuse("--no-timestamp", "records from several CPUs cannot be ordered without timestamps");
-  flags.refuse("--clang-path,--clang-opt", "collect compiles no BPF programs");
-  flags.refuse("--affinity,--mmap-flush,--no-buffering",
-               "readers place and pace themselves; see --reader-cpus");
-  flags.refuse("--synth,--tail-synthesize,--num-thread-synthesize,--proc-map-timeout",
-               "running tasks are always described, whole and at the start");
-  flags.refuse(
-      "--kcore,--vmlinux,--debuginfod",
-      "collect record copies no kernel image, and fetches nothing; readers use DEBUGINFOD_URLS");
-  flags.refuse("--timestamp-filename,--timestamp-boundary",
-               "see --switch-output for timestamped files");
-  flags.refuse("--group", "write the group as -e '{a,b}'");
-  flags.refuse("--strict-freq", "a frequency above the kernel's limit is lowered, with a note");
-  flags.refuse("--dry-run", "`collect doctor` shows what can be recorded");
-}
-
 /// As in perf, -p and -t override -u, and any of those overrides -a and -C.
 void resolve_target(RecordRequest& request, bool all_cpus) {
   Target& target = request.options.target;
@@ -294,17 +274,26 @@ void complete_request(RecordRequest& request, Words command, bool all_cpus) {
     request.notes.emplace_back("with -D -1 and no --control, sampling never starts");
   }
   request.options.resources.raise_limits = true;
+  Sampling& sampling = request.options.sampling;
+  if ((sampling.user_frames_only || sampling.kernel_frames_only) &&
+      sampling.call_graph.mode == CallGraph::Mode::none) {
+    sampling.call_graph.mode = CallGraph::Mode::frame_pointer;
+  }
 }
 
 }  // namespace
 
+void RecordRequest::add_events(const std::string& text) {
+  options.events.push_back({text});
+  latest_event_is_trigger = false;
+}
+
 std::optional<RecordRequest> parse_counting_flags(Flags& flags, const Words& words) {
   RecordRequest request;
   bool all_cpus = false;
-  LatestEvent latest;
-  add_event_flags(flags, request.options, latest, "eight common ones");
+  add_event_flags(flags, request, "eight common ones");
   add_target_flags(flags, request.options.target, all_cpus);
-  add_timing_flags(flags, request);
+  add_timing_flags(flags, request, false);
   flags.group("Resources, for toggled events");
   add_buffer_flags(flags, request.options.resources);
   auto command = flags.parse(words);
@@ -320,30 +309,42 @@ std::optional<RecordRequest> parse_capture_flags(
   Options& options = request.options;
   bool all_cpus = false;
   unsigned max_files = 0;
-  LatestEvent latest;
-  add_event_flags(flags, options, latest, "cycles");
-  add_sampling_flags(flags, options, latest);
+  bool describes_at_end = false;
+  add_event_flags(flags, request, "cycles");
+  add_sampling_flags(flags, request);
+  if (writes_file) add_recorded_event_flags(flags, request);
   add_target_flags(flags, options.target, all_cpus);
   flags.flag("--per-thread", "One ring for each thread; implies -i", options.target.per_thread);
   add_sample_content_flags(flags, options.sampling);
   if (writes_file) {
-    add_file_content_flags(flags, options.sampling);
+    add_file_content_flags(flags, request);
     add_wait_flags(flags, options);
-    add_output_flags(flags, options, latest, max_files);
+    add_output_flags(flags, request, max_files);
+    flags.flag("--tail-synthesize", "With --overwrite, which always describes the tasks at each dump",
+               describes_at_end);
     add_finished_file_flags(flags, request);
   }
-  add_timing_flags(flags, request);
+  add_timing_flags(flags, request, true);
+  if (writes_file) flags.flag("--dry-run", "Check the options and events, and exit", request.dry_run);
   add_reporting_flags(flags, request);
   flags.group("Resources");
   add_buffer_flags(flags, options.resources);
   add_scheduling_flags(flags, options.resources);
-  if (writes_file) add_perf_only_flags(flags);
+  if (writes_file) add_perf_record_leftovers(flags);
   if (adjust) adjust(request);
   auto command = flags.parse(words);
   if (!command) return std::nullopt;
+  if (request.lists_registers) {
+    fmt::print("available registers: {}\n", event::register_names());
+    return std::nullopt;
+  }
 
   complete_request(request, std::move(*command), all_cpus);
   Output& output = options.output;
+  if (describes_at_end && !output.flight_recorder) {
+    throw UsageError("--tail-synthesize needs --overwrite",
+                     "leave it out: other recordings describe the running tasks at the start");
+  }
   if (max_files != 0) {
     if (output.flight_recorder && !output.rotation) output.rotation.emplace();
     if (!output.rotation)

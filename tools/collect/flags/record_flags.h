@@ -21,10 +21,18 @@ struct RecordRequest {
   bool verbose = false;
   /// Notes about flags that have no effect, because others override them.
   Words notes;
+  /// The options and events are checked, and nothing is run.
+  bool dry_run = false;
+
+  // For the handlers of the options.
+  void add_events(const std::string& text);
+  bool latest_event_is_trigger = false;
+  bool lists_registers = false;
 };
 
 /// Adds the options for events, targets and the run to `flags`, and with `writes_file` those for
-/// the output; then lets `adjust` change them, and parses. Returns nothing if it printed the help.
+/// the output; then lets `adjust` change them, and parses. Returns nothing if it printed the help
+/// or a list.
 /// Throws UsageError.
 std::optional<RecordRequest> parse_capture_flags(
     Flags& flags, const Words& words, bool writes_file,

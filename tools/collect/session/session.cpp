@@ -8,10 +8,12 @@
 #include <filesystem>
 
 #include "capture/reader_pool.h"
+#include "event/lookup.h"
 #include "flags/cache_limit.h"
 #include "os/scheduling.h"
 #include "os/text.h"
 #include "record/controller.h"
+#include "record/validate.h"
 #include "session/front.h"
 #include "session/supervisor.h"
 #include "symbols/cache_paths.h"
@@ -74,6 +76,16 @@ std::unique_ptr<FileJobs> start_file_jobs(RecordRequest& request) {
   }
 }
 
+/// Throws for what is wrong with the options and the names of the events. It opens no event.
+void check_request(RecordRequest request) {
+  Options& options = request.options;
+  if (request.command_is_target) options.target.launched = Pid{::getpid()};
+  record::validate(options, false);
+  event::Lookup lookup;
+  lookup.resolve(options.events);
+  if (options.output.rotation) lookup.resolve(options.output.rotation->trigger_requests);
+}
+
 /// Ends the command and the process. The writer is blocked in the kernel, and cannot be joined.
 [[noreturn]] void give_up_on_output(const Engine& engine, Supervisor& supervisor,
                                     Console& console) {
@@ -114,6 +126,10 @@ void print_outcome(const Outcome& outcome, bool wrote_output, bool verbose, Cons
 int run_session(RecordRequest request, stream::Consumer* consumer, const SessionHooks& hooks) {
   Options& options = request.options;
   refuse_summary_over_recording(request);
+  if (request.dry_run) {
+    check_request(std::move(request));
+    return 0;
+  }
   std::optional<SummaryFile> summary_file;
   if (!request.summary_path.empty()) summary_file.emplace(request.summary_path);
   std::optional<ControlChannel> control;
