@@ -8,6 +8,7 @@
 
 #include "format/decoder.h"
 #include "os/text.h"
+#include "tasks/word_size.h"
 
 namespace collect::analysis {
 namespace {
@@ -28,18 +29,9 @@ std::optional<std::size_t> first_named(const format::Metadata& metadata, std::st
   return found - metadata.events.begin();
 }
 
-/// The tracepoints do not say whether a call is a 32-bit one, but a 32-bit program has no map above
-/// 4 GiB, and any other has its libraries or its vDSO there.
+/// The tracepoints do not say whether a call is a 32-bit one.
 Abi guess_abi(const decode::SampleView& view) {
-  constexpr std::uint64_t kFourGibibytes = std::uint64_t{1} << 32;
-  const tasks::Task* const task = view.task();
-  if (task == nullptr || !task->space) return Abi::native;
-  const auto& maps = task->space->maps;
-  // An exec reports the new stack, as anonymous memory, before it moves that to its place.
-  const auto highest = std::find_if(maps.rbegin(), maps.rend(), [](const auto& map) {
-    return map.second->path != "[stack]" && map.second->path != "//anon";
-  });
-  return highest != maps.rend() && highest->first < kFourGibibytes ? Abi::compat : Abi::native;
+  return tasks::is_compat(view.task()) ? Abi::compat : Abi::native;
 }
 
 }  // namespace

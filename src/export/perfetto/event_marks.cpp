@@ -5,6 +5,7 @@
 
 #include "analysis/waits/stack_table.h"
 #include "format/wait_events.h"
+#include "tasks/word_size.h"
 
 namespace collect::perfetto {
 namespace {
@@ -31,13 +32,8 @@ std::int64_t number_in(const Role& role, format::Bytes payload) {
                                                : format::load<std::int32_t>(bytes->data());
 }
 
-/// No record says so, but only a 32-bit program has its vDSO below 4 GiB.
 syscalls::Abi abi_of(const tasks::Task* task) {
-  if (task == nullptr || sizeof(long) != 8) return syscalls::Abi::native;
-  const auto& maps = task->space->maps;
-  const auto is_vdso = [](const auto& entry) { return entry.second->path == "[vdso]"; };
-  return std::any_of(maps.begin(), maps.upper_bound(UINT32_MAX), is_vdso) ? syscalls::Abi::compat
-                                                                          : syscalls::Abi::native;
+  return tasks::is_compat(task) ? syscalls::Abi::compat : syscalls::Abi::native;
 }
 
 bool is_stack_of_a_wait(std::string_view event) {

@@ -13,7 +13,7 @@
 namespace collect::trace {
 
 CallPrinter::CallPrinter(int fd, const text::Style& style, CallView view)
-    : Printer(fd, style), view_(std::move(view)), tracker_(*this, symbolizer(), view_.wanted) {
+    : EventPrinter(fd, style, view.lines), view_(std::move(view)), tracker_(*this, symbolizer(), view_.wanted) {
   if (view_.summary) summary_.emplace(*view_.summary);
 }
 
@@ -24,13 +24,14 @@ void CallPrinter::begin(const format::Metadata& metadata) {
         "the recording holds no system calls",
         "make one with `collect trace record`, or print this one with `collect script`");
   }
-  Printer::begin(metadata);
+  EventPrinter::begin(metadata);
   tracker_.begin(metadata);
   fields_ = fields_of(*entry);
 }
 
 void CallPrinter::on_sample(const decode::SampleView& view) {
-  if (!tracker_.take(view) && shows(view.sample.stamp)) Printer::on_sample(view);
+  if (tracker_.take(view) || !view_.filter.allows(view.sample.stamp)) return;
+  if (follow_switches(view) && view_.has_lines) print_event(view);
 }
 
 void CallPrinter::on_loss(const decode::Loss& loss) {
@@ -41,22 +42,20 @@ void CallPrinter::on_loss(const decode::Loss& loss) {
 
 void CallPrinter::end() {
   tracker_.give_up_open_calls();
-  if (summary_) print_summary();
+  print_ending();
   Printer::end();
 }
 
 void CallPrinter::on_call(const analysis::TracedCall& call) {
-  if (!view_.filter.allows(call.stamp)) return;
+  if (!view_.filter.allows(call.stamp) || !admits(call.stamp) || !is_deep_enough(call.stack)) return;
   if (summary_) summary_->add(call, name_of(call, name_scratch_));
-  if (!view_.has_lines) return;
-  if (style().json) return (out() << json_of(call, symbolizer())).end_row();
-  print_line(call);
-  if (style().hide_call_graph) return;
-  for (const symbols::Frame& frame : call.stack) {
-    (out() << '\t').hex(frame.file_offset, 16);
-    print_place(frame, text::kSym | text::kSymoff | text::kDso);
-    out().end_row();
+  if (view_.has_lines && style().json) {
+    (out() << json_of(call, symbolizer())).end_row();
+  } else if (view_.has_lines) {
+    print_line(call);
+    print_stack(call.stack);
   }
+  count_event();
 }
 
 void CallPrinter::print_line(const analysis::TracedCall& call) {
@@ -98,7 +97,8 @@ void CallPrinter::on_exit(const analysis::TracedExit& exit) {
   (out() << " +++").end_row();
 }
 
-void CallPrinter::print_summary() {
+void CallPrinter::print_ending() {
+  if (!summary_) return;
   if (style().json) {
     for (const std::string& line : json_of(*summary_)) (out() << line).end_row();
     return;

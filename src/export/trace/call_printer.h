@@ -3,7 +3,7 @@
 #include "analysis/syscalls/call_summary.h"
 #include "analysis/syscalls/call_tracker.h"
 #include "decode/sample_filter.h"
-#include "export/text/printer.h"
+#include "export/trace/event_printer.h"
 
 namespace collect::trace {
 
@@ -14,11 +14,12 @@ struct CallView {
   decode::SampleFilter filter{};
   bool has_lines = true;
   std::optional<analysis::CallSummary::Mode> summary{};
+  LineChoice lines{};
 };
 
 /// Prints a line for each call when it returns, and for each signal and exit; and at the end the
-/// summary. Samples of other events are printed in between, as `Printer` prints them.
-class CallPrinter final : public text::Printer, private analysis::CallObserver {
+/// summary. Samples of other events are printed in between, as `EventPrinter` prints them.
+class CallPrinter final : public EventPrinter, private analysis::CallObserver {
  public:
   /// Throws UsageError for a name that is no call.
   CallPrinter(int fd, const text::Style& style, CallView view);
@@ -41,10 +42,10 @@ class CallPrinter final : public text::Printer, private analysis::CallObserver {
   void on_exit(const analysis::TracedExit& exit) override;
 
   [[nodiscard]] bool shows(const format::Stamp& stamp) const {
-    return view_.has_lines && view_.filter.allows(stamp);
+    return view_.has_lines && view_.filter.allows(stamp) && admits(stamp);
   }
   void print_line(const analysis::TracedCall& call);
-  void print_summary();
+  void print_ending() override;
 
   CallView view_;
   analysis::CallTracker tracker_;

@@ -4,6 +4,7 @@
 #include "commands/trace_view.h"
 #include "decode/record_decoder.h"
 #include "flags/call_flags.h"
+#include "flags/fault_flags.h"
 #include "flags/filter_flags.h"
 #include "flags/values.h"
 #include "os/output_closed.h"
@@ -25,6 +26,9 @@ constexpr const char* kCallsHelp =
 /// The options of a run that mean something else, or have another default, in a trace of calls.
 void adapt_to_calls(Flags& flags, RecordRequest& request, CallFlags& calls) {
   flags.reword("--event", kCallsHelp);
+  flags.group("Events");
+  flags.option("--expr", "EVENTS", "The same as -e",
+               [&request](const std::string& text) { request.add_events(text); });
   flags.reword("--freq", "For sampled events in -e: samples a second, or 'max' (default: 4000)");
   flags.reword("--count", "For events in -e: take a sample every N events");
   flags.reword("--capture", "auto (the default: BPF for system calls), bpf or perf");
@@ -47,9 +51,24 @@ void adapt_to_calls(Flags& flags, RecordRequest& request, CallFlags& calls) {
 void trace_calls_in(RecordRequest& request, const CallFlags& calls) {
   Options& options = request.options;
   options.system_calls = calls.wanted_in(options, !request.control.empty());
-  const bool names_tasks = request.command_is_target || tasks::names_tasks(options.target);
-  if (!options.system_calls->copy_memory.value_or(names_tasks))
-    options.system_calls->descriptor_paths = false;
+  // The command is not forked yet, so any id stands for it.
+  Options at_launch = options;
+  if (request.command_is_target) at_launch.target.launched = Pid{};
+  if (!tasks::copies_memory(at_launch)) options.system_calls->descriptor_paths = false;
+}
+
+/// In perf trace, --time takes no value. So only a word such as "10.5,", ",12:00:01" or "10%/2" is one.
+bool is_time_range(const std::string& word) {
+  const std::string_view text = os::trim(word);
+  return text.find_first_of("0123456789,.") == 0 && text.find_first_of(",%") != std::string::npos;
+}
+
+Words with_bare_time_as_letter(Words words) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (words[i] == "--time" && (i + 1 == words.size() || !is_time_range(words[i + 1])))
+      words[i] = "-T";
+  }
+  return words;
 }
 
 void print_warnings(Console& console, const std::vector<std::string>& warnings) {
@@ -82,7 +101,7 @@ int trace_recording(const Words& words, const Flags& live) {
   filters.add_to(flags, FilterFlags::Variant::with_short_ids);
   calls.add_choosing_flags(flags);
   flags.flag("-q,--quiet", "", quiet);
-  flags.option("-e,--event", "CALLS", "", [&](const std::string& text) {
+  flags.option("-e,--event,--expr", "CALLS", "", [&](const std::string& text) {
     if (const std::string events = calls.take_calls(text); !events.empty()) {
       throw UsageError(os::quote(events) + " is no system call",
                        "a recording's other events are always printed");
@@ -92,7 +111,7 @@ int trace_recording(const Words& words, const Flags& live) {
     throw UsageError("a FILE is for the counts of a run", "for the table, use -s and -o FILE");
   });
   flags.refuse_others_of(live, "it is for a run, and -i reads a recording");
-  if (!input.parse(flags, words)) return 0;
+  if (!input.parse(flags, with_bare_time_as_letter(words))) return 0;
 
   view.calls.wanted = calls.wanted();
   view.calls.filter = filters.filter(input);
@@ -133,12 +152,30 @@ std::unique_ptr<text::Printer> printer_of_calls(RecordRequest& request, TraceVie
   return printer;
 }
 
-int trace_run(RecordRequest request, TraceView& view, CallFlags& calls) {
+/// The options that only a live trace has.
+struct LiveChoice {
+  FaultFlags faults;
+  bool has_no_calls = false;
+};
+
+int trace_run(RecordRequest request, TraceView& view, CallFlags& calls, const LiveChoice& live) {
   Options& options = request.options;
   calls.take_calls(options.events);
+  live.faults.add_events(options);
+  if (live.faults.given() && !view.calls.has_lines) {
+    throw UsageError("the summary counts no page faults",
+                     "use -S to see them, or `collect stat -e faults` to count them");
+  }
+  const bool asks_for_calls = calls.given() || view.needs_calls();
+  if (live.has_no_calls && asks_for_calls)
+    throw UsageError("--no-syscalls contradicts an option that is about calls", "give one of them");
+  if (live.has_no_calls && options.events.empty())
+    throw UsageError("--no-syscalls leaves nothing to trace", "add -e EVENTS or --pf");
+  CallGraph::Mode& stacks = options.sampling.call_graph.mode;
+  if (view.needs_stacks() && stacks == CallGraph::Mode::none) stacks = CallGraph::Mode::dwarf;
   view.style.symbols.live = true;
   std::unique_ptr<text::Printer> printer;
-  if (calls.given() || view.needs_calls() || (options.events.empty() && !view.style.json)) {
+  if (asks_for_calls || (options.events.empty() && !view.style.json)) {
     printer = printer_of_calls(request, view, calls);
   } else {
     if (options.events.empty()) options.events = {{"raw_syscalls:sys_enter,raw_syscalls:sys_exit"}};
@@ -162,6 +199,7 @@ int trace(const Words& words) {
   if (!words.empty() && words[0] == "record") return record_calls({words.begin() + 1, words.end()});
   TraceView view;
   CallFlags calls;
+  LiveChoice live;
   bool has_input = false;
   bool has_times = false;
   Flags flags(
@@ -171,6 +209,8 @@ int trace(const Words& words) {
       "choices and writes a recording, which `collect trace -i FILE` prints.");
   auto request = parse_capture_flags(flags, words, false, [&](RecordRequest& unparsed) {
     adapt_to_calls(flags, unparsed, calls);
+    flags.flag("--no-syscalls", "Only the events of -e and --pf", [&] { live.has_no_calls = true; });
+    live.faults.add_to(flags, unparsed.options.sampling);
     flags.remove("--summary");
     view.add_flags(flags, [&unparsed](const std::string& text) {
       if (text.empty()) throw UsageError("the name is empty");
@@ -186,15 +226,16 @@ int trace(const Words& words) {
         },
         [&](const std::string&) { has_input = true; },
         [&unparsed] { unparsed.options.target.inherit = false; });
-    flags.option("--time", "RANGES", "Only this part of it, as in `collect script`",
-                 [&](const std::string&) { has_times = true; });
+    flags.option_or_flag(
+        "--time", "RANGES", "Only this part of it, as in `collect script`; without RANGES, as -T",
+        is_time_range, [&](const std::string&) { has_times = true; }, [] {});
     flags.flag("-f,--force", "Read it though another user owns it; a run always follows forks",
                [] {});
   });
   if (!request) return 0;
   if (has_input) return trace_recording(words, flags);
   if (has_times) throw UsageError("--time is for a recording", "add -i FILE, or use --duration");
-  return trace_run(std::move(*request), view, calls);
+  return trace_run(std::move(*request), view, calls, live);
 }
 
 }  // namespace collect::tool

@@ -2,7 +2,11 @@
 
 #include <collect/error.h>
 
+#include <climits>
+
 #include "flags/reading_flags.h"
+#include "flags/record_refusals.h"
+#include "flags/values.h"
 #include "os/text.h"
 #include "ui/document_file.h"
 
@@ -23,6 +27,8 @@ void TraceView::add_flags(Flags& flags, const Flags::Handler& summary_file) {
   flags.flag("-s", "Only a table of the calls' counts, errors and times",
              [=] { summarize(false); });
   flags.flag("-S,--with-summary", "The calls, and then that table", [=] { summarize(true); });
+  flags.flag("--errno-summary", "As -s, unless -S is given: that table always has each errno",
+             [this, summarize] { summarize(calls.summary && calls.has_lines); });
   flags.option("--summary-mode", "MODE", "That table for each thread (the default), or only total",
                [this](const std::string& text) {
                  const std::string mode = os::lower_case(os::trim(text));
@@ -36,6 +42,9 @@ void TraceView::add_flags(Flags& flags, const Flags::Handler& summary_file) {
       [](const std::string& word) { return word == "-" || !word.starts_with('-'); }, summary_file,
       [=] { summarize(false); });
   add_style_flags(flags, style, false);
+  flags.flag("--comm", "Each line has its thread's name (the default)",
+             [this] { style.choose_fields("+comm"); });
+  flags.flag("--no-comm", "Leave the names out", [this] { style.choose_fields("-comm"); });
   flags.remove("--json");
   flags.optional("--json", "calls", "events",
                  "A JSON object for each raw event, or with =calls for each decoded call",
@@ -46,7 +55,37 @@ void TraceView::add_flags(Flags& flags, const Flags::Handler& summary_file) {
                    style.json = true;
                    has_json_calls_ = kind == "calls";
                  });
+  add_line_flags(flags);
   add_symbol_flags(flags, style.symbols);
+  flags.reword("--max-stack", "Keep only so many of each stack's frames; implies --call-graph dwarf");
+  add_perf_trace_leftovers(flags);
+}
+
+void TraceView::add_line_flags(Flags& flags) {
+  trace::LineChoice& lines = calls.lines;
+  const auto event_into = [](std::string& name) {
+    return [&name](const std::string& text) {
+      name = os::trim(text);
+      if (name.empty()) throw UsageError("the name is empty");
+    };
+  };
+  flags.group("Choosing lines");
+  flags.option("--max-events", "N", "End after N calls and events", [&lines](const std::string& text) {
+    lines.max_events = static_cast<std::uint64_t>(parse_integer(text, 1, INT64_MAX));
+  });
+  flags.option("--filter-pids", "PIDS", "Leave out these processes or threads",
+               [&lines](const std::string& text) {
+                 for (const int id : parse_ids(text, 0)) lines.hidden_tasks.insert(id);
+               });
+  flags.option("--min-stack", "FRAMES", "Only lines whose stack is this deep; implies --call-graph dwarf",
+               [&lines](const std::string& text) {
+                 lines.min_stack = static_cast<std::size_t>(parse_integer(text, 0, INT_MAX));
+               });
+  flags.option("--switch-on", "EVENT", "Only what comes after this event of -e",
+               event_into(lines.switch_on));
+  flags.option("--switch-off", "EVENT", "Nothing after this one, until the next --switch-on event",
+               event_into(lines.switch_off));
+  flags.flag("--show-on-off-events", "Also print those two events", lines.shows_switches);
 }
 
 int TraceView::open_output(const std::string& input) {
@@ -64,7 +103,7 @@ int TraceView::open_output(const std::string& input) {
 
 std::unique_ptr<text::Printer> TraceView::make_event_printer() {
   const int fd = open_output("");
-  return std::make_unique<text::Printer>(fd, style);
+  return std::make_unique<trace::EventPrinter>(fd, style, calls.lines);
 }
 
 std::unique_ptr<trace::CallPrinter> TraceView::make_call_printer(const std::string& input) {

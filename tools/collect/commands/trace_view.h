@@ -16,6 +16,11 @@ class TraceView {
 
   /// Whether an option was given that only a trace of calls has.
   [[nodiscard]] bool needs_calls() const { return calls.summary || has_json_calls_; }
+  /// Whether an option was given that is about stacks.
+  [[nodiscard]] bool needs_stacks() const {
+    return calls.lines.min_stack != 0 ||
+           style.symbols.max_stack != symbols::SymbolOptions{}.max_stack;
+  }
   /// Opens the file of -o, if there is one, which is not emptied until the printer begins. `input`
   /// is the recording that will be read, or empty.
   std::unique_ptr<text::Printer> make_event_printer();
@@ -25,6 +30,7 @@ class TraceView {
   trace::CallView calls;
 
  private:
+  void add_line_flags(Flags& flags);
   int open_output(const std::string& input);
 
   std::string path_ = "-";

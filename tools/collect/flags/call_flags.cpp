@@ -34,6 +34,8 @@ void CallFlags::add(Flags& flags, const std::string& name, std::string value_nam
 
 void CallFlags::add_choosing_flags(Flags& flags) {
   flags.group("System calls");
+  add(flags, "--syscalls", "", "Trace calls, even if -e names only events",
+      [](const std::string&) {});
   add(flags, "--failure", "", "Only the calls that fail",
       [this](const std::string&) { wanted_.only_failed = true; });
   add(flags, "--slower-than", "TIME", "Only the calls that take this long, such as 10ms",

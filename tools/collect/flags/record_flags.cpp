@@ -77,10 +77,7 @@ void add_sampling_flags(Flags& flags, RecordRequest& request) {
   flags.flag("--exclude-perf", "Leave out collect's own hits of the preceding tracepoint",
              [&] { latest_events(request).exclude_collector = true; });
   Sampling& sampling = request.options.sampling;
-  flags.option("-F,--freq", "HZ", "Samples a second, or 'max' (default: 4000)", [&](Text text) {
-    sampling.frequency_hz =
-        os::lower_case(os::trim(text)) == "max" ? os::max_sample_rate_hz() : parse_positive(text);
-  });
+  flags.option("-F,--freq", "HZ", "Samples a second, or 'max' (default: 4000)", [&](Text text) { sampling.frequency_hz = parse_frequency(text); });
   flags.option("-c,--count", "N", "Take a sample every N events",
                [&](Text text) { sampling.period = parse_positive(text); });
   flags.option("--capture", "HOW", "How tracepoints are captured: auto (the default), bpf or perf",
@@ -282,6 +279,10 @@ void complete_request(RecordRequest& request, Words command, bool all_cpus) {
 }
 
 }  // namespace
+
+std::uint64_t parse_frequency(const std::string& text) {
+  return os::lower_case(os::trim(text)) == "max" ? os::max_sample_rate_hz() : parse_positive(text);
+}
 
 void RecordRequest::add_events(const std::string& text) {
   options.events.push_back({text});

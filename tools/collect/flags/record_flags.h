@@ -30,6 +30,9 @@ struct RecordRequest {
   bool lists_registers = false;
 };
 
+/// Samples a second, or "max".
+std::uint64_t parse_frequency(const std::string& text);
+
 /// Adds the options for events, targets and the run to `flags`, and with `writes_file` those for
 /// the output; then lets `adjust` change them, and parses. Returns nothing if it printed the help
 /// or a list.
