@@ -271,9 +271,7 @@ bool RingDrainer::process_record(std::span<std::byte> record, Cpu cpu, Dispositi
       store(word_of(record, 1), account.id);
       store(word_of(record, 2), account.id);
       break;
-    case PERF_RECORD_READ:
-      process_thread_counts(record, *kernel_event, disposition);
-      break;
+    case PERF_RECORD_READ: process_thread_counts(record, *kernel_event, disposition); break;
     case PERF_RECORD_LOST_SAMPLES: {
       // The hardware's own buffer overflowed. If this record is kept, it tells the file so.
       const auto lost = load<std::uint64_t>(word_of(record, 0));
@@ -309,8 +307,8 @@ void RingDrainer::process_lost_record(std::span<std::byte> record,
   store(&record[record.size() - 8], id);
 }
 
-/// The counts that an exiting thread leaves follow its pid and tid. They are no sample, so their loss
-/// counts among the process records.
+/// The counts that an exiting thread leaves follow its pid and tid. They are no sample, so their
+/// loss counts among the process records.
 void RingDrainer::process_thread_counts(std::span<std::byte> record,
                                         const KernelEvent& kernel_event, Disposition disposition) {
   const Account& account = *kernel_event.account;

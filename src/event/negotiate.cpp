@@ -339,10 +339,9 @@ void refuse_excess_frequency(const Events& events) {
   const std::uint64_t most = os::max_sample_rate_hz();
   for (const Event& event : events) {
     if (!event.attr.freq || event.attr.sample_freq <= most) continue;
-    throw UsageError(fmt::format("{} Hz is above the kernel's limit of {} Hz",
-                                 event.attr.sample_freq, most),
-                     "lower `Sampling::frequency_hz`, or " +
-                         advice::sample_rate(event.attr.sample_freq));
+    throw UsageError(
+        fmt::format("{} Hz is above the kernel's limit of {} Hz", event.attr.sample_freq, most),
+        "lower `Sampling::frequency_hz`, or " + advice::sample_rate(event.attr.sample_freq));
   }
 }
 

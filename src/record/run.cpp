@@ -147,7 +147,8 @@ void Run::arm() {
   }
   auto description = std::make_shared<format::SynthesizedRecords>(pipeline_.config.layout);
   describe_kernel(*description);
-  if (options_.sampling.all_cgroups && options_.synthesis.cgroups) tasks::describe_cgroups(*description);
+  if (options_.sampling.all_cgroups && options_.synthesis.cgroups)
+    tasks::describe_cgroups(*description);
   for (const auto& attachment : attachments_) attachment->begin(*description);
   if (own_samples_ && !flight_recorder_ && !starts_paused) {
     own_samples_->send(options_.target.launched ? own_samples_->launched_state()

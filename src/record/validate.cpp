@@ -62,7 +62,8 @@ void validate_output(const Output& output) {
           "`Output::flight_recorder` writes nothing whose size `Output::rotation` could watch",
           "use `Output::rotation` on request or at a time");
   require(!output.flight_recorder || !output.unbuffered,
-          "`Output::flight_recorder` keeps its samples until a dump", "leave out `Output::unbuffered`");
+          "`Output::flight_recorder` keeps its samples until a dump",
+          "leave out `Output::unbuffered`");
 }
 
 void validate_windows(const Options& options) {

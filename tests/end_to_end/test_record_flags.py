@@ -96,7 +96,8 @@ def test_each_thread_leaves_its_count(lab, flags, samples):
 
 def test_bpf_steps_aside_for_parts_that_it_lacks(lab):
     workload = lab.own_stress()
-    summary = lab.record("-N", "-a", "-e", EVENT, "--code-page-size", workload, "syscalls", "-n", 100)
+    summary = lab.record("-N", "-a", "-e", EVENT, "--code-page-size",
+                         workload, "syscalls", "-n", 100)
     event = summary["events"][0]
     assert (event["capture"], event["capture_reason"]) == (
         "perf", "its samples need more than the payload")
@@ -162,7 +163,8 @@ def test_ranges_of_delay_leave_a_pause_between_them(lab):
 
 
 def test_a_dry_run_starts_nothing(lab):
-    lab.run(lab.collect, "record", "--dry-run", "--per-thread", "--pfm-events", "cs", "touch", "ran")
+    lab.run(lab.collect, "record", "--dry-run", "--per-thread", "--pfm-events", "cs",
+            "touch", "ran")
     assert os.listdir(lab.dir) == []
 
 

@@ -52,7 +52,7 @@ def test_stacks_are_cut_and_lines_are_chosen_by_their_depth(lab):
 def test_switches_turn_the_lines_on_and_off(lab):
     words = ("-e", "getppid", *WINDOWS, lab.stress, "windows", "-n", 10)
     out = trace(lab, "--show-on-off-events", *words)
-    assert re.findall(r"get(?:uid|ppid|gid)", out) == (["getuid"] + ["getppid"] * 3 + ["getgid"]) * 10
+    assert re.findall(r"get(?:uid|ppid|gid)", out) == ["getuid", *["getppid"] * 3, "getgid"] * 10
     assert re.findall(r"get(?:uid|ppid|gid)", trace(lab, *words)) == ["getppid"] * 30
 
 

@@ -13,7 +13,9 @@
 namespace collect::trace {
 
 CallPrinter::CallPrinter(int fd, const text::Style& style, CallView view)
-    : EventPrinter(fd, style, view.lines), view_(std::move(view)), tracker_(*this, symbolizer(), view_.wanted) {
+    : EventPrinter(fd, style, view.lines),
+      view_(std::move(view)),
+      tracker_(*this, symbolizer(), view_.wanted) {
   if (view_.summary) summary_.emplace(*view_.summary);
 }
 
@@ -47,7 +49,8 @@ void CallPrinter::end() {
 }
 
 void CallPrinter::on_call(const analysis::TracedCall& call) {
-  if (!view_.filter.allows(call.stamp) || !admits(call.stamp) || !is_deep_enough(call.stack)) return;
+  if (!view_.filter.allows(call.stamp) || !admits(call.stamp) || !is_deep_enough(call.stack))
+    return;
   if (summary_) summary_->add(call, name_of(call, name_scratch_));
   if (view_.has_lines && style().json) {
     (out() << json_of(call, symbolizer())).end_row();

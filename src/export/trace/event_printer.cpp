@@ -55,7 +55,8 @@ bool EventPrinter::has_stack(const decode::SampleView& view) const {
 }
 
 void EventPrinter::print_event(const decode::SampleView& view) {
-  if (choice_.min_stack != 0 && has_stack(view) && !is_deep_enough(symbolizer().stack(view))) return;
+  if (choice_.min_stack != 0 && has_stack(view) && !is_deep_enough(symbolizer().stack(view)))
+    return;
   if (kinds_[view.event] == Kind::fault && !style().json) {
     print_fault(view);
   } else {

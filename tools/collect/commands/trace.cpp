@@ -57,7 +57,8 @@ void trace_calls_in(RecordRequest& request, const CallFlags& calls) {
   if (!tasks::copies_memory(at_launch)) options.system_calls->descriptor_paths = false;
 }
 
-/// In perf trace, --time takes no value. So only a word such as "10.5,", ",12:00:01" or "10%/2" is one.
+/// In perf trace, --time takes no value. So only a word such as "10.5,", ",12:00:01" or "10%/2" is
+/// one.
 bool is_time_range(const std::string& word) {
   const std::string_view text = os::trim(word);
   return text.find_first_of("0123456789,.") == 0 && text.find_first_of(",%") != std::string::npos;
@@ -209,7 +210,8 @@ int trace(const Words& words) {
       "choices and writes a recording, which `collect trace -i FILE` prints.");
   auto request = parse_capture_flags(flags, words, false, [&](RecordRequest& unparsed) {
     adapt_to_calls(flags, unparsed, calls);
-    flags.flag("--no-syscalls", "Only the events of -e and --pf", [&] { live.has_no_calls = true; });
+    flags.flag("--no-syscalls", "Only the events of -e and --pf",
+               [&] { live.has_no_calls = true; });
     live.faults.add_to(flags, unparsed.options.sampling);
     flags.remove("--summary");
     view.add_flags(flags, [&unparsed](const std::string& text) {

@@ -57,7 +57,8 @@ void TraceView::add_flags(Flags& flags, const Flags::Handler& summary_file) {
                  });
   add_line_flags(flags);
   add_symbol_flags(flags, style.symbols);
-  flags.reword("--max-stack", "Keep only so many of each stack's frames; implies --call-graph dwarf");
+  flags.reword("--max-stack",
+               "Keep only so many of each stack's frames; implies --call-graph dwarf");
   add_perf_trace_leftovers(flags);
 }
 
@@ -70,14 +71,16 @@ void TraceView::add_line_flags(Flags& flags) {
     };
   };
   flags.group("Choosing lines");
-  flags.option("--max-events", "N", "End after N calls and events", [&lines](const std::string& text) {
-    lines.max_events = static_cast<std::uint64_t>(parse_integer(text, 1, INT64_MAX));
-  });
+  flags.option("--max-events", "N", "End after N calls and events",
+               [&lines](const std::string& text) {
+                 lines.max_events = static_cast<std::uint64_t>(parse_integer(text, 1, INT64_MAX));
+               });
   flags.option("--filter-pids", "PIDS", "Leave out these processes or threads",
                [&lines](const std::string& text) {
                  for (const int id : parse_ids(text, 0)) lines.hidden_tasks.insert(id);
                });
-  flags.option("--min-stack", "FRAMES", "Only lines whose stack is this deep; implies --call-graph dwarf",
+  flags.option("--min-stack", "FRAMES",
+               "Only lines whose stack is this deep; implies --call-graph dwarf",
                [&lines](const std::string& text) {
                  lines.min_stack = static_cast<std::size_t>(parse_integer(text, 0, INT_MAX));
                });

@@ -65,11 +65,13 @@ void add_sample_part_flags(Flags& flags, Sampling& sampling) {
   flags.flag("-W,--weight", "Each sample's weight", sampling.with_weight);
   flags.flag("-b,--branch-any", "Taken branches",
              [&] { sampling.branch_filter = PERF_SAMPLE_BRANCH_ANY; });
-  flags.option("-j,--branch-filter", "KINDS", "Taken branches of these kinds, such as any_call,u",
-               [&](const std::string& text) { sampling.branch_filter = event::parse_branch_filter(text); });
+  flags.option(
+      "-j,--branch-filter", "KINDS", "Taken branches of these kinds, such as any_call,u",
+      [&](const std::string& text) { sampling.branch_filter = event::parse_branch_filter(text); });
   flags.flag("--phys-data", "The physical address of the data", sampling.with_physical_address);
   flags.flag("--data-page-size", "The size of the data's page", sampling.with_data_page_size);
-  flags.flag("--code-page-size", "The size of the instruction's page", sampling.with_code_page_size);
+  flags.flag("--code-page-size", "The size of the instruction's page",
+             sampling.with_code_page_size);
   flags.flag("--transaction", "Why a hardware transaction aborted, for events that tell",
              sampling.with_transaction);
   flags.flag("--sample-identifier", "Each sample's event, which is always recorded", [] {});

@@ -50,8 +50,8 @@ std::vector<SamplingWindow> parse_windows(Text text) {
     const auto ends = os::split(range, '-');
     if (ends.size() != 2)
       throw UsageError(os::quote(range) + " is no range", "write such as 10-20,30-40");
-    windows.push_back({parse_milliseconds(std::string(ends[0]), 0),
-                       parse_milliseconds(std::string(ends[1]), 0)});
+    windows.push_back(
+        {parse_milliseconds(std::string(ends[0]), 0), parse_milliseconds(std::string(ends[1]), 0)});
   }
   return windows;
 }
@@ -77,7 +77,8 @@ void add_sampling_flags(Flags& flags, RecordRequest& request) {
   flags.flag("--exclude-perf", "Leave out collect's own hits of the preceding tracepoint",
              [&] { latest_events(request).exclude_collector = true; });
   Sampling& sampling = request.options.sampling;
-  flags.option("-F,--freq", "HZ", "Samples a second, or 'max' (default: 4000)", [&](Text text) { sampling.frequency_hz = parse_frequency(text); });
+  flags.option("-F,--freq", "HZ", "Samples a second, or 'max' (default: 4000)",
+               [&](Text text) { sampling.frequency_hz = parse_frequency(text); });
   flags.option("-c,--count", "N", "Take a sample every N events",
                [&](Text text) { sampling.period = parse_positive(text); });
   flags.option("--capture", "HOW", "How tracepoints are captured: auto (the default), bpf or perf",
@@ -90,7 +91,8 @@ void add_recorded_event_flags(Flags& flags, RecordRequest& request) {
   flags.option("--pfm-events", "EVENTS", "The same as -e, which takes libpfm4's names too",
                [&](Text text) { request.add_events(text); });
   flags.flag("--group", "Make one group of all the events", sampling.one_group);
-  flags.flag("--strict-freq", "Fail at a frequency above the kernel's limit, instead of lowering it",
+  flags.flag("--strict-freq",
+             "Fail at a frequency above the kernel's limit, instead of lowering it",
              sampling.strict_frequency);
 }
 
@@ -162,7 +164,8 @@ void add_output_flags(Flags& flags, RecordRequest& request, unsigned& max_files)
                    output.compression_level =
                        static_cast<int>(parse_integer(text, 0, format::Compressor::kMaxLevel));
                  });
-  flags.flag("--timestamp-filename", "Add the time to the finished file's name", output.timestamp_name);
+  flags.flag("--timestamp-filename", "Add the time to the finished file's name",
+             output.timestamp_name);
   flags.flag("--timestamp-boundary", "Put the times of the first and last sample in the header",
              output.sample_times);
   flags.flag("--no-buffering", "Write every 15 ms, however little there is", output.unbuffered);
@@ -321,12 +324,13 @@ std::optional<RecordRequest> parse_capture_flags(
     add_file_content_flags(flags, request);
     add_wait_flags(flags, options);
     add_output_flags(flags, request, max_files);
-    flags.flag("--tail-synthesize", "With --overwrite, which always describes the tasks at each dump",
-               describes_at_end);
+    flags.flag("--tail-synthesize",
+               "With --overwrite, which always describes the tasks at each dump", describes_at_end);
     add_finished_file_flags(flags, request);
   }
   add_timing_flags(flags, request, true);
-  if (writes_file) flags.flag("--dry-run", "Check the options and events, and exit", request.dry_run);
+  if (writes_file)
+    flags.flag("--dry-run", "Check the options and events, and exit", request.dry_run);
   add_reporting_flags(flags, request);
   flags.group("Resources");
   add_buffer_flags(flags, options.resources);
