@@ -132,8 +132,10 @@ int trace_recording(const Words& words, const Flags& live) {
 std::unique_ptr<text::Printer> printer_of_calls(RecordRequest& request, TraceView& view,
                                                 const CallFlags& calls) {
   Options& options = request.options;
-  if (options.events.empty() && view.style.asks_for(text::kPeriod | text::kAddr | text::kIp)) {
-    throw UsageError("a system call's line has no period or address",
+  constexpr unsigned kOfSamples =
+      text::kPeriod | text::kAddr | text::kIp | text::kMisc | text::kDetails;
+  if (options.events.empty() && view.style.asks_for(kOfSamples)) {
+    throw UsageError("a system call's line has no period or address, nor a sample's other parts",
                      "add -e raw_syscalls:sys_enter to sample calls");
   }
   if (view.calls.summary && !request.command.empty() && os::parse_number(request.command[0])) {

@@ -19,7 +19,7 @@ class TraceView {
   /// Whether an option was given that is about stacks.
   [[nodiscard]] bool needs_stacks() const {
     return calls.lines.min_stack != 0 ||
-           style.symbols.max_stack != symbols::SymbolOptions{}.max_stack;
+           style.symbols.max_stack != 0;
   }
   /// Opens the file of -o, if there is one, which is not emptied until the printer begins. `input`
   /// is the recording that will be read, or empty.

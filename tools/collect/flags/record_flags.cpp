@@ -62,6 +62,8 @@ void add_event_flags(Flags& flags, RecordRequest& request, const std::string& de
   flags.option("-e,--event", "EVENTS",
                "Events (default: " + default_events + "); see `collect list`",
                [&](Text text) { request.add_events(text); });
+  flags.option("--pfm-events", "EVENTS", "The same as -e, which takes libpfm4's names too",
+               [&](Text text) { request.add_events(text); });
   flags.option("--filter", "FILTER", "Condition on the fields of the preceding tracepoint",
                [&](Text text) {
                  const std::string added(os::trim(text));
@@ -86,10 +88,7 @@ void add_sampling_flags(Flags& flags, RecordRequest& request) {
 }
 
 /// Those options for events that only a recording has.
-void add_recorded_event_flags(Flags& flags, RecordRequest& request) {
-  Sampling& sampling = request.options.sampling;
-  flags.option("--pfm-events", "EVENTS", "The same as -e, which takes libpfm4's names too",
-               [&](Text text) { request.add_events(text); });
+void add_recorded_event_flags(Flags& flags, Sampling& sampling) {
   flags.flag("--group", "Make one group of all the events", sampling.one_group);
   flags.flag("--strict-freq",
              "Fail at a frequency above the kernel's limit, instead of lowering it",
@@ -316,7 +315,7 @@ std::optional<RecordRequest> parse_capture_flags(
   bool describes_at_end = false;
   add_event_flags(flags, request, "cycles");
   add_sampling_flags(flags, request);
-  if (writes_file) add_recorded_event_flags(flags, request);
+  if (writes_file) add_recorded_event_flags(flags, options.sampling);
   add_target_flags(flags, options.target, all_cpus);
   flags.flag("--per-thread", "One ring for each thread; implies -i", options.target.per_thread);
   add_sample_content_flags(flags, options.sampling);
