@@ -259,12 +259,11 @@ def test_json_of_wall_time_is_in_nanoseconds(lab):
 def test_requests_that_cannot_be_met_name_the_fix(lab):
     lab.record(*FAULTS, build(lab))
     for words, message in {
-        "-g flat": "give caller or callee",
+        "-g steep": "caller or callee",
         "-g callee --json": "--call-graph is for the table",
         "--json --folded": "are different views",
         "--wall -s srcline": "sort by sym",
         "-S wor": "did you mean 'app::work'",
-        "-S work -s dso": "add sym to --sort",
     }.items():
         assert message in report(lab, *words.split(), status=2)[1]
     assert "record with -g" in report(lab, "-g", "callee")[1]

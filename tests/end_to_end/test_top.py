@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import reports
 from harness import CPUS, ENDLESS, EVENT, Control, children, state, threads, wait_for
 
 HOT = "stress_hot_function"
@@ -235,6 +236,53 @@ def test_plain_snapshots_end_when_nobody_reads(lab):
     assert stalled.wait(timeout=60) == 0
 
 
+@pytest.fixture(scope="module")
+def phases(tmp_path_factory):
+    return reports.build(tmp_path_factory.mktemp("phases"), "phases",
+                         reports.PHASES.replace("usleep(400000);", ""))
+
+
+def snapshots(out):
+    """The rows of each, as lists of cells."""
+    return [[line.split() for line in each.splitlines() if "%" in line]
+            for each in out.split("\n\n")[:-1]]
+
+
+@pytest.mark.parametrize("words, rows", [
+    ("-ns comm", ["88.89% 4,000 first", "11.11% 500 second"]),
+    ("--sort comm,dso,period -f 500", ["88.89% 4,000 4,000 first phases"]),
+    ("-s overhead,dso -K --show-total-period", ["100.00% 4,500 4,500 phases"]),
+    ("-s symbol --comms second", ["11.11% 500 calls"]),
+    ("-s symbol --comms second --percentage relative", ["100.00% 500 calls"]),
+    ("-g --children -s symbol --symbols late,early",
+     ["0.00% 66.67% 0 late", "0.00% 22.22% 0 early"]),
+    ("-g --children -s symbol --no-inline --dsos phases --percent-limit 80",
+     ["100.00% 100.00% 4,500 calls", "0.00% 88.89% 0 main"]),
+    ("-g --no-children --group --stdio", ["100.00% 4,500 phases calls"]),
+    ("-U", []),
+    ("--dsos libc.so.6", []),
+])
+def test_perfs_options_choose_the_rows(lab, phases, words, rows):
+    # With one snapshot, no weight fades.
+    out, _ = lab.run(lab.collect, "top", "-e", EVENT, "-d", 3600, *words.split(), phases, "first")
+    assert snapshots(out) == [[row.split() for row in rows]]
+
+
+def test_zero_counts_each_sample_in_one_snapshot(lab):
+    out, _ = lab.run(lab.collect, "top", "-e", EVENT, "-z", "-d0.02", "-s", "comm", "sh", "-c",
+                     f"{lab.stress} syscalls -n 300; sleep 0.5; {lab.stress} syscalls -n 400")
+    counts = [int(row[1]) for rows in snapshots(out) for row in rows if row[2] == "collect-stress"]
+    assert sum(counts) == 700
+
+
+def test_d_without_a_number_and_delay_keep_their_meanings(lab):
+    out, notes = lab.run(lab.collect, "top", "-e", "page-faults", "--delay", 0, "-d", "true")
+    assert "page-faults" in out and "-d sets the time between updates" in notes
+
+
 def test_bad_options(lab):
+    assert "list keys among comm" in lab.run(lab.collect, "top", "-s", "srcline", status=2)[1]
+    assert "needs a terminal" in lab.run(lab.collect, "top", "--tui", status=2)[1]
+    assert "collect annotate" in lab.run(lab.collect, "top", "--sym-annotate", "f", status=2)[1]
     assert "choose from self" in lab.run(lab.collect, "top", "-s", "size", status=2)[1]
     assert "add -g" in lab.run(lab.collect, "top", "-s", " Total,", status=2)[1]

@@ -1,12 +1,8 @@
 #include "analysis/profile/call_graphs.h"
 
-#include <collect/error.h>
-
 #include <algorithm>
-#include <charconv>
 
 #include "analysis/profile/row_numbers.h"
-#include "os/text.h"
 
 namespace collect::analysis {
 namespace {
@@ -27,11 +23,12 @@ class TreeMaker {
   static constexpr int kOutwards = -1;
   static constexpr int kInwards = 1;
 
-  TreeMaker(const Profile& profile, std::size_t event, double least_percent)
+  TreeMaker(const Profile& profile, std::uint64_t whole, const GraphOptions& options)
       : profile_(profile),
         labels_(profile, profile.sites() != nullptr ? SortKeys{SortKey::sym, SortKey::srcline}
                                                     : SortKeys{SortKey::dso, SortKey::sym}),
-        least_(static_cast<double>(profile.total(event).period) * least_percent / 100) {}
+        whole_(whole),
+        options_(options) {}
 
   GraphTree make(StackCursors cursors, int step, std::uint32_t most_depth) {
     for (StackCursor& cursor : cursors) {
@@ -49,6 +46,31 @@ class TreeMaker {
     return tree;
   }
 
+  /// Each chain starts with the call that its cursor is at, or else with the next one.
+  std::vector<CallChain> make_chains(const StackCursors& cursors, int step) {
+    SequenceTable ids;
+    std::vector<CallChain> chains;
+    std::vector<std::uint32_t> labels;
+    std::vector<Call> calls;
+    for (StackCursor cursor : cursors) {
+      labels.clear();
+      calls.clear();
+      if (!is_in_stack(cursor)) cursor.at += step;
+      for (; is_in_stack(cursor); cursor.at += step) {
+        labels.push_back(label_at(cursor));
+        calls.push_back(call_at(cursor));
+      }
+      const std::uint32_t id = ids.intern(labels);
+      if (id == chains.size()) chains.push_back({calls, {}});
+      chains[id].tally += tally_of(cursor);
+    }
+    std::erase_if(chains, [&](const CallChain& chain) { return is_light(chain.tally, whole_); });
+    std::stable_sort(chains.begin(), chains.end(),
+                     [](const auto& a, const auto& b) { return a.tally.period > b.tally.period; });
+    chains.resize(branches_among(chains.size()));
+    return chains;
+  }
+
  private:
   struct Pending {
     GraphNode node;
@@ -64,26 +86,39 @@ class TreeMaker {
   [[nodiscard]] Call call_at(const StackCursor& cursor) const {
     return {stack_of(cursor)[static_cast<std::size_t>(cursor.at)]};
   }
+  [[nodiscard]] const Tally& tally_of(const StackCursor& cursor) const {
+    return profile_.entries()[cursor.entry].tally;
+  }
+  [[nodiscard]] bool is_light(const Tally& tally, std::uint64_t whole) const {
+    return static_cast<double>(tally.period) <
+           static_cast<double>(whole) * options_.least_percent / 100;
+  }
+  [[nodiscard]] std::size_t branches_among(std::size_t count) const {
+    return options_.most_branches == 0 ? count : std::min(count, options_.most_branches);
+  }
   std::uint32_t label_at(const StackCursor& cursor) { return labels_.of(0, call_at(cursor)); }
 
   /// Adds the branches that the cursors' next calls make to `pending`, the heaviest last.
   void divide(std::span<StackCursor> cursors, int step, std::uint32_t depth,
               std::vector<Pending>& pending) {
+    Tally parent;
     for (StackCursor& cursor : cursors) {
+      parent += tally_of(cursor);
       do {
         cursor.at += step;
       } while (is_in_stack(cursor) && label_at(cursor) == cursor.label);
       cursor.label = is_in_stack(cursor) ? label_at(cursor) : UINT32_MAX;
     }
+    const bool is_fractal = options_.layout == GraphOptions::Layout::fractal;
     std::ranges::sort(cursors, {}, &StackCursor::label);
     const auto first = static_cast<std::ptrdiff_t>(pending.size());
     while (!cursors.empty() && cursors[0].label != UINT32_MAX) {
       Tally tally;
       std::size_t count = 0;
       for (; count < cursors.size() && cursors[count].label == cursors[0].label; ++count) {
-        tally += profile_.entries()[cursors[count].entry].tally;
+        tally += tally_of(cursors[count]);
       }
-      if (static_cast<double>(tally.period) >= least_) {
+      if (!is_light(tally, is_fractal ? parent.period : whole_)) {
         pending.push_back({{call_at(cursors[0]), depth, tally}, cursors.first(count)});
       }
       cursors = cursors.subspan(count);
@@ -91,11 +126,14 @@ class TreeMaker {
     std::stable_sort(pending.begin() + first, pending.end(), [](const auto& a, const auto& b) {
       return a.node.tally.period < b.node.tally.period;
     });
+    const std::size_t kept = branches_among(pending.size() - static_cast<std::size_t>(first));
+    pending.erase(pending.begin() + first, pending.end() - static_cast<std::ptrdiff_t>(kept));
   }
 
   const Profile& profile_;
   RowNumbers labels_;
-  double least_;
+  std::uint64_t whole_;
+  GraphOptions options_;
 };
 
 /// Where the trees of one row start, in each stack that they are made of.
@@ -104,18 +142,19 @@ struct TreeStarts {
   StackCursors innermost;
 };
 
-std::vector<TreeStarts> find_tree_starts(const Profile& profile, std::size_t event,
-                                         const SortKeys& keys, std::span<const Profile::Row> rows,
+std::vector<TreeStarts> find_tree_starts(const Profile& profile, const GraphedRows& graphed,
                                          bool around_rows) {
+  const std::span<const Profile::Row> rows = graphed.rows;
   // These rows are numbered first, so their numbers are their indices.
-  RowNumbers numbers(profile, keys);
+  RowNumbers numbers(profile, graphed.keys);
   for (const Profile::Row& row : rows) numbers.of(row.origin, row.call);
   std::vector<TreeStarts> starts(rows.size());
   for (std::uint32_t index = 0; index < profile.entries().size(); ++index) {
     const Profile::Entry& entry = profile.entries()[index];
-    if (profile.origin(entry.origin).event != event) continue;
+    if (profile.origin(entry.origin).event != graphed.event) continue;
     const SequenceTable::Sequence stack = profile.stack(entry.stack);
     const auto add = [&](Call call, std::int32_t outermost, std::int32_t innermost) {
+      if (!graphed.calls.shows(call)) return;
       const std::uint32_t row = numbers.of(entry.origin, call);
       if (row >= rows.size()) return;
       TreeStarts& start = starts[row];
@@ -134,42 +173,34 @@ std::vector<TreeStarts> find_tree_starts(const Profile& profile, std::size_t eve
   return starts;
 }
 
-}  // namespace
-
-std::optional<GraphOptions> parse_graph_options(std::string_view text) {
-  const std::string fix = "give caller or callee, and perhaps a least percentage, as in callee,2";
-  const std::string lower = os::lower_case(text);
-  const std::vector<std::string_view> words = os::split_list(lower);
-  if (words.empty()) throw UsageError("no order is given", fix);
-  GraphOptions options;
-  bool has_limit = false;
-  for (std::string_view word : words) {
-    if (word == "none") return std::nullopt;
-    // These are perf's defaults, and the only ways of collect.
-    if (word == "graph" || word == "function" || word == "percent") continue;
-    if (word == "caller" || word == "callee") {
-      options.order = word == "caller" ? GraphOptions::Order::caller : GraphOptions::Order::callee;
-      continue;
-    }
-    const char* end = word.data() + word.size() - (word.ends_with('%') ? 1 : 0);
-    const auto [stop, error] = std::from_chars(word.data(), end, options.least_percent);
-    const bool in_range = options.least_percent >= 0 && options.least_percent <= 100;
-    if (error != std::errc{} || stop != end || !in_range || std::exchange(has_limit, true)) {
-      throw UsageError("cannot draw a call graph with " + os::quote(word), fix);
-    }
+/// As in perf, a chain towards the sampled function starts at the root if the sample is the row's
+/// own. It would otherwise have no other call.
+void start_own_samples_at_the_root(const Profile& profile, TreeStarts& starts) {
+  for (std::size_t i = 0; i < starts.outermost.size(); ++i) {
+    const StackCursor& innermost = starts.innermost[i];
+    const SequenceTable::Sequence stack = profile.stack(profile.entries()[innermost.entry].stack);
+    const auto is_inlined = [](std::uint32_t word) { return Call{word}.inlined(); };
+    const auto callees = std::min(stack.size(), static_cast<std::size_t>(innermost.at) + 1);
+    if (std::ranges::all_of(stack.subspan(callees), is_inlined)) starts.outermost[i].at = -1;
   }
-  return options;
 }
 
-std::vector<RowGraph> call_graphs(const Profile& profile, std::size_t event, const SortKeys& keys,
-                                  std::span<const Profile::Row> rows, GraphOptions options,
-                                  bool around_rows) {
+}  // namespace
+
+std::vector<RowGraph> call_graphs(const Profile& profile, const GraphedRows& graphed,
+                                  const GraphOptions& options, bool around_rows) {
   constexpr std::uint32_t kToTheEnd = UINT32_MAX;
   const bool inwards = options.order ? options.order == GraphOptions::Order::caller : around_rows;
-  TreeMaker trees(profile, event, options.least_percent);
+  TreeMaker trees(profile, graphed.whole, options);
   std::vector<RowGraph> graphs;
-  for (TreeStarts& starts : find_tree_starts(profile, event, keys, rows, around_rows)) {
+  for (TreeStarts& starts : find_tree_starts(profile, graphed, around_rows)) {
     RowGraph& graph = graphs.emplace_back();
+    if (!options.is_tree()) {
+      start_own_samples_at_the_root(profile, starts);
+      graph.chains = inwards ? trees.make_chains(starts.outermost, TreeMaker::kInwards)
+                             : trees.make_chains(starts.innermost, TreeMaker::kOutwards);
+      continue;
+    }
     if (!around_rows) {
       graph.stacks = inwards
                          ? trees.make(std::move(starts.outermost), TreeMaker::kInwards, kToTheEnd)

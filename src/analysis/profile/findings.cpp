@@ -30,6 +30,12 @@ std::uint64_t Findings::samples() const {
   return sum;
 }
 
+Tally Findings::whole(std::size_t event) const {
+  Tally sum = profile.total(event);
+  if (event < passed_over.size()) sum += passed_over[event];
+  return sum;
+}
+
 decode::Totals Findings::recorded() const {
   decode::Totals sum;
   for (const std::size_t event : events()) sum += totals.of(event);

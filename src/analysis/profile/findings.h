@@ -21,6 +21,8 @@ struct Findings {
   [[nodiscard]] bool has_stacks() const;
   /// Whether the event's weights are time.
   [[nodiscard]] bool is_in_nanoseconds(std::size_t event) const;
+  /// What a table's shares are of: the profile's total, and the samples that were passed over.
+  [[nodiscard]] Tally whole(std::size_t event) const;
   /// The sum of `totals` over `events()`. No filter of samples applies to it.
   [[nodiscard]] decode::Totals recorded() const;
 
@@ -34,6 +36,8 @@ struct Findings {
   bool finished;
   /// The one event is wall time. Its samples are nanoseconds, and its "CPUs" the threads' states.
   bool is_wall_time = false;
+  /// As `SampleRefiner::passed_over`.
+  std::vector<Tally> passed_over{};
 };
 
 }  // namespace collect::analysis

@@ -1,7 +1,5 @@
 #include "analysis/profile/hot_rows.h"
 
-#include <collect/error.h>
-
 #include <algorithm>
 #include <cstring>
 #include <string>
@@ -13,36 +11,27 @@ namespace {
 
 bool comes_before(const HotSpots::Row& a, const HotSpots::Row& b, HotOrder order) {
   if (order == HotOrder::total && a.total != b.total) return a.total > b.total;
-  if (order == HotOrder::samples && a.samples != b.samples) return a.samples > b.samples;
-  if (order == HotOrder::dso && file_of(a) != file_of(b)) return file_of(a) < file_of(b);
+  if (order == HotOrder::samples && a.own.samples != b.own.samples)
+    return a.own.samples > b.own.samples;
+  if (order == HotOrder::dso && a.labels->front() != b.labels->front())
+    return a.labels->front() < b.labels->front();
   if (order != HotOrder::sym && a.self != b.self) return a.self > b.self;
-  return a.function->name < b.function->name;
+  return a.labels->back() < b.labels->back();
 }
 
 }  // namespace
 
-HotOrder parse_hot_order(std::string_view text) {
-  const std::vector<std::string_view> words = os::split_list(text);
-  std::string name = words.size() == 1 ? os::lower_case(words[0]) : "";
-  if (name == "symbol") name = "sym";
-  const auto* found = std::find(kHotOrderNames.begin(), kHotOrderNames.end(), name);
-  if (found != kHotOrderNames.end()) return static_cast<HotOrder>(found - kHotOrderNames.begin());
-  throw UsageError("cannot sort by " + os::quote(text),
-                   "choose from " + os::join({kHotOrderNames.begin(), kHotOrderNames.end()}, ", "));
-}
-
-std::string_view file_of(const HotSpots::Row& row) {
-  const std::string_view path = row.function->dso;
-  return path.substr(path.rfind('/') + 1);
-}
-
-HotRows choose_rows(const HotSpots::Event& event, HotOrder order, std::string_view filter,
-                    std::size_t most) {
-  const std::string wanted(os::trim(filter));
+HotRows choose_rows(const HotSpots::Event& event, const HotChoice& choice, std::size_t most) {
+  const HotOrder order = choice.order;
+  const std::string wanted(os::trim(choice.filter));
+  const auto has_text = [&](const std::string& label) {
+    return ::strcasestr(label.c_str(), wanted.c_str()) != nullptr;
+  };
   HotRows rows;
   for (const HotSpots::Row& row : event.rows) {
-    if (wanted.empty() || ::strcasestr(row.function->name.c_str(), wanted.c_str()) != nullptr ||
-        ::strcasestr(std::string(file_of(row)).c_str(), wanted.c_str()) != nullptr) {
+    const double share = order == HotOrder::total ? row.total : row.self;
+    if (100 * share >= choice.least_percent && row.own.samples >= choice.least_samples &&
+        std::ranges::any_of(*row.labels, has_text)) {
       rows.push_back(&row);
     }
   }

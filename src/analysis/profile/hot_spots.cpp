@@ -19,24 +19,40 @@ void HotSpots::begin(const format::Metadata& metadata) {
 
 void HotSpots::on_sample(const decode::SampleView& view) {
   EventCounts& counts = events_[view.event];
-  const symbols::FunctionId leaf = symbolizer_.leaf(view).function;
-  const std::span<const symbols::Frame> stack = symbolizer_.stack(view);
-  counts.weights.resize(symbolizer_.function_count());
-  const auto weight = static_cast<double>(std::max<std::uint64_t>(view.sample.period, 1));
-  ++samples_;
-  const auto add_total = [&](symbols::FunctionId function) -> Weights& {
-    Weights& weights = counts.weights[static_cast<std::size_t>(function)];
-    if (std::exchange(weights.last_sample, samples_) != samples_) weights.total += weight;
-    return weights;
-  };
-  for (const symbols::Frame& frame : stack) add_total(frame.function);
-  Weights& own = add_total(leaf);
-  own.self += weight;
-  ++own.samples;
-  counts.weight += weight;
+  if (!(view.sample.in_kernel ? options_.hides_kernel : options_.hides_user))
+    add_to_rows(view, counts);
   ++counts.cpus[decode::cpu_by_id(metadata_->events[view.event], view.sample.stamp)].samples;
   // The stream calls `pause` only when it has caught up, which under load may be never.
   pause();
+}
+
+void HotSpots::add_to_rows(const decode::SampleView& view, EventCounts& counts) {
+  const symbols::FunctionId leaf = symbolizer_.leaf(view).function;
+  const bool has_name = options_.comms.empty() || options_.comms.contains(view.thread_name());
+  const bool is_own = has_name && code_.allows(leaf);
+  if (options_.relative && !is_own) return;
+  const auto weight = static_cast<double>(std::max<std::uint64_t>(view.sample.period, 1));
+  counts.weight += weight;
+  if (!has_name) return;
+
+  ++samples_;
+  labels_.start_sample(view);
+  const auto add_total = [&](symbols::FunctionId function) -> Weights& {
+    const std::size_t row = labels_.row_of(function);
+    if (row >= counts.weights.size()) counts.weights.resize(row + 1);
+    Weights& weights = counts.weights[row];
+    if (std::exchange(weights.last_sample, samples_) != samples_) weights.total += weight;
+    return weights;
+  };
+  if (options_.totals) {
+    for (const symbols::Frame& frame : symbolizer_.stack(view)) {
+      if (code_.allows(frame.function)) add_total(frame.function);
+    }
+  }
+  if (!is_own) return;
+  Weights& own = add_total(leaf);
+  own.self += weight;
+  own.own += {1, view.sample.period};
 }
 
 void HotSpots::on_loss(const decode::Loss& loss) {
@@ -55,8 +71,10 @@ void HotSpots::pause() {
 HotSpots::Event HotSpots::snapshot_and_fade(std::size_t event, double seconds, bool last) {
   const format::EventDescription& description = metadata_->events[event];
   EventCounts& counts = events_[event];
-  Event result{description.name, (description.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0};
-  std::uint64_t new_samples = 0;
+  Event result{
+      .name = description.name,
+      .has_stacks = options_.totals && (description.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0,
+      .keys = options_.keys};
   for (auto& [cpu, own] : counts.cpus) {
     const std::uint64_t added =
         own.samples - std::exchange(own.samples_at_last_snapshot, own.samples);
@@ -66,22 +84,26 @@ HotSpots::Event HotSpots::snapshot_and_fade(std::size_t event, double seconds, b
     result.all.lost += own.lost;
     result.all.missed_periods += own.missed_periods;
     result.all.rate += rate;
-    new_samples += added;
   }
   // Weights fade only while samples arrive. Otherwise a long idle time would take them all to 0,
   // and the shares to 0/0.
-  const double fade =
-      new_samples == 0 ? 1 : std::exp2(-std::min(Seconds(seconds) / kHalfLife, 32.0));
+  const double fade = counts.weight == counts.weight_at_last_snapshot
+                          ? 1
+                          : std::exp2(-std::min(Seconds(seconds) / kHalfLife, 32.0));
   for (std::size_t id = 0; id < counts.weights.size(); ++id) {
     Weights& weights = counts.weights[id];
     if (weights.last_sample == 0) continue;
-    result.rows.push_back({&symbolizer_.function(static_cast<symbols::FunctionId>(id)),
-                           weights.self / counts.weight, weights.total / counts.weight,
-                           weights.samples});
+    result.rows.push_back({&labels_.of(id), weights.self / counts.weight,
+                           weights.total / counts.weight, weights.own});
     weights.self *= fade;
     weights.total *= fade;
   }
   counts.weight *= fade;
+  if (options_.forgets) {
+    counts.weights.clear();
+    counts.weight = 0;
+  }
+  counts.weight_at_last_snapshot = counts.weight;
   return result;
 }
 

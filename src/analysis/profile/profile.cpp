@@ -1,68 +1,27 @@
 #include "analysis/profile/profile.h"
 
-#include <collect/error.h>
-
 #include <algorithm>
 #include <array>
 #include <tuple>
 
 #include "analysis/profile/row_numbers.h"
-#include "os/text.h"
 
 namespace collect::analysis {
 namespace {
 
-struct KeyNames {
-  std::string_view name;
-  std::string_view heading;
-};
-/// In the order of `SortKey`.
-constexpr std::array<KeyNames, 9> kKeyNames = {{{"comm", "Command"},
-                                                {"pid", "PID"},
-                                                {"tid", "TID"},
-                                                {"cpu", "CPU"},
-                                                {"dso", "File"},
-                                                {"sym", "Function"},
-                                                {"state", "State"},
-                                                {"srcline", "Line"},
-                                                {"srcfile", "Source"}}};
-
 constexpr std::uint32_t kNoState = UINT32_MAX;
+
+std::size_t note_index(SortKey key) {
+  return static_cast<std::size_t>(key) - static_cast<std::size_t>(SortKey::time);
+}
 
 }  // namespace
 
-bool is_about_code(SortKey key) {
-  return key == SortKey::dso || key == SortKey::sym || needs_lines({key});
-}
-
-bool needs_lines(const SortKeys& keys) {
-  return std::ranges::any_of(
-      keys, [](SortKey key) { return key == SortKey::srcline || key == SortKey::srcfile; });
-}
-
-SortKeys parse_sort_keys(std::string_view text) {
-  SortKeys keys;
-  const std::string fix = "the keys are comm, pid, tid, cpu, dso, sym, srcline and srcfile";
-  for (const std::string_view word : os::split_list(text)) {
-    std::string name = os::lower_case(word);
-    if (name == "symbol") name = "sym";
-    const auto found = std::ranges::find(kKeyNames, name, &KeyNames::name);
-    if (found == kKeyNames.end()) throw UsageError("unknown key " + os::quote(word), fix);
-    const auto key = static_cast<SortKey>(found - kKeyNames.begin());
-    if (std::ranges::count(keys, key) == 0) keys.push_back(key);
-  }
-  if (keys.empty()) throw UsageError("no key is given", fix);
-  return keys;
-}
-
-std::string_view name_of(SortKey key) { return kKeyNames.at(static_cast<std::size_t>(key)).name; }
-
-std::string_view heading_of(SortKey key) {
-  return kKeyNames.at(static_cast<std::size_t>(key)).heading;
-}
-
 Profile::Profile(symbols::Symbolizer& symbolizer, SortKeys keys, bool stacks, bool full_paths)
-    : symbolizer_(symbolizer), keys_(std::move(keys)), with_stacks_(stacks) {
+    : symbolizer_(symbolizer),
+      keys_(std::move(keys)),
+      has_code_(std::ranges::any_of(keys_, is_about_code)),
+      with_stacks_(stacks) {
   for (const SortKey key : keys_) kept_ |= 1U << static_cast<int>(key);
   if (needs_lines(keys_)) sites_.emplace(symbolizer, full_paths);
 }
@@ -84,7 +43,7 @@ void Profile::set_calls(std::span<const symbols::Frame> frames) {
 }
 
 std::uint32_t Profile::add(const decode::SampleView& view, Cpu cpu) {
-  if (!keeps(SortKey::dso) && !keeps(SortKey::sym) && !sites_) {
+  if (!has_code_) {
     calls_.assign(1, Call::of({.function = symbols::Symbolizer::kUnknown}).word);
   } else if (with_stacks_) {
     set_calls(symbolizer_.stack(view));
@@ -92,10 +51,24 @@ std::uint32_t Profile::add(const decode::SampleView& view, Cpu cpu) {
     const symbols::Frame leaf = symbolizer_.leaf(view);
     set_calls({&leaf, 1});
   }
+  return add_sample(view, cpu, kNoNotes);
+}
 
+std::uint32_t Profile::add(const decode::SampleView& view, Cpu cpu,
+                           std::span<const symbols::Frame> frames, const Notes& notes) {
+  set_calls(frames);
+  std::array<std::uint32_t, std::tuple_size_v<Notes>> ids{};
+  for (const SortKey key : keys_) {
+    if (is_note(key)) ids.at(note_index(key)) = text_id(notes.at(note_index(key)));
+  }
+  return add_sample(view, cpu, sums_.notes.intern(ids));
+}
+
+std::uint32_t Profile::add_sample(const decode::SampleView& view, Cpu cpu, std::uint32_t notes) {
   const format::Stamp& stamp = view.sample.stamp;
   const std::string_view name = keeps(SortKey::comm) ? view.thread_name() : "";
-  return add({view.event, name, stamp.pid, stamp.tid, cpu}, calls_, {1, view.sample.period});
+  return add({view.event, name, stamp.pid, stamp.tid, cpu, {}, notes}, calls_,
+             {1, view.sample.period});
 }
 
 std::uint32_t Profile::add(const Origin& from, SequenceTable::Sequence calls, const Tally& tally) {
@@ -105,7 +78,7 @@ std::uint32_t Profile::add(const Origin& from, SequenceTable::Sequence calls, co
   const std::uint32_t origin = sums_.origins.intern(std::array{
       static_cast<std::uint32_t>(from.event), comm_id(from.comm, from.tid),
       word(SortKey::pid, from.pid), word(SortKey::tid, from.tid), word(SortKey::cpu, from.cpu),
-      keeps(SortKey::state) ? text_id(from.state) : kNoState});
+      keeps(SortKey::state) ? text_id(from.state) : kNoState, from.notes});
   const std::uint32_t stack = sums_.stacks.intern(calls);
   const std::uint32_t index = sums_.pairs.intern(std::array{origin, stack});
   if (index == sums_.entries.size()) sums_.entries.push_back({origin, stack, {}});
@@ -138,7 +111,12 @@ Profile::Origin Profile::origin(std::uint32_t id) const {
   const auto at = [&](std::size_t index) { return static_cast<int>(words[index]); };
   return {words[0],   sums_.texts[words[1]],
           Pid{at(2)}, Tid{at(3)},
-          Cpu{at(4)}, words[5] == kNoState ? "" : sums_.texts[words[5]]};
+          Cpu{at(4)}, words[5] == kNoState ? "" : sums_.texts[words[5]],
+          words[6]};
+}
+
+std::string_view Profile::note(SortKey key, const Origin& origin) const {
+  return keeps(key) ? sums_.texts[sums_.notes[origin.notes][note_index(key)]] : "";
 }
 
 std::string Profile::label(SortKey key, const Origin& origin, Call call) const {
@@ -150,6 +128,12 @@ std::string Profile::label(SortKey key, const Origin& origin, Call call) const {
     case SortKey::tid: return known(number(origin.tid));
     case SortKey::cpu: return known(number(origin.cpu));
     case SortKey::dso: return called.dso.substr(called.dso.rfind('/') + 1);
+    case SortKey::path: return called.dso;
+    case SortKey::time:
+    case SortKey::trace:
+    case SortKey::parent:
+    case SortKey::cgroup:
+    case SortKey::mode: return std::string(note(key, origin));
     case SortKey::state: return std::string(origin.state);
     case SortKey::srcline:
     case SortKey::srcfile: {
@@ -163,8 +147,8 @@ std::string Profile::label(SortKey key, const Origin& origin, Call call) const {
   return call.inlined() ? called.name + " (inlined)" : called.name;
 }
 
-std::vector<Profile::Row> Profile::rows(std::size_t event, Order order,
-                                        const SortKeys& keys) const {
+std::vector<Profile::Row> Profile::rows(std::size_t event, Order order, const SortKeys& keys,
+                                        const CallChoice& calls) const {
   RowNumbers numbers(*this, keys);
   std::vector<Row> rows;
   // For each row, the last entry that added to its total: recursion must not add an entry twice.
@@ -174,6 +158,7 @@ std::vector<Profile::Row> Profile::rows(std::size_t event, Order order,
     if (from.event != event) continue;
     for (const std::uint32_t word : stack(entry.stack)) {
       const Call call{word};
+      if (!calls.shows(call)) continue;
       const std::uint32_t row = numbers.of(entry.origin, call);
       if (row == rows.size()) {
         rows.push_back({{}, {}, {}, entry.origin, call});
@@ -182,7 +167,11 @@ std::vector<Profile::Row> Profile::rows(std::size_t event, Order order,
       }
       if (std::exchange(last_counted[row], &entry) != &entry) rows[row].total += entry.tally;
     }
-    rows[numbers.of(entry.origin, sampled_call(stack(entry.stack)))].self += entry.tally;
+    const Call sampled = sampled_call(stack(entry.stack));
+    if (!calls.shows(sampled)) continue;
+    Row& row = rows[numbers.of(entry.origin, sampled)];
+    row.self += entry.tally;
+    if (note(SortKey::mode, from) == kKernelMode) row.kernel_period += entry.tally.period;
   }
 
   const auto heat = [order](const Row& row) {

@@ -1,30 +1,16 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 
 #include "analysis/profile/call_sites.h"
 #include "analysis/profile/sequence_table.h"
+#include "analysis/profile/sort_keys.h"
 #include "analysis/profile/tally.h"
 #include "symbols/symbolizer.h"
 
 namespace collect::analysis {
-
-/// Only wall time has a `state`.
-enum class SortKey { comm, pid, tid, cpu, dso, sym, state, srcline, srcfile };
-using SortKeys = std::vector<SortKey>;
-
-/// Whether the key's label comes from a frame, and not from a sample's origin.
-bool is_about_code(SortKey key);
-/// Whether any of the keys needs source lines.
-bool needs_lines(const SortKeys& keys);
-
-/// Parses a list such as "comm,sym". Throws UsageError.
-SortKeys parse_sort_keys(std::string_view text);
-/// As it is typed, such as "sym".
-std::string_view name_of(SortKey key);
-/// The title of the key's column, such as "Function".
-std::string_view heading_of(SortKey key);
 
 /// One frame of a stored stack, packed into 32 bits: its function's id, and whether it is inlined.
 /// In a profile that has `CallSites`, the site's number stands in place of the function's id.
@@ -46,11 +32,25 @@ inline Call sampled_call(SequenceTable::Sequence stack) {
   return {stack[at]};
 }
 
+/// For each `Call::word`, whether a table shows the call. An empty choice shows all.
+struct CallChoice {
+  [[nodiscard]] bool shows(Call call) const { return shown.empty() || shown[call.word]; }
+
+  std::vector<bool> shown;
+};
+
 /// Adds samples up by their origin (event, thread, CPU) and their stack. Tables, folded stacks and
 /// the page are all made from these sums. Each distinct origin and stack is stored once, so memory
 /// does not grow with the number of samples. It belongs to the thread that reads the recording.
 class Profile {
  public:
+  /// A text for each key that `is_note`, in the order of `SortKey`.
+  using Notes = std::array<std::string_view, 5>;
+  static constexpr std::uint32_t kNoNotes = UINT32_MAX;
+  /// The notes of `SortKey::mode`.
+  static constexpr std::string_view kKernelMode = "kernel";
+  static constexpr std::string_view kUserMode = "user";
+
   /// Where samples come from. A member that no sort key asks for is -1 (the name is "-"), so that
   /// samples which differ only in that member share an entry.
   struct Origin {
@@ -61,6 +61,8 @@ class Profile {
     Cpu cpu;
     /// Such as "running" or "blocked: lock"; empty for samples.
     std::string_view state{};
+    /// Stands for the samples' `Notes`.
+    std::uint32_t notes = kNoNotes;
   };
   /// The samples of one origin and one stack.
   struct Entry {
@@ -79,6 +81,8 @@ class Profile {
     /// One of the origins and one of the calls that have these labels.
     std::uint32_t origin = 0;
     Call call{};
+    /// The part of `self.period` that was in kernel mode; 0 unless the profile has the key `mode`.
+    std::uint64_t kernel_period = 0;
   };
   enum class Order { self, total };
 
@@ -89,6 +93,10 @@ class Profile {
   /// Returns the index of the sample's entry. `cpu` is what `decode::cpu_of` gives.
   std::uint32_t add(const decode::SampleView& view, Cpu cpu);
 
+  /// The same with frames that the caller has chosen. They are innermost first, and at least one
+  /// is not inlined.
+  std::uint32_t add(const decode::SampleView& view, Cpu cpu, std::span<const symbols::Frame> frames,
+                    const Notes& notes);
   /// The same for a sum that the caller has made. `calls` is as from `stack`, and not empty.
   std::uint32_t add(const Origin& from, SequenceTable::Sequence calls, const Tally& tally);
 
@@ -97,8 +105,9 @@ class Profile {
   [[nodiscard]] std::vector<Row> rows(std::size_t event, Order order) const {
     return rows(event, order, keys_);
   }
-  /// The same, grouped by a subset of the profile's keys.
-  [[nodiscard]] std::vector<Row> rows(std::size_t event, Order order, const SortKeys& keys) const;
+  /// The same, grouped by a subset of the profile's keys. Only the calls that are chosen count.
+  [[nodiscard]] std::vector<Row> rows(std::size_t event, Order order, const SortKeys& keys,
+                                      const CallChoice& calls = {}) const;
 
   [[nodiscard]] const std::vector<Entry>& entries() const { return sums_.entries; }
   [[nodiscard]] std::size_t origin_count() const { return sums_.origins.size(); }
@@ -120,9 +129,10 @@ class Profile {
  private:
   struct Sums {
     std::map<std::string, std::uint32_t, std::less<>> text_ids;
-    /// Threads' names, and states.
+    /// Threads' names, states and notes.
     std::vector<std::string_view> texts;
     std::uint32_t last_text = 0;
+    SequenceTable notes;
     SequenceTable origins;
     SequenceTable stacks;
     /// Finds the index in `entries` of an origin and a stack.
@@ -132,6 +142,9 @@ class Profile {
   };
 
   [[nodiscard]] bool keeps(SortKey key) const { return (kept_ >> static_cast<int>(key) & 1U) != 0; }
+  [[nodiscard]] std::string_view note(SortKey key, const Origin& origin) const;
+  /// Adds the sample under the stack in `calls_`.
+  std::uint32_t add_sample(const decode::SampleView& view, Cpu cpu, std::uint32_t notes);
   std::uint32_t comm_id(std::string_view name, Tid tid);
   std::uint32_t text_id(std::string_view text);
   /// Fills `calls_` from frames that are innermost first.
@@ -141,6 +154,7 @@ class Profile {
   SortKeys keys_;
   /// `keys_` as a bit for each `SortKey`.
   unsigned kept_ = 0;
+  bool has_code_;
   bool with_stacks_;
   std::optional<CallSites> sites_;
   Sums sums_;

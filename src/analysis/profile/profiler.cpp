@@ -13,7 +13,10 @@ Profiler::Profiler(Options options)
     : options_(std::move(options)),
       symbolizer_(options_.symbols),
       profile_(symbolizer_, options_.keys, options_.stacks, options_.full_paths),
-      needs_cpu_(std::ranges::count(options_.keys, SortKey::cpu) != 0) {}
+      needs_cpu_(std::ranges::count(options_.keys, SortKey::cpu) != 0) {
+  if (SampleRefiner::is_needed(options_.refinements, options_.keys))
+    refiner_.emplace(options_.refinements, options_.keys, options_.stacks, symbolizer_);
+}
 
 void Profiler::begin(const format::Metadata& metadata) {
   metadata_ = &metadata;
@@ -29,7 +32,10 @@ void Profiler::on_sample(const decode::SampleView& view) {
     throw UsageError("these samples do not say which CPU they are from",
                      "record with `Sampling::with_cpu`");
   }
-  const std::uint32_t entry = profile_.add(view, cpu);
+  const std::optional<std::uint32_t> added =
+      refiner_ ? refiner_->add(profile_, *metadata_, view, cpu) : profile_.add(view, cpu);
+  if (!added) return;
+  const std::uint32_t entry = *added;
   if (entry == squares_.size()) squares_.push_back(0);
   const auto period = static_cast<double>(view.sample.period);
   squares_[entry] += period * period;

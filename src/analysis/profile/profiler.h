@@ -5,6 +5,7 @@
 
 #include "analysis/profile/gap_log.h"
 #include "analysis/profile/profile.h"
+#include "analysis/profile/sample_refiner.h"
 #include "analysis/profile/time_cells.h"
 
 namespace collect::analysis {
@@ -38,6 +39,7 @@ class Profiler final : public decode::RecordVisitor {
     std::vector<std::string> events;
     /// Labels have the folders of source files.
     bool full_paths = false;
+    Refinements refinements{};
   };
 
   explicit Profiler(Options options);
@@ -54,11 +56,16 @@ class Profiler final : public decode::RecordVisitor {
   [[nodiscard]] const History& history() const { return history_; }
   /// For each of the profile's entries, the sum of the squares of its samples' periods.
   [[nodiscard]] const std::vector<double>& squares() const { return squares_; }
+  /// As `SampleRefiner::passed_over`.
+  [[nodiscard]] std::vector<Tally> passed_over() const {
+    return refiner_ ? refiner_->passed_over() : std::vector<Tally>();
+  }
 
  private:
   Options options_;
   symbols::Symbolizer symbolizer_;
   Profile profile_;
+  std::optional<SampleRefiner> refiner_;
   History history_;
   std::vector<double> squares_;
   bool needs_cpu_;

@@ -6,7 +6,7 @@
 
 #include "export/text/folded.h"
 #include "export/text/report_notes.h"
-#include "export/text/report_table.h"
+#include "export/text/report_style.h"
 #include "os/text.h"
 #include "symbols/brief_name.h"
 

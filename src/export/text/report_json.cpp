@@ -67,8 +67,8 @@ void print_report_json(TextOut& out, const analysis::Findings& findings, const T
       const decode::Totals recorded = findings.totals.of(event);
       add({{"event", findings.metadata.events[event].name},
            {"unit", findings.is_in_nanoseconds(event) ? "ns" : "events"},
-           {"samples", samples_in(profile.total(event))},
-           {"weight", profile.total(event).period},
+           {"samples", samples_in(findings.whole(event))},
+           {"weight", findings.whole(event).period},
            {"lost", recorded.lost},
            {"missed_periods", recorded.missed_periods},
            {"throttles", recorded.throttles}});
@@ -79,12 +79,12 @@ void print_report_json(TextOut& out, const analysis::Findings& findings, const T
       const format::EventDescription& described = findings.metadata.events[event];
       const bool has_totals =
           style.totals && (described.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
-      for (const analysis::Profile::Row& row : table_rows(profile, event, style).rows) {
+      for (const analysis::Profile::Row& row : table_rows(findings, event, style).rows) {
         RowJson object = {{"event", described.name}};
         for (const SortKey key : style.keys) add_key(object, profile, row, key);
         const auto add_tally = [&](const std::string& part, const analysis::Tally& tally,
                                    bool known) {
-          const double share = analysis::percent(tally.period, profile.total(event).period);
+          const double share = analysis::percent(tally.period, findings.whole(event).period);
           object[part + "_samples"] = known ? samples_in(tally) : RowJson();
           object[part + "_weight"] = known ? RowJson(tally.period) : RowJson();
           object[part + "_percent"] = known ? RowJson(share) : RowJson();

@@ -58,18 +58,33 @@ std::vector<std::string> cpu_lines(const HotSpots::Event& event, std::size_t wid
   return lines;
 }
 
-std::vector<std::string> table_lines(const HotSpots::Event& event, const analysis::HotRows& rows) {
+std::vector<std::string> table_lines(const HotSpots::Event& event, const analysis::HotRows& rows,
+                                     bool with_periods) {
   const auto line = [&](std::string_view self, std::string_view total, std::string_view samples,
-                        std::string_view file, std::string_view function) {
-    return fmt::format("{:>7}{} {:>11}  {:<20.20}  {}", self,
-                       event.has_stacks ? fmt::format(" {:>7}", total) : "", samples, file,
-                       function);
+                        std::string_view period, const std::vector<std::string>& labels) {
+    std::string text =
+        fmt::format("{:>7}{} {:>11}{}", self, event.has_stacks ? fmt::format(" {:>7}", total) : "",
+                    samples, with_periods ? fmt::format(" {:>17}", period) : "");
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+      const analysis::SortKey key = event.keys[i];
+      const int width = key == analysis::SortKey::sym    ? 40
+                        : key == analysis::SortKey::dso  ? 20
+                        : key == analysis::SortKey::comm ? 15
+                                                         : 7;
+      const std::string label = os::printable(labels[i]);
+      text += i + 1 == labels.size() ? "  " + label : fmt::format("  {0:<{1}.{1}}", label, width);
+    }
+    return text;
   };
   const auto percent = [](double share) { return fmt::format("{:.2f}%", 100 * share); };
-  std::vector<std::string> lines = {line("Self", "Total", "Samples", "File", "Function")};
+  std::vector<std::string> headings;
+  headings.reserve(event.keys.size());
+  for (const analysis::SortKey key : event.keys) headings.emplace_back(analysis::heading_of(key));
+  std::vector<std::string> lines = {line("Self", "Total", "Samples", "Period", headings)};
   for (const HotSpots::Row* row : rows) {
-    lines.push_back(line(percent(row->self), percent(row->total), os::format_count(row->samples),
-                         os::printable(file_of(*row)), os::printable(row->function->name)));
+    lines.push_back(line(percent(row->self), percent(row->total),
+                         os::format_count(row->own.samples), os::format_count(row->own.period),
+                         *row->labels));
   }
   return lines;
 }

@@ -16,6 +16,6 @@ std::vector<std::string> cpu_lines(const analysis::HotSpots::Event& event, std::
                                    std::size_t most);
 /// The heading, and a line for each row.
 std::vector<std::string> table_lines(const analysis::HotSpots::Event& event,
-                                     const analysis::HotRows& rows);
+                                     const analysis::HotRows& rows, bool with_periods);
 
 }  // namespace collect::text

@@ -7,6 +7,7 @@
 #include "commands/subcommands.h"
 #include "export/text/annotation_text.h"
 #include "export/text/report_notes.h"
+#include "flags/profile_refusals.h"
 #include "flags/values.h"
 #include "os/output_closed.h"
 #include "os/text.h"
@@ -22,6 +23,7 @@ struct AnnotateRequest {
   std::optional<std::string> function;
   Words source_folders;
   bool instructions = false;
+  bool quiet = false;
 };
 
 /// Returns false if it has printed the help instead.
@@ -48,8 +50,16 @@ bool parse_annotate(const Words& words, AnnotateRequest& request) {
                [&](const std::string& text) { request.style.least_percent = parse_percent(text); });
   flags.flag("--no-children", "Self only, which needs no unwinding",
              [&] { request.profile.options.stacks = false; });
-  flags.flag("--stdio", "Print text (the default)", [] {});
+  flags.flag("--stdio,--stdio2", "Print text (the default)", [] {});
+  flags.flag("--source", "Show the source (the default)", [] {});
+  add_stdio_color_flag(flags);
+  flags.flag("-q,--quiet", "Print no warnings", request.quiet);
   request.profile.add_to(flags);
+  flags.group("Samples");
+  request.profile.filters.add_names_to(flags, {"", "-d", ""});
+  // --symbol names the function, and this would only confuse.
+  flags.remove("--symbols");
+  refuse_for_annotate(flags);
   std::optional<Words> rest = flags.parse_anywhere(words);
   if (!rest) return false;
 
@@ -127,7 +137,8 @@ int annotate(const Words& words) {
   Words warnings = read.warnings(false);
   warnings.push_back(text::loss_note(findings.recorded(), findings.finished));
   // These may be why the function is not found.
-  print_warnings(std::exchange(warnings, {}));
+  if (!request.quiet) print_warnings(warnings);
+  warnings.clear();
 
   const symbols::SymbolOptions& options = request.profile.options.symbols;
   analysis::Annotator annotator(findings.profile, read.samples()->symbolizer(), options.demangle);
@@ -153,7 +164,7 @@ int annotate(const Words& words) {
   } catch (const os::OutputClosed&) {
     // A reader such as `head` has left. The warnings on standard error are still due.
   }
-  print_warnings(warnings);
+  if (!request.quiet) print_warnings(warnings);
   return 0;
 }
 

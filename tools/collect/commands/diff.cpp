@@ -8,6 +8,7 @@
 #include "export/text/diff_text.h"
 #include "export/text/report_json.h"
 #include "export/text/report_notes.h"
+#include "flags/profile_refusals.h"
 #include "flags/values.h"
 #include "os/fd.h"
 #include "os/output_closed.h"
@@ -31,6 +32,7 @@ struct DiffRequest {
   /// The last option given that applies only to the table, for the error if another view is chosen.
   std::string table_option;
   ViewFlags view;
+  bool quiet = false;
 };
 
 void add_diff_flags(Flags& flags, DiffRequest& request) {
@@ -52,6 +54,7 @@ void add_diff_flags(Flags& flags, DiffRequest& request) {
   flags.option("-s,--sort", "KEYS",
                "Match by these of comm,dso,sym,srcline,srcfile,state,pid,tid,cpu (default: sym)",
                [&](const std::string& text) { request.keys = analysis::parse_sort_keys(text); });
+  flags.flag("-q,--quiet", "Print no warnings", request.quiet);
   flags.group("The table");
   flags.flag("--children", "Compare totals, which include what a function calls", [&] {
     request.table_option = "--children";
@@ -73,6 +76,11 @@ void add_diff_flags(Flags& flags, DiffRequest& request) {
                  if (text.empty()) throw UsageError("the name is empty");
                  request.symfs_before = text;
                });
+  flags.group("Samples");
+  // In perf diff, -C names threads and not CPUs.
+  flags.remove("-C");
+  request.profile.filters.add_names_to(flags, {"-C", "-d", "-S"});
+  refuse_for_diff(flags);
 }
 
 /// Returns false if it has printed the help instead.
@@ -179,6 +187,7 @@ int diff(const Words& words) {
   } catch (const os::OutputClosed&) {
     // A reader such as `head` has left. The warnings on standard error are still due.
   }
+  if (request.quiet) return 0;
   print_warnings(comparisons.warnings);
   if (view.html.value_or("-") != "-") Console().note("wrote " + os::printable(*view.html));
   return 0;

@@ -41,7 +41,7 @@ std::string end_message_for(StopReason reason) {
 }  // namespace
 
 TopLoop::TopLoop(analysis::HotSpots& spots, const TopSettings& settings)
-    : spots_(spots), settings_(settings), view_(settings.order) {
+    : spots_(spots), settings_(settings), view_(settings.rows, settings.with_periods) {
   if (!settings.plain && RedirectedTerminal::available()) terminal_.emplace();
 }
 
@@ -169,9 +169,9 @@ void TopLoop::print(const analysis::HotSpots::Snapshot& snapshot) {
   for (const analysis::HotSpots::Event& event : snapshot.events) {
     text += text::event_line(event, snapshot.elapsed) + '\n';
     for (const std::string& line : text::cpu_lines(event, 80, SIZE_MAX)) text += line + '\n';
-    const analysis::HotRows rows =
-        analysis::choose_rows(event, settings_.order, "", settings_.entries);
-    for (const std::string& line : text::table_lines(event, rows)) text += line + '\n';
+    const analysis::HotRows rows = analysis::choose_rows(event, settings_.rows, settings_.entries);
+    for (const std::string& line : text::table_lines(event, rows, settings_.with_periods))
+      text += line + '\n';
     text += '\n';
   }
   for (std::size_t at = 0; at < text.size(); at += PIPE_BUF) {

@@ -13,7 +13,8 @@ namespace collect::tool {
 
 struct TopSettings {
   std::chrono::milliseconds refresh{1000};
-  analysis::HotOrder order = analysis::HotOrder::self;
+  analysis::HotChoice rows;
+  bool with_periods = false;
   /// How many functions each plain snapshot lists.
   std::size_t entries = 20;
   bool plain = false;

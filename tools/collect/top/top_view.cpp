@@ -25,7 +25,7 @@ bool TopView::press(int key) {
     case 'q': return false;
     case 's': next_order(); break;
     case '/': typing_ = true; [[fallthrough]];
-    case Screen::kEscape: filter_.clear(); [[fallthrough]];
+    case Screen::kEscape: choice_.filter.clear(); [[fallthrough]];
     case Screen::kHome: first_row_ = 0; break;
     case '\t':
     case 'e':
@@ -48,20 +48,22 @@ bool TopView::press(int key) {
 }
 
 void TopView::edit_filter(int key) {
-  if (key == Screen::kEscape) filter_.clear();
+  if (key == Screen::kEscape) choice_.filter.clear();
   if (key == Screen::kEscape || key == Screen::kEnter) typing_ = false;
-  if (key >= ' ' && key < Screen::kEnter) filter_ += static_cast<char>(key);
+  if (key >= ' ' && key < Screen::kEnter) choice_.filter += static_cast<char>(key);
   // Erasing a UTF-8 character removes its continuation bytes and its first byte.
-  for (bool more = key == Screen::kErase; more && !filter_.empty(); filter_.pop_back()) {
-    more = (filter_.back() & 0xc0) == 0x80;
+  for (bool more = key == Screen::kErase; more && !choice_.filter.empty();
+       choice_.filter.pop_back()) {
+    more = (choice_.filter.back() & 0xc0) == 0x80;
   }
 }
 
 void TopView::next_order() {
-  order_ = static_cast<analysis::HotOrder>((static_cast<std::size_t>(order_) + 1) %
-                                           analysis::kHotOrderNames.size());
+  choice_.order = static_cast<analysis::HotOrder>((static_cast<std::size_t>(choice_.order) + 1) %
+                                                  analysis::kHotOrderNames.size());
   const bool has_totals = event_ < snapshot_.events.size() && snapshot_.events[event_].has_stacks;
-  if (order_ == analysis::HotOrder::total && !has_totals) order_ = analysis::HotOrder::samples;
+  if (choice_.order == analysis::HotOrder::total && !has_totals)
+    choice_.order = analysis::HotOrder::samples;
   first_row_ = 0;
 }
 
@@ -70,14 +72,14 @@ std::vector<Screen::Line> TopView::footer(const std::string& message) const {
   if (!snapshot_.warnings.empty()) lines.push_back({"warning: " + snapshot_.warnings.back()});
   if (!message.empty()) lines.push_back({message});
   if (!end_message_.empty()) lines.push_back({end_message_ + "; this is the last view"});
-  const std::string filter = os::printable(filter_);
+  const std::string filter = os::printable(choice_.filter);
   if (typing_) {
     lines.push_back({"Filter: " + filter + "_", true});
     return lines;
   }
   lines.push_back({fmt::format("{}q quit  s sort: {}  / filter{}  e event {}/{}  p {}",
                                paused_ ? "PAUSED  " : "",
-                               analysis::kHotOrderNames.at(static_cast<std::size_t>(order_)),
+                               analysis::kHotOrderNames.at(static_cast<std::size_t>(choice_.order)),
                                filter.empty() ? "" : ": " + filter, event_ + 1,
                                snapshot_.events.size(), paused_ ? "resume" : "pause"),
                    true});
@@ -95,11 +97,10 @@ std::vector<Screen::Line> TopView::lines(std::size_t width, std::size_t height,
     for (std::string& line : text::cpu_lines(event, width, height / 4))
       all.push_back({std::move(line)});
     rows_per_page_ = room - std::min(room, all.size() + 1);
-    analysis::HotRows rows =
-        analysis::choose_rows(event, order_, filter_, first_row_ + rows_per_page_);
+    analysis::HotRows rows = analysis::choose_rows(event, choice_, first_row_ + rows_per_page_);
     first_row_ = rows.size() - std::min(rows.size(), rows_per_page_);
     rows.erase(rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(first_row_));
-    for (bool heading = true; std::string & line : text::table_lines(event, rows)) {
+    for (bool heading = true; std::string & line : text::table_lines(event, rows, with_periods_)) {
       all.push_back({std::move(line), std::exchange(heading, false)});
     }
   }

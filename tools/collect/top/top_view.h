@@ -11,7 +11,8 @@ class TopView {
  public:
   using Snapshot = analysis::HotSpots::Snapshot;
 
-  explicit TopView(analysis::HotOrder order) : order_(order) {}
+  TopView(analysis::HotChoice choice, bool with_periods)
+      : choice_(std::move(choice)), with_periods_(with_periods) {}
 
   /// While the view is paused, the snapshot is kept until it resumes.
   void show(Snapshot snapshot);
@@ -31,11 +32,11 @@ class TopView {
 
   Snapshot snapshot_;
   std::optional<Snapshot> next_snapshot_;
-  analysis::HotOrder order_;
+  analysis::HotChoice choice_;
+  bool with_periods_;
   std::size_t event_ = 0;
   std::size_t first_row_ = 0;
   std::size_t rows_per_page_ = 1;
-  std::string filter_;
   bool typing_ = false;
   bool paused_ = false;
   std::string end_message_;

@@ -33,6 +33,17 @@ void ProfileFlags::check() const {
     throw UsageError("wall time is kept by function, and not by line",
                      "sort by sym, or leave out --wall");
   }
+  if (analysis::SampleRefiner::is_needed(options.refinements, options.keys)) {
+    throw UsageError("wall time has no samples to take apart",
+                     "leave out --wall; or -U, -p, -x, --ignore-callees, --show-cpu-utilization "
+                     "and the keys time, trace, parent, cgroup and mode");
+  }
+  if (!filters.live_filter().comms.empty())
+    throw UsageError("wall time is chosen by thread, and not by name", "use --pid or --tid");
+  if (!filters.live_filter().switch_events.empty())
+    throw UsageError("wall time is not switched by events", "use --time");
+  if (options.refinements.relative && !filters.code().empty())
+    throw UsageError("with --wall, --dsos and --symbols only choose among the rows of a report");
   if (sorts_by(analysis::SortKey::cpu) || filters.has_cpus())
     throw UsageError("a thread that waits is on no CPU", "leave out --wall, or the choice by CPU");
 }
@@ -55,7 +66,9 @@ void ViewFlags::check(const std::string& table_option) const {
 bool ViewFlags::is_for_a_terminal() const { return ::isatty(STDOUT_FILENO) != 0 && !json; }
 
 ReadProfile::ReadProfile(const Input& input, const ProfileFlags& flags)
-    : is_narrowed_(!flags.filters.given().empty() || !flags.options.events.empty()),
+    : is_narrowed_(!flags.filters.given().empty() || !flags.options.events.empty() ||
+                   flags.options.refinements.needs_parent ||
+                   flags.options.refinements.resolved_only),
       decoder_(make_decoder(input, flags)),
       recording_(input.paths(), input.force),
       reading_warnings_(replay_with_progress(recording_, decoder_)) {
@@ -64,15 +77,28 @@ ReadProfile::ReadProfile(const Input& input, const ProfileFlags& flags)
   } else {
     findings_.emplace(analysis::Findings{recording_.metadata(), samples_->profile(),
                                          samples_->history(), samples_->wanted(), decoder_.totals(),
-                                         recording_.finished()});
+                                         recording_.finished(), false, samples_->passed_over()});
   }
 }
 
 decode::RecordDecoder ReadProfile::make_decoder(const Input& input, const ProfileFlags& flags) {
-  const decode::SampleFilter filter = flags.filters.filter(input);
-  if (!flags.wall) return decode::RecordDecoder(samples_.emplace(flags.options), filter);
-  return decode::RecordDecoder(
-      wall_.emplace(analysis::WallProfiler::Options{flags.options, filter, flags.state_frames}));
+  decode::SampleFilter filter = flags.filters.filter(input);
+  if (flags.wall) {
+    return decode::RecordDecoder(
+        wall_.emplace(analysis::WallProfiler::Options{flags.options, filter, flags.state_frames}));
+  }
+  analysis::Profiler::Options options = flags.options;
+  analysis::Refinements& refinements = options.refinements;
+  refinements.payload_text = std::bind_front(&text::PayloadLabels::of, &payloads_);
+  if (refinements.relative) {
+    refinements.code = flags.filters.code();
+  } else {
+    // The profiler must see what these reject, to count it in the whole.
+    refinements.tasks.processes.swap(filter.processes);
+    refinements.tasks.threads.swap(filter.threads);
+    refinements.tasks.comms.swap(filter.comms);
+  }
+  return decode::RecordDecoder(samples_.emplace(std::move(options)), std::move(filter));
 }
 
 Words ReadProfile::warnings(bool needs_stacks) const {
@@ -102,6 +128,17 @@ Words ReadProfile::warnings(bool needs_stacks) const {
 std::string ReadProfile::lines_warning() const {
   const analysis::CallSites* sites = findings_->profile.sites();
   return sites != nullptr ? sites->warning() : "";
+}
+
+void add_percentage_flag(Flags& flags, const std::function<void(bool relative)>& set) {
+  flags.option("--percentage", "HOW",
+               "Shares are of all samples (absolute), or of those that pass the filters (relative)",
+               [set](const std::string& text) {
+                 const std::string how = os::lower_case(os::trim(text));
+                 if (how != "relative" && how != "absolute")
+                   throw UsageError(os::quote(text) + " is neither relative nor absolute");
+                 set(how == "relative");
+               });
 }
 
 void print_warnings(const Words& warnings) {

@@ -4,6 +4,7 @@
 
 #include "analysis/waits/wall_profiler.h"
 #include "decode/record_decoder.h"
+#include "export/text/report_payloads.h"
 #include "flags/filter_flags.h"
 #include "perfdata/recording.h"
 
@@ -17,6 +18,7 @@ struct ProfileFlags {
   void check() const;
 
   FilterFlags filters;
+  /// Unless its refinements are `relative`, the caller applies `filters.code()` to the rows.
   analysis::Profiler::Options options;
   bool wall = false;
   /// With `wall`, each stack ends in a frame that names its state.
@@ -66,6 +68,7 @@ class ReadProfile {
   decode::RecordDecoder make_decoder(const Input& input, const ProfileFlags& flags);
 
   bool is_narrowed_;
+  text::PayloadLabels payloads_;
   std::optional<analysis::Profiler> samples_;
   std::optional<analysis::WallProfiler> wall_;
   decode::RecordDecoder decoder_;
@@ -73,6 +76,9 @@ class ReadProfile {
   Words reading_warnings_;
   std::optional<analysis::Findings> findings_;
 };
+
+/// Adds --percentage, which sets `relative`.
+void add_percentage_flag(Flags& flags, const std::function<void(bool relative)>& set);
 
 /// Prints those that are not empty, on standard error.
 void print_warnings(const Words& warnings);

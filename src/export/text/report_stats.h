@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+
+#include "export/text/text_out.h"
+#include "format/metadata.h"
+#include "format/schema.h"
+
+namespace collect::text {
+
+/// Counts a file's records by type, and each event's samples, for `report --stats`.
+class RecordStats {
+ public:
+  /// A stream's metadata may gain events while its records are added.
+  explicit RecordStats(const format::Metadata& metadata)
+      : metadata_(metadata), schema_(metadata.events) {}
+
+  void add(format::Bytes record);
+  /// In perf's layout.
+  void print(TextOut& out) const;
+
+ private:
+  const format::Metadata& metadata_;
+  format::Schema schema_;
+  /// How many the schema knows.
+  std::size_t events_ = 0;
+  std::uint64_t records_ = 0;
+  std::map<std::uint32_t, std::uint64_t> by_type_;
+  /// By event.
+  std::map<std::size_t, std::uint64_t> samples_;
+};
+
+}  // namespace collect::text
