@@ -12,7 +12,8 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 and accounts for every event that it could not keep. The package also holds its
 C++ library, and systemd units for a flight recorder and a continuous profiler,
 which are not enabled.")
-# Depends comes from what the programs link.
+# Depends comes from what the programs link. libpfm4 is loaded when an event's name needs it.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libpfm4)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # collect loads this library only if DEBUGINFOD_URLS is set, and only the profiler's unit runs curl.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdebuginfod1, curl")

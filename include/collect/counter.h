@@ -12,6 +12,8 @@ struct CountOptions {
   enum class Breakdown { total, by_cpu, by_thread };
 
   /// Empty means time, switches, migrations, faults, cycles, instructions and branches.
+  /// `duration_time` is the time since the start. `user_time` and `system_time` are those of
+  /// `Target::launched`, until it is reaped.
   std::vector<EventRequest> events;
   /// `Target::per_thread` is about rings, and is ignored here.
   Target target;
@@ -23,6 +25,10 @@ struct CountOptions {
   bool start_paused = false;
   /// Only toggled events need rings and threads.
   Resources resources;
+  /// Puts all events into one group for each PMU, so that they are counted over the same time.
+  bool one_group = false;
+  /// Counts every event in each of these cgroups, instead of `Target::cgroups`. Needs whole CPUs.
+  std::vector<std::string> each_cgroup{};
 };
 
 /// One event's count since the start, as a total or on one CPU or thread.
@@ -45,6 +51,8 @@ struct Count {
   /// For a toggled event: how often it was switched on, and whether a trigger may have been lost.
   std::optional<std::uint64_t> windows{};
   bool uncertain = false;
+  /// The cgroup that the event was limited to, if any.
+  std::string cgroup{};
 };
 
 /// Counts events. Use it from one thread at a time. It prints nothing, installs no signal handler,

@@ -21,7 +21,7 @@ void Counter::resume() { parts_->set_counting(true); }
 
 void Counter::stop() { parts_->stop(); }
 
-std::vector<Count> Counter::read() { return parts_->read(); }
+std::vector<Count> Counter::read() { return parts_->read().counts; }
 
 int Counter::fd() const { return parts_->fd(); }
 

@@ -6,6 +6,7 @@
 #include "attach/open_groups.h"
 #include "event/configure.h"
 #include "event/toggles.h"
+#include "event/tool_events.h"
 #include "os/procfs.h"
 #include "os/text.h"
 
@@ -64,7 +65,8 @@ bool CounterSet::open(Pid pid, Tid tid, bool /*may_have_inherited*/) {
 
 bool CounterSet::open_site(Site site, bool inherit) {
   const auto wanted = [&](std::size_t index) {
-    return events_[index].supported && !event::is_counted_by_samples(events_[index]);
+    return events_[index].supported && !event::is_counted_by_samples(events_[index]) &&
+           !event::tool_event_of(events_[index]);
   };
   const bool skip_forbidden = options_.target.user.has_value();
   auto fds = attach::open_groups(events_, site.place, {inherit, skip_forbidden, wanted});

@@ -1,5 +1,8 @@
 #include "count/counting_run.h"
 
+#include <algorithm>
+
+#include "event/groups.h"
 #include "event/negotiate.h"
 #include "event/toggles.h"
 #include "event/window_events.h"
@@ -11,15 +14,22 @@ namespace {
 
 using Breakdown = CountOptions::Breakdown;
 
-constexpr const char* kDefaultEvents =
-    "task-clock,context-switches,cpu-migrations,page-faults,"
-    "cycles,instructions,branches,branch-misses";
+event::Events as_one_group(event::Events events) {
+  for (event::Event& event : events) {
+    event.is_member = &event != &events.front();
+    if (event.is_member) event.attr.pinned = event.attr.exclusive = 0;
+  }
+  return event::split_by_pmu(std::move(events));
+}
 
 }  // namespace
 
 CountingRun::CountingRun(CountOptions wanted) : options_(std::move(wanted)) {
   Target& target = options_.target;
   target.per_thread = false;
+  if (!options_.each_cgroup.empty() && tasks::names_tasks(target)) {
+    throw UsageError("cgroups are counted by CPU", "use `Target::cpus`");
+  }
   const Options as_run{.events = options_.events,
                        .sampling = {},
                        .target = target,
@@ -30,10 +40,7 @@ CountingRun::CountingRun(CountOptions wanted) : options_(std::move(wanted)) {
   record::validate(options_);
   if (options_.resources.raise_limits) os::raise_file_limit();
 
-  if (options_.events.empty()) options_.events = {{kDefaultEvents}};
-  events_ = lookup_.resolve(options_.events);
-  event::wire_toggles(events_);
-  event::assign_cgroups(events_, target.cgroups);
+  resolve_events();
   const event::KernelSupport support = event::detect_kernel_support();
   const event::AttachMode attachment{
       .cpu_wide = !tasks::names_tasks(target),
@@ -55,6 +62,33 @@ CountingRun::CountingRun(CountOptions wanted) : options_(std::move(wanted)) {
   readiness_.add(windows_->collector.fd(), os::PollSet::Role::foreign);
 }
 
+void CountingRun::resolve_events() {
+  if (options_.events.empty()) options_.events = {{kDefaultEvents}};
+  events_ = lookup_.resolve(options_.events, event::Lookup::Purpose::counting);
+  if (options_.one_group) events_ = as_one_group(std::move(events_));
+  event::wire_toggles(events_);
+  for (const event::Event& event : events_) {
+    if (event.toggling == event::Toggling{}) continue;
+    if (event::tool_event_of(event)) throw UsageError(event.name + " cannot be toggled");
+    if (!options_.each_cgroup.empty())
+      throw UsageError("toggled events cannot be counted for each cgroup", "use `Target::cgroups`");
+  }
+  std::vector<std::string> cgroups = options_.target.cgroups;
+  if (!options_.each_cgroup.empty()) {
+    if (!cgroups.empty())
+      throw UsageError("give either `Target::cgroups` or a list for all events");
+    const event::Events each = std::exchange(events_, {});
+    for (const std::string& name : options_.each_cgroup) {
+      events_.insert(events_.end(), each.begin(), each.end());
+      cgroups.insert(cgroups.end(), each.size(), name);
+    }
+  }
+  event::assign_cgroups(events_, cgroups);
+  for (std::size_t i = 0; i < std::min(cgroups.size(), events_.size()); ++i) {
+    cgroup_names_.emplace(events_[i].cgroup.get(), cgroups[i]);
+  }
+}
+
 void CountingRun::start(const std::function<void()>& launch) {
   if (counters_) throw UsageError("a counter can be started only once");
   const Target& target = options_.target;
@@ -68,6 +102,7 @@ void CountingRun::start(const std::function<void()>& launch) {
   const auto go = [&] {
     if (target.launched) exec_watch_.emplace(*target.launched);
     if (!target.launched && !options_.start_paused) switch_counters(true);
+    began_ = Clock::now();
     if (launch) launch();
     if (exec_watch_) exec_watch_->check(notes_);
   };
@@ -99,9 +134,9 @@ void CountingRun::set_counting(bool on) {
 }
 
 void CountingRun::stop() {
+  if (!stopped_) stopped_ = Clock::now();
   counters().stop();
   repeats_ = {};
-  stopped_ = true;
   if (!windows_) return;
   windows_->collector.stop();
   if (const auto error = windows_->collector.wait().error) throw Error(*error);
@@ -123,6 +158,7 @@ Count& CountingRun::row(Rows& rows, std::size_t event, int key) const {
            .unit_size = known.unit_size};
   if (options_.breakdown == Breakdown::by_cpu) count.cpu = Cpu{key};
   if (options_.breakdown == Breakdown::by_thread) count.thread = Tid{key};
+  if (known.cgroup) count.cgroup = cgroup_names_.at(known.cgroup.get());
   if (known.toggling.controlled_by != 0 && known.supported) count.windows = 0;
   return count;
 }
@@ -136,6 +172,23 @@ CountingRun::Rows CountingRun::read_counters(std::size_t event) {
     if (count.thread) count.thread_name = site.thread_name;
     counters().add_count(site, event, count);
   }
+  return rows;
+}
+
+CountingRun::Rows CountingRun::read_tool_event(std::size_t event, event::ToolEvent which,
+                                               const Totals& totals) {
+  // As in perf, the first CPU or thread stands for all.
+  Rows rows = read_counters(event);
+  if (rows.empty()) return rows;
+  rows.erase(std::next(rows.begin()), rows.end());
+  std::chrono::nanoseconds time = totals.elapsed;
+  if (which != event::ToolEvent::duration_time) {
+    if (!totals.cpu_times) return rows;
+    time = which == event::ToolEvent::user_time ? totals.cpu_times->user : totals.cpu_times->system;
+  }
+  Count& count = rows.begin()->second;
+  count.raw = count.scaled = static_cast<std::uint64_t>(time.count());
+  count.enabled = count.running = totals.elapsed;
   return rows;
 }
 
@@ -159,17 +212,21 @@ void CountingRun::add_windows(std::vector<Rows>& all) {
   }
 }
 
-std::vector<Count> CountingRun::read() {
+Totals CountingRun::read() {
   repeat_switch();
+  Totals totals{{}, elapsed()};
+  if (options_.target.launched) totals.cpu_times = cpu_times_of(*options_.target.launched);
   std::vector<Rows> all;
   all.reserve(events_.size());
-  for (std::size_t i = 0; i < events_.size(); ++i) all.push_back(read_counters(i));
-  add_windows(all);
-  std::vector<Count> counts;
-  for (Rows& rows : all) {
-    for (auto& [key, count] : rows) counts.push_back(std::move(count));
+  for (std::size_t i = 0; i < events_.size(); ++i) {
+    const auto tool = event::tool_event_of(events_[i]);
+    all.push_back(tool ? read_tool_event(i, *tool, totals) : read_counters(i));
   }
-  return counts;
+  add_windows(all);
+  for (Rows& rows : all) {
+    for (auto& [key, count] : rows) totals.counts.push_back(std::move(count));
+  }
+  return totals;
 }
 
 std::vector<std::string> CountingRun::take_notes() {
@@ -183,7 +240,7 @@ std::vector<std::string> CountingRun::take_notes() {
 
 bool CountingRun::finished() {
   if (!counters_) return false;
-  return (exits_.all_gone() && tasks::names_tasks(options_.target)) || stopped_ ||
+  return (exits_.all_gone() && tasks::names_tasks(options_.target)) || stopped_.has_value() ||
          (windows_ && windows_->collector.finished());
 }
 

@@ -1,5 +1,6 @@
 #include "count/interval_counts.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "event/configure.h"
@@ -14,7 +15,8 @@ void IntervalCounts::subtract_previous(std::vector<Count>& counts) {
     namesakes.push_back(count);
     if (before[key].size() < namesakes.size()) continue;
     const Count& old = before[key][namesakes.size() - 1];
-    count.raw -= old.raw;
+    // A CPU time can fall by a little, when the kernel moves time from user to system.
+    count.raw -= std::min(count.raw, old.raw);
     count.enabled -= old.enabled;
     count.running -= old.running;
     count.scaled = event::scaled_count(count.raw, static_cast<std::uint64_t>(count.enabled.count()),

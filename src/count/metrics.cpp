@@ -1,6 +1,7 @@
 #include "count/metrics.h"
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 #include <utility>
 
@@ -13,6 +14,25 @@ struct NameParts {
   std::string_view event{};
   std::string_view modifiers{};
 };
+
+/// An event that is shown as a percentage of another.
+struct Share {
+  std::string_view part;
+  std::string_view whole;
+  const char* unit;
+};
+
+constexpr auto kShares = std::to_array<Share>({
+    {"branch-misses", "branches", "% of all branches"},
+    {"cache-misses", "cache-references", "% of all cache refs"},
+    {"L1-dcache-load-misses", "L1-dcache-loads", "% of all L1-dcache accesses"},
+    {"L1-icache-load-misses", "L1-icache-loads", "% of all L1-icache accesses"},
+    {"LLC-load-misses", "LLC-loads", "% of all LL-cache accesses"},
+    {"dTLB-load-misses", "dTLB-loads", "% of all dTLB cache accesses"},
+    {"iTLB-load-misses", "iTLB-loads", "% of all iTLB cache accesses"},
+    {"stalled-cycles-frontend", "cycles", "% frontend cycles idle"},
+    {"stalled-cycles-backend", "cycles", "% backend cycles idle"},
+});
 
 NameParts parts_of(std::string_view name) {
   NameParts parts;
@@ -39,7 +59,10 @@ NameParts parts_of(std::string_view name) {
 double count_beside(const Count& count, const std::vector<Count>& all, const NameParts& wanted) {
   const Count* found = nullptr;
   for (const Count& other : all) {
-    if (other.cpu != count.cpu || other.thread != count.thread || other.windows) continue;
+    if (other.cpu != count.cpu || other.thread != count.thread || other.windows ||
+        other.cgroup != count.cgroup) {
+      continue;
+    }
     const NameParts parts = parts_of(other.event);
     if (parts.event != wanted.event || parts.pmu != wanted.pmu) continue;
     if (parts.modifiers == wanted.modifiers) return static_cast<double>(other.scaled);
@@ -69,8 +92,10 @@ Metric metric_of(const Count& count, const std::vector<Count>& all, double secon
   };
   if (name == "task-clock" || name == "cpu-clock") return {value / 1e9 / seconds, "CPUs utilized"};
   if (name == "instructions") return ratio({own.pmu, "cycles", own.modifiers}, 1, "insn per cycle");
-  if (name == "branch-misses") {
-    return ratio({own.pmu, "branches", own.modifiers}, 100, "% of all branches");
+  for (const auto& [part, whole, unit] : kShares) {
+    if (name != part) continue;
+    Metric share = ratio({own.pmu, whole, own.modifiers}, 100, unit);
+    if (!share.unit.empty() || name == "branch-misses") return share;
   }
   if (!count.unit.empty()) return {};
   NameParts clock{.event = "task-clock"};

@@ -16,10 +16,7 @@ TimedCounter::TimedCounter(CountOptions options, Times times, Report report)
 
 void TimedCounter::start(const std::function<void()>& launch) {
   const auto job = [&] {
-    counter_.start([&] {
-      began_ = Clock::now();
-      launch();
-    });
+    counter_.start(launch);
     running_ = true;
   };
   try {
@@ -33,7 +30,7 @@ void TimedCounter::start(const std::function<void()>& launch) {
 void TimedCounter::set_counting(bool on) {
   const auto job = [&] {
     times_.delay = 0ms;
-    if (running_) on ? counter_.resume() : counter_.pause();
+    if (running_) counter_.set_counting(on);
   };
   worker_.post(job).get();
 }
@@ -72,11 +69,12 @@ void TimedCounter::step() {
 Clock::time_point TimedCounter::do_timed_work() {
   for (std::string& note : counter_.take_notes()) notes_.add(std::move(note));
   if (counter_.finished()) stop(StopReason::targets_exited);
-  const Clock::duration elapsed = Clock::now() - began_;
+  const Clock::duration elapsed = counter_.elapsed();
+  const Clock::time_point began = Clock::now() - elapsed;
   if (times_.duration != 0ms && elapsed >= times_.duration) stop(StopReason::duration);
   if (times_.delay != 0ms && elapsed >= times_.delay) {
     times_.delay = 0ms;
-    counter_.resume();
+    counter_.set_counting(true);
   }
   if (times_.interval != 0ms && elapsed / times_.interval > intervals_ && !requests_.stopping()) {
     intervals_ = elapsed / times_.interval;
@@ -84,22 +82,21 @@ Clock::time_point TimedCounter::do_timed_work() {
     if (++reports_ == times_.most_intervals) {
       stop(StopReason::duration);
     } else {
-      report_(counter_.read(), elapsed);
+      report_(counter_.read(), false);
       ++reports_written_;
     }
   }
   Clock::time_point next = Clock::now() + 1h;
   for (const auto time : {times_.delay, times_.duration, times_.interval * (intervals_ + 1)}) {
-    if (time != 0ms) next = std::min(next, began_ + time);
+    if (time != 0ms) next = std::min(next, began + time);
   }
   return next;
 }
 
 void TimedCounter::finish() {
-  const Clock::duration elapsed = Clock::now() - began_;
   counter_.stop();
   for (std::string& note : counter_.take_notes()) notes_.add(std::move(note));
-  report_(counter_.read(), elapsed);
+  report_(counter_.read(), true);
 }
 
 }  // namespace collect::count

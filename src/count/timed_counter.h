@@ -6,14 +6,15 @@
 #include <future>
 
 #include "capture/requests.h"
+#include "count/counting_run.h"
 #include "os/notes.h"
 #include "os/worker.h"
 
 namespace collect::count {
 
-/// Runs a `Counter` on a thread of its own, which applies the delay and the duration, and reports
-/// the counts at each interval and at the end. A report may block on its output, and so must not
-/// run on the thread that handles signals. Any thread may make the calls.
+/// Runs a `CountingRun` on a thread of its own, which applies the delay and the duration, and
+/// reports the counts at each interval and at the end. A report may block on its output, and so
+/// must not run on the thread that handles signals. Any thread may make the calls.
 class TimedCounter {
  public:
   /// 0 means none.
@@ -23,9 +24,12 @@ class TimedCounter {
     std::chrono::milliseconds interval{0};
     std::uint64_t most_intervals = 0;
   };
-  using Report = std::function<void(const std::vector<Count>&, Clock::duration elapsed)>;
+  using Report = std::function<void(const Totals&, bool is_last)>;
 
   TimedCounter(CountOptions options, Times times, Report report);
+
+  /// Call this only before `start`.
+  [[nodiscard]] const event::Events& events() const { return counter_.events(); }
 
   void start(const std::function<void()>& launch);
   void pause() { set_counting(false); }
@@ -50,13 +54,12 @@ class TimedCounter {
   Clock::time_point do_timed_work();
   void finish();
 
-  Counter counter_;
+  CountingRun counter_;
   Times times_;
   Report report_;
   os::Notes notes_;
   std::atomic<bool> failed_to_start_ = false;
   bool running_ = false;
-  Clock::time_point began_;
   std::int64_t intervals_ = 0;
   std::uint64_t reports_ = 0;
   std::atomic<std::uint64_t> reports_written_ = 0;

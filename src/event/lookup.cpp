@@ -4,11 +4,13 @@
 #include <fmt/core.h>
 
 #include "event/groups.h"
+#include "event/tool_events.h"
 #include "os/cgroup.h"
+#include "os/text.h"
 
 namespace collect::event {
 
-Events Lookup::resolve(const std::vector<EventRequest>& requests) {
+Events Lookup::resolve(const std::vector<EventRequest>& requests, Purpose purpose) {
   const std::vector<Pmu> pmus = list_pmus(sysfs_root());
   Resolver resolver(pmus, tracefs_,
                     [this](const EventSyntax& probe) { return probes_.add(probe); });
@@ -16,6 +18,12 @@ Events Lookup::resolve(const std::vector<EventRequest>& requests) {
   for (const EventRequest& request : requests) {
     for (Event& event : resolver.resolve(request)) events.push_back(std::move(event));
     if (!events.empty()) events.back().remarks = probes_.take_notes();
+  }
+  for (const Event& event : events) {
+    if (purpose == Purpose::sampling && tool_event_of(event)) {
+      throw UsageError(os::quote(event.name) + " can be counted, but not sampled",
+                       "count it with `collect stat`, or sample cpu-clock");
+    }
   }
   return lead_topdown_with_slots(std::move(events), pmus);
 }

@@ -10,8 +10,10 @@ namespace collect::event {
 /// close the events' descriptors before destroying it.
 class Lookup {
  public:
+  enum class Purpose { sampling, counting };
+
   /// Throws UsageError.
-  Events resolve(const std::vector<EventRequest>& requests);
+  Events resolve(const std::vector<EventRequest>& requests, Purpose purpose = Purpose::sampling);
   Tracefs& tracefs() { return tracefs_; }
 
  private:

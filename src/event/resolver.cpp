@@ -9,6 +9,7 @@
 #include "event/groups.h"
 #include "event/names.h"
 #include "event/terms.h"
+#include "event/tool_events.h"
 #include "os/text.h"
 
 namespace collect::event {
@@ -49,6 +50,16 @@ bool answers_to(const Pmu& pmu, const std::string& name) {
   return os::matches_glob(name, pmu.name()) || os::matches_glob(name + "_[0-9]*", pmu.name()) ||
          os::matches_glob("uncore_" + name, pmu.name()) ||
          os::matches_glob("uncore_" + name + "_[0-9]*", pmu.name());
+}
+
+/// Keeps the bits that terms have set already.
+void add_encoding(perf_event_attr& attr, const VendorEncoding& encoding) {
+  attr.config |= encoding.config;
+  attr.config1 |= encoding.config1;
+  attr.config2 |= encoding.config2;
+  attr.exclude_user = encoding.exclude_user;
+  attr.exclude_kernel = encoding.exclude_kernel;
+  attr.exclude_hv = encoding.exclude_hv;
 }
 
 Event breakpoint(const EventSyntax& syntax) {
@@ -137,6 +148,13 @@ Events Resolver::expand(const EventSyntax& syntax) {
 }
 
 Events Resolver::named(const EventSyntax& syntax) {
+  if (auto tool = make_tool_event(syntax.name)) {
+    for (const Term& term : syntax.terms) {
+      if (term.name != "name") throw_at(text_, term.offset, syntax.name + " takes only name=");
+    }
+    apply_terms(*tool, syntax);
+    return {*tool};
+  }
   Events events;
   if (const auto generic = find_generic_event(syntax.name)) {
     Event event = make_event(syntax.text, generic->type, generic->config);
@@ -169,7 +187,8 @@ Events Resolver::named(const EventSyntax& syntax) {
       if (pmu.alias(syntax.name)) found.push_back(&pmu);
     }
   }
-  if (found.empty()) unknown_event(syntax);
+  if (found.empty()) events = from_vendor(syntax, syntax.name);
+  if (found.empty() && events.empty()) unknown_event(syntax);
   for (const Pmu* pmu : found) {
     Event& event = events.emplace_back(on_pmu(*pmu, syntax, terms));
     if (found.size() > 1 && !event.overrides.named) {
@@ -181,8 +200,35 @@ Events Resolver::named(const EventSyntax& syntax) {
   return events;
 }
 
-Event Resolver::on_pmu(const Pmu& pmu, const EventSyntax& syntax, const std::vector<Term>& terms) {
+Events Resolver::from_vendor(const EventSyntax& syntax, const std::string& name) {
+  std::vector<VendorEncoding> encodings;
+  at(syntax.offset, [&] { encodings = encode_vendor_event(name); });
+  Events events;
+  for (const VendorEncoding& encoding : encodings) {
+    const auto pmu = std::ranges::find(pmus_, encoding.type, &Pmu::type);
+    if (pmu != pmus_.end()) {
+      Event& event = events.emplace_back(on_pmu(*pmu, syntax, syntax.terms, encoding));
+      if ((encodings.size() > 1 || !core_types_.empty()) && !event.overrides.named)
+        event.name = fmt::format("{}/{}/{}", pmu->name(), name, syntax.modifiers);
+      continue;
+    }
+    if (!core_types_.empty()) {
+      throw_at(text_, syntax.offset, "libpfm4 does not say which kind of core has this event",
+               fmt::format("name the PMU, as in {}/config={:#x}/", core_types_.back().name(),
+                           encoding.config));
+    }
+    Event& event = events.emplace_back(make_event(syntax.text, encoding.type, 0));
+    add_encoding(event.attr, encoding);
+    event.hardware = Hardware{};
+    apply_terms(event, syntax);
+  }
+  return events;
+}
+
+Event Resolver::on_pmu(const Pmu& pmu, const EventSyntax& syntax, const std::vector<Term>& terms,
+                       const VendorEncoding& start) {
   Event event = make_event(syntax.text, pmu.type(), 0);
+  add_encoding(event.attr, start);
   event.cpus = pmu.cpus();
   if (pmu.is_core_type() || pmu.type() == PERF_TYPE_RAW) {
     event.hardware = Hardware{.pmu = core_types_.empty() ? 0 : pmu.type()};
@@ -226,6 +272,12 @@ void Resolver::apply_pmu_term(Event& event, const Pmu& pmu, const Term& term,
     event.attr.config = generic->config;
     if (!core_types_.empty()) place_on_core_type(event, *generic, pmu);
   } else {
+    const bool is_only_core = pmu.is_core_type() && core_types_.empty();
+    for (const VendorEncoding& encoding :
+         term.value ? std::vector<VendorEncoding>{} : encode_vendor_event(term.name)) {
+      if (encoding.type == pmu.type() || (encoding.type == PERF_TYPE_RAW && is_only_core))
+        return add_encoding(event.attr, encoding);
+    }
     for (auto names : {pmu.aliases(), common_term_names()}) {
       known.insert(known.end(), names.begin(), names.end());
     }
@@ -241,8 +293,23 @@ Events Resolver::tracepoints(const EventSyntax& syntax) {
     throw_at(text_, syntax.offset + syntax.scope.size() + 1,
              "unknown modifier in " + os::quote(syntax.name), "the modifiers are ukhIGHpPSDWe");
   }
-  Events events;
-  for (const Tracepoint& tracepoint : tracefs_.find(syntax.scope, syntax.name)) {
+  // libpfm4 writes EVENT:UMASK, which looks like a tracepoint.
+  const auto as_vendor_event = [&] {
+    Events events = from_vendor(syntax, syntax.scope + ":" + syntax.name);
+    if (!events.empty() && syntax.modifiers == "e") {
+      throw_at(text_, syntax.offset, "'e' means one thing to libpfm4 and another to perf",
+               "write :e=1 to detect edges, or EVENT.UMASK:e to be alone on the PMU");
+    }
+    return events;
+  };
+  std::vector<Tracepoint> found;
+  try {
+    found = tracefs_.find(syntax.scope, syntax.name);
+  } catch (const Error&) {
+    if (as_vendor_event().empty()) throw;
+  }
+  Events events = found.empty() ? as_vendor_event() : Events{};
+  for (const Tracepoint& tracepoint : found) {
     // The tracer's own events cannot be sampled, so a wildcard passes over them.
     if (tracepoint.system == "ftrace" && syntax.scope != "ftrace") continue;
     Event& event = events.emplace_back(
@@ -282,15 +349,23 @@ void Resolver::unknown_event(const EventSyntax& syntax) {
     if (syntax.has_slashes) known.push_back(pmu.name());
     for (std::string& alias : pmu.aliases()) known.push_back(std::move(alias));
   }
+  known.insert(known.end(), kToolEventNames.begin(), kToolEventNames.end());
+  for (VendorEvent& event : vendor_events()) known.push_back(std::move(event.name));
   try {
     for (const Tracepoint& each : tracefs_.find("*", "*")) known.push_back(each.full_name());
   } catch (const Error&) {
     // Without tracefs, the other names are still worth suggesting.
   }
   const std::string typed = syntax.scope.empty() ? syntax.name : syntax.scope + ":" + syntax.name;
-  const std::string near = os::suggest(typed, known);
-  throw_at(text_, syntax.offset, "unknown event " + os::quote(typed),
-           near.empty() ? "`collect list` shows the events of this machine" : near);
+  std::string fix = os::suggest(typed, known);
+  if (fix.empty()) {
+    fix = "`collect list` shows the events of this machine";
+    const bool looks_like_vendors = syntax.name.find_first_of("._") != std::string::npos &&
+                                    syntax.kind == Kind::named && !syntax.has_slashes;
+    if (const std::string why = why_no_vendor_events(); looks_like_vendors && !why.empty())
+      fix = why + "; give the event's code, as in cpu/event=0xd1,umask=0x20/";
+  }
+  throw_at(text_, syntax.offset, "unknown event " + os::quote(typed), fix);
 }
 
 void Resolver::at(std::size_t offset, const std::function<void()>& step) const {

@@ -7,11 +7,13 @@
 #include "event/pmu.h"
 #include "event/syntax.h"
 #include "event/tracefs.h"
+#include "event/vendor_events.h"
 
 namespace collect::event {
 
-/// Turns event text into events, by looking names up in sysfs and tracefs. It opens no event, and
-/// is given its PMUs and tracefs, so that tests can describe any machine. One thread uses it.
+/// Turns event text into events, by looking names up in sysfs, tracefs and libpfm4. It opens no
+/// event, and is given its PMUs and tracefs, so that tests can describe any machine. One thread
+/// uses it.
 class Resolver {
  public:
   using AddProbe = std::function<Tracepoint(const EventSyntax&)>;
@@ -26,7 +28,10 @@ class Resolver {
   Events expand(const EventSyntax& syntax);
   Events named(const EventSyntax& syntax);
   Events tracepoints(const EventSyntax& syntax);
-  Event on_pmu(const Pmu& pmu, const EventSyntax& syntax, const std::vector<Term>& terms);
+  /// None if `name` is no vendor's.
+  Events from_vendor(const EventSyntax& syntax, const std::string& name);
+  Event on_pmu(const Pmu& pmu, const EventSyntax& syntax, const std::vector<Term>& terms,
+               const VendorEncoding& start = {});
   void apply_pmu_term(Event& event, const Pmu& pmu, const Term& term, const EventSyntax& syntax);
   void apply_terms(Event& event, const EventSyntax& syntax);
   [[noreturn]] void unknown_event(const EventSyntax& syntax);

@@ -133,6 +133,7 @@ class Parser {
       event.kind = kind;
       return kind == Kind::breakpoint ? breakpoint(event) : probe(event);
     }
+    if (libpfm_name(event, colon)) return;
     std::string second = word("a tracepoint or modifiers");
     const bool more_follows = peek() == ':' || peek() == '/';
     if (!more_follows && second.find_first_not_of(kModifiers) == std::string::npos) {
@@ -141,6 +142,24 @@ class Parser {
     }
     event.kind = Kind::tracepoint;
     event.scope = std::exchange(event.name, std::move(second));
+  }
+
+  /// Takes the rest of a name that only libpfm4 has: one with "PMU::" or ":ATTRIBUTE=VALUE".
+  bool libpfm_name(EventSyntax& event, std::size_t colon) {
+    at_ = colon;
+    std::string rest = take_while([](char c) { return is_word_letter(c) || c == ':' || c == '='; });
+    if (!rest.starts_with("::") && rest.find('=') == std::string::npos) {
+      at_ = colon + 1;
+      return false;
+    }
+    // To libpfm4, "e" means edge detection.
+    const std::size_t last = rest.rfind(':');
+    const std::string_view letters = std::string_view(rest).substr(last + 1);
+    if (last > 1 && letters != "e" && letters.find_first_not_of(kModifiers) == std::string::npos)
+      rest.resize(last);
+    at_ = colon + rest.size();
+    event.name += rest;
+    return true;
   }
 
   void breakpoint(EventSyntax& event) {

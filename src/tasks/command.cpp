@@ -27,7 +27,9 @@ namespace {
 
 }  // namespace
 
-Command::Command(std::vector<std::string> words, bool stdout_to_stderr) : name_(words.at(0)) {
+Command::Command(std::vector<std::string> words, bool stdout_to_stderr,
+                 const std::function<void()>& prepare)
+    : name_(words.at(0)) {
   std::vector<char*> argv(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
   std::array<int, 2> ends{};
@@ -39,6 +41,7 @@ Command::Command(std::vector<std::string> words, bool stdout_to_stderr) : name_(
   const pid_t pid = ::fork();
   if (pid < 0) os::throw_errno("cannot start " + os::quote(name_));
   if (pid == 0) {
+    if (prepare) prepare();
     channel_.reset();
     wait_and_exec(far_end.get(), argv, stdout_to_stderr);
   }

@@ -3,6 +3,7 @@
 #include <collect/error.h>
 #include <collect/ids.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,7 +31,9 @@ class LaunchError : public Error {
 class Command {
  public:
   /// With `stdout_to_stderr`, the command's output stays out of a recording on standard output.
-  Command(std::vector<std::string> words, bool stdout_to_stderr);
+  /// The child calls `prepare` first, which may make only async-signal-safe calls.
+  Command(std::vector<std::string> words, bool stdout_to_stderr,
+          const std::function<void()>& prepare = {});
   Command(const Command&) = delete;
   Command& operator=(const Command&) = delete;
   /// Ends and reaps the child, if it is ours and still there.

@@ -186,7 +186,7 @@ def test_an_ordinary_user_counts_user_space(lab):
 
 
 @pytest.mark.parametrize("flags, message", [
-    (("-A",), "use -a with -A"), (("--per-thread",), "-p, -t or -u"), (("-r", "3"), "once"),
+    (("-A",), "use -a with -A"), (("--per-thread",), "-p, -t or -u"),
     (("-x,", "--json"), "different layouts"), (("--interval-count=2",), "needs -I"),
     (("-e", "cylces"), "did you mean"),
 ])

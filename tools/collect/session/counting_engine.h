@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "count/timed_counter.h"
 #include "session/engine.h"
 
@@ -8,7 +10,9 @@ namespace collect::tool {
 /// Lets the supervisor drive a counter as it drives a recording.
 class CountingEngine final : public Engine {
  public:
-  explicit CountingEngine(count::TimedCounter& counter) : counter_(counter) {}
+  /// `noted` holds the notes of earlier runs, which are not given again.
+  CountingEngine(count::TimedCounter& counter, std::set<std::string>& noted)
+      : counter_(counter), noted_(noted) {}
 
   void start(const std::function<void()>& launch) override { counter_.start(launch); }
   void pause() override { counter_.pause(); }
@@ -17,7 +21,11 @@ class CountingEngine final : public Engine {
   void stop(StopReason reason) override { counter_.stop(reason); }
   void await_end() override { counter_.await_end(); }
   [[nodiscard]] int fd() const override { return counter_.fd(); }
-  std::vector<std::string> take_notes() override { return counter_.take_notes(); }
+  std::vector<std::string> take_notes() override {
+    std::vector<std::string> notes = counter_.take_notes();
+    std::erase_if(notes, [&](const std::string& note) { return !noted_.insert(note).second; });
+    return notes;
+  }
   [[nodiscard]] Progress progress() const override {
     Progress progress;
     progress.activity = counter_.reports_written();
@@ -27,6 +35,7 @@ class CountingEngine final : public Engine {
 
  private:
   count::TimedCounter& counter_;
+  std::set<std::string>& noted_;
 };
 
 }  // namespace collect::tool

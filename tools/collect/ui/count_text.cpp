@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <utility>
+#include <algorithm>
+#include <array>
+#include <cmath>
 
+#include "count/means.h"
 #include "os/text.h"
 #include "ui/console.h"
 #include "ui/json.h"
@@ -19,7 +22,11 @@ double running_percent(const Count& count) {
          static_cast<double>(count.enabled.count());
 }
 
-std::string place_of(const Count& count) {
+double in_seconds(Clock::duration time) { return std::chrono::duration<double>(time).count(); }
+
+std::string place_of(const count::Row& row) {
+  const Count& count = row.count;
+  if (!row.group.empty()) return row.group;
   if (count.thread) return fmt::format("{}-{}", count.thread_name, number(*count.thread));
   return count.cpu != Cpu::any ? fmt::format("CPU{}", number(count.cpu)) : "";
 }
@@ -34,34 +41,87 @@ std::string quote_cell(const std::string& cell, const std::string& separator) {
   return quoted + '"';
 }
 
+/// The lines that end a table of means. They have as many digits as the standard error warrants.
+std::string mean_time_text(const count::Mean& mean, const std::vector<Clock::duration>& listed) {
+  const double error = mean.standard_error();
+  const int digits =
+      error > 0 ? std::clamp(2 + static_cast<int>(std::ceil(-std::log10(error))), 2, 9) : 9;
+  std::string text = listed.empty() ? "" : "          # Table of individual measurements:\n";
+  for (const Clock::duration run : listed) {
+    const double excess = in_seconds(run) - mean.value();
+    // One mark, and another for each 5% by which the run is off.
+    const double marks = 1 + std::min(20 * std::abs(excess) / in_seconds(run), 60.0);
+    text += fmt::format("{:18.{}f} ({:+.{}f}) {}\n", in_seconds(run), digits, excess, digits,
+                        std::string(static_cast<std::size_t>(marks), '#'));
+  }
+  if (!listed.empty()) text += "\n          # Final result:\n";
+  return text + fmt::format("{:18.{}f} +- {:.{}f} seconds time elapsed  ( +-{:6.2f}% )\n",
+                            mean.value(), digits, error, digits, mean.spread());
+}
+
 }  // namespace
 
-std::string CountText::render(std::vector<Count> counts, Clock::duration elapsed) {
-  const double before = std::exchange(seconds_, std::chrono::duration<double>(elapsed).count());
-  if (style_.intervals) intervals_.subtract_previous(counts);
-  const bool table = !style_.json && style_.separator.empty();
+std::string CountText::interval(const Rows& rows, Clock::duration from, Clock::duration to,
+                                bool with_heading) const {
   std::string text;
-  if (table && !style_.intervals) text = fmt::format("\n Counts for {}:\n\n", style_.subject);
-  if (table && style_.intervals && before == 0) {
-    const bool placed = !counts.empty() && !place_of(counts.front()).empty();
-    text = fmt::format("#{:>15} {:{}}{:>18} unit events\n", "time", "", placed ? 24 : 0, "counts");
+  if (style_.is_table() && with_heading) {
+    const bool placed = !rows.empty() && !place_of(rows.front()).empty();
+    const bool grouped = style_.grouping != count::CpuGrouping::none;
+    text = fmt::format("#{:>15} {:>{}}{:>18} unit events\n", "time", grouped ? "cpus" : "",
+                       placed ? 24 : 0, "counts");
   }
-  for (const Count& count : counts) {
-    const Row row{count, count.event, value_of(count), count.unit,
-                  count::metric_of(count, counts, seconds_ - before)};
+  return text + lines(rows, {in_seconds(to - from), in_seconds(to)});
+}
+
+std::string CountText::totals(const Rows& rows, Clock::duration elapsed,
+                              const std::optional<count::CpuTimes>& cpu_times) const {
+  std::string counts = lines(rows, {in_seconds(elapsed)});
+  if (!style_.is_table()) return counts;
+  std::string text =
+      fmt::format("\n Counts for {}:\n\n{}{}{:18.9f} seconds time elapsed\n\n", style_.subject,
+                  counts, rows.empty() ? "" : "\n", in_seconds(elapsed));
+  if (cpu_times) {
+    text += fmt::format("{:18.9f} seconds user\n{:18.9f} seconds sys\n\n",
+                        in_seconds(cpu_times->user), in_seconds(cpu_times->system));
+  }
+  return text;
+}
+
+std::string CountText::means(const Rows& rows, const std::vector<Clock::duration>& runs) const {
+  count::Mean time;
+  for (const Clock::duration run : runs) time.add(in_seconds(run));
+  std::string counts = lines(rows, {.seconds = time.value(), .has_spread = true});
+  if (!style_.is_table()) return counts;
+  return fmt::format(
+      "\n Counts for {} ({} run{}):\n\n{}{}{}\n", style_.subject, runs.size(),
+      runs.size() == 1 ? "" : "s", counts, rows.empty() ? "" : "\n",
+      mean_time_text(time, style_.lists_runs ? runs : std::vector<Clock::duration>{}));
+}
+
+std::string CountText::lines(const Rows& rows, const Report& report) const {
+  std::vector<Count> counts;
+  counts.reserve(rows.size());
+  for (const count::Row& row : rows) counts.push_back(row.count);
+  std::string text;
+  for (const count::Row& row : rows) {
+    const Count& count = row.count;
+    const Line line{report,          row,        count.event,
+                    value_of(count), count.unit, count::metric_of(count, counts, report.seconds),
+                    row.spread};
     if (style_.json) {
-      text += as_json(row);
+      text += as_json(line);
       continue;
     }
-    text += table ? as_table(row) : as_columns(row);
+    text += style_.is_table() ? as_table(line) : as_columns(line);
     if (!count.windows) continue;
-    const Row windows{count, count.event + ":windows",
-                      table ? format_count(*count.windows) : std::to_string(*count.windows)};
-    text += table ? as_table(windows) : as_columns(windows);
+    const Line windows{report, row, count.event + ":windows", number_text(*count.windows)};
+    text += style_.is_table() ? as_table(windows) : as_columns(windows);
   }
-  if (table && !style_.intervals)
-    text += fmt::format("\n{:18.9f} seconds time elapsed\n\n", seconds_);
   return text;
+}
+
+std::string CountText::number_text(std::uint64_t value) const {
+  return style_.is_table() && style_.big_numbers ? format_count(value) : std::to_string(value);
 }
 
 std::string CountText::value_of(const Count& count) const {
@@ -72,61 +132,84 @@ std::string CountText::value_of(const Count& count) const {
     return fmt::format("{:.{}f}", static_cast<double>(value) * count.unit_size,
                        style_.json ? 6 : 2);
   }
-  return style_.json || !style_.separator.empty() ? std::to_string(value) : format_count(value);
+  return number_text(value);
 }
 
-std::string CountText::as_table(const Row& row) const {
-  std::string line = style_.intervals ? fmt::format("{:16.9f} ", seconds_) : "";
-  if (const std::string place = place_of(row.count); !place.empty()) {
-    line += fmt::format("{:<24}", os::printable(place));
+std::string CountText::as_table(const Line& line) const {
+  const Count& count = line.row.count;
+  std::string text;
+  if (line.report.interval_end) text = fmt::format("{:16.9f} ", *line.report.interval_end);
+  if (!line.row.group.empty()) {
+    text += fmt::format("{:<19} {:4}", line.row.group, line.row.cpus);
+  } else if (const std::string place = place_of(line.row); !place.empty()) {
+    text += fmt::format("{:<24}", os::printable(place));
   }
-  line += fmt::format("{:>18} {:<4} {:<32}", row.value, os::printable(row.unit),
-                      os::printable(row.event));
-  if (!row.metric.unit.empty())
-    line += fmt::format(" # {:8.3f} {:<18}", row.metric.value, row.metric.unit);
-  if (row.count.running < row.count.enabled) {
-    line += fmt::format(" ({:.2f}%)", running_percent(row.count));
+  text += fmt::format("{:>18} {:<4} {:<32}", line.value, os::printable(line.unit),
+                      os::printable(line.event));
+  if (!count.cgroup.empty()) text += fmt::format(" {:<16}", os::printable(count.cgroup));
+  if (!line.metric.unit.empty()) {
+    text += fmt::format(" # {:8.3f} {:<18}", line.metric.value, line.metric.unit);
+  } else if (line.spread != 0) {
+    text.append(30, ' ');
   }
-  if (row.count.uncertain) line += " (uncertain)";
-  return line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+  if (line.spread != 0) text += fmt::format(" ( +-{:6.2f}% )", line.spread);
+  if (count.running < count.enabled) text += fmt::format(" ({:.2f}%)", running_percent(count));
+  if (count.uncertain) text += " (uncertain)";
+  return text.substr(0, text.find_last_not_of(' ') + 1) + "\n";
 }
 
-std::string CountText::as_columns(const Row& row) const {
+std::string CountText::as_columns(const Line& line) const {
+  const Count& count = line.row.count;
   std::vector<std::string> cells;
-  if (style_.intervals) cells.push_back(fmt::format("{:16.9f}", seconds_));
+  if (line.report.interval_end) {
+    cells.push_back(fmt::format("{:16.9f}", *line.report.interval_end));
+  } else if (style_.summary_column) {
+    cells.push_back(fmt::format("{:>16}", "summary"));
+  }
   const std::size_t first_quotable = cells.size();
-  if (const std::string place = place_of(row.count); !place.empty()) {
+  if (const std::string place = place_of(line.row); !place.empty()) {
     cells.push_back(os::printable(place));
   }
+  if (!line.row.group.empty()) cells.push_back(std::to_string(line.row.cpus));
+  cells.insert(cells.end(), {line.value, os::printable(line.unit), os::printable(line.event)});
+  if (style_.cgroup_column) cells.push_back(os::printable(count.cgroup));
+  if (line.report.has_spread) cells.push_back(fmt::format("{:.2f}%", line.spread));
   cells.insert(
       cells.end(),
-      {row.value, os::printable(row.unit), os::printable(row.event),
-       std::to_string(row.count.running.count()), fmt::format("{:.2f}", running_percent(row.count)),
-       row.metric.unit.empty() ? "" : fmt::format("{:.3f}", row.metric.value), row.metric.unit});
+      {std::to_string(count.running.count()), fmt::format("{:.2f}", running_percent(count)),
+       line.metric.unit.empty() ? "" : fmt::format("{:.3f}", line.metric.value), line.metric.unit});
   for (std::size_t i = first_quotable; i < cells.size(); ++i) {
     cells[i] = quote_cell(cells[i], style_.separator);
   }
   return os::join(cells, style_.separator) + "\n";
 }
 
-std::string CountText::as_json(const Row& row) const {
-  const Count& count = row.count;
-  Json line = Json::object();
-  if (style_.intervals) line["interval"] = seconds_;
-  if (count.cpu != Cpu::any) line["cpu"] = std::to_string(number(count.cpu));
-  if (count.thread) line["thread"] = place_of(count);
-  line["counter-value"] = row.value;
-  line["unit"] = row.unit;
-  line["event"] = row.event;
-  line["event-runtime"] = count.running.count();
-  line["pcnt-running"] = running_percent(count);
-  line["metric-value"] = row.metric.value;
-  line["metric-unit"] = row.metric.unit;
-  if (count.windows) {
-    line["windows"] = *count.windows;
-    line["uncertain"] = count.uncertain;
+std::string CountText::as_json(const Line& line) const {
+  constexpr std::array kGroupKeys = {"", "core", "die", "socket", "node"};
+  const Count& count = line.row.count;
+  Json object = Json::object();
+  if (line.report.interval_end) object["interval"] = *line.report.interval_end;
+  if (!line.row.group.empty()) {
+    object[kGroupKeys.at(static_cast<std::size_t>(style_.grouping))] = line.row.group;
+    object["aggregate-number"] = line.row.cpus;
+  } else if (count.cpu != Cpu::any) {
+    object["cpu"] = std::to_string(number(count.cpu));
   }
-  return to_line(line);
+  if (count.thread) object["thread"] = place_of(line.row);
+  object["counter-value"] = line.value;
+  object["unit"] = line.unit;
+  object["event"] = line.event;
+  if (!count.cgroup.empty()) object["cgroup"] = count.cgroup;
+  if (line.report.has_spread) object["variance"] = line.spread;
+  object["event-runtime"] = count.running.count();
+  object["pcnt-running"] = running_percent(count);
+  object["metric-value"] = line.metric.value;
+  object["metric-unit"] = line.metric.unit;
+  if (count.windows) {
+    object["windows"] = *count.windows;
+    object["uncertain"] = count.uncertain;
+  }
+  return to_line(object);
 }
 
 }  // namespace collect::tool
