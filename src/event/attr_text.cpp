@@ -35,6 +35,18 @@ std::string names_of_bits(std::uint64_t bits, std::string_view names) {
   return os::join(set, "|");
 }
 
+/// perf does not list these bits in their order.
+std::string sample_type_text(std::uint64_t type) {
+  constexpr std::uint64_t kFirst = PERF_SAMPLE_WEIGHT - 1;
+  constexpr std::uint64_t kSecond = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_REGS_INTR;
+  constexpr std::uint64_t kThird = PERF_SAMPLE_DATA_SRC;
+  std::vector<std::string> parts;
+  for (const std::uint64_t bits : {kFirst, kSecond, kThird, ~(kFirst | kSecond | kThird)}) {
+    if (type & bits) parts.push_back(names_of_bits(type & bits, kSampleTypeBits));
+  }
+  return os::join(parts, "|");
+}
+
 }  // namespace
 
 std::string attr_text(const perf_event_attr& attr, std::string_view equals) {
@@ -53,7 +65,8 @@ std::string attr_text(const perf_event_attr& attr, std::string_view equals) {
   decimal("size", attr.size);
   hex("config", attr.config);
   decimal("{ sample_period, sample_freq }", attr.sample_period);
-  bits("sample_type", attr.sample_type, kSampleTypeBits);
+  if (attr.sample_type != 0)
+    members.push_back(fmt::format("sample_type{}{}", equals, sample_type_text(attr.sample_type)));
   bits("read_format", attr.read_format, kReadFormatBits);
 
   // The flags are bit fields in the word after read_format.

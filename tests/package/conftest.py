@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -34,3 +35,18 @@ def package(programs, tmp_path_factory):
                            "--path-include=*", "--install", file], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
     return Package(file, work / "root")
+
+
+@pytest.fixture(scope="session")
+def commands(package):
+    """The help of each command and action, by its words, such as ("sched", "latency")."""
+    def help_of(*words):
+        return subprocess.check_output([package.usr / "bin/collect", *words, "--help"], text=True)
+
+    def listed_in(text):
+        return re.findall(r"^  ([a-z][\w-]*)", text, re.M)
+
+    found = [(name,) for name in listed_in(help_of())] + [("trace", "record")]
+    found += [("sched", action) for action in listed_in(help_of("sched"))]
+    assert {("evlist",), ("buildid-list",), ("sched", "timehist")} <= set(found)
+    return {words: help_of(*words) for words in found}

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 
 import pytest
 
@@ -44,7 +45,8 @@ def complete(lab, package):
     ("record", "--switch-o", "--switch-output --switch-output-event"),
     ("record -z -F 99", "--over", "--overwrite"),
     ("script some.data", "--show-l", "--show-lost-events"),
-    ("sched", "lat", "latency"),
+    ("buildid-list -i", "so", "some.data"),
+    ("trace record", "collect-str", "collect-stress"),
     ("sched record -o x", "--over", "--overwrite"),
     ("record -e", "cpu-cl", "cpu-clock"),
     ("record -ae", "fault", "faults"),
@@ -63,3 +65,13 @@ def complete(lab, package):
 ])
 def test_completion(complete, before, word, offers):
     assert complete(f"collect {before} {word}") == ["collect", *before.split(), *offers.split()]
+
+
+def test_each_command_and_all_its_long_options_are_offered(complete, commands):
+    for words, usage in commands.items():
+        assert words[-1] in complete(f"collect {' '.join(words)[:-1]}")[len(words):]
+        terms = " ".join(re.findall(r"^  (-[^ \[]*)", usage, re.M))
+        options = set(re.findall(r"--[\w-]+", terms))
+        if options:
+            offers = complete(f"collect {' '.join(words)} --")[1 + len(words):]
+            assert set(offers) == options, words

@@ -51,7 +51,7 @@ def test_the_version_is_the_packages(package, word):
 def test_man_pages_say_all_that_the_help_says(package):
     collect = package.usr / "bin/collect"
     helps = {name: [name] for name in ("collect", "collect-stress", "collect-to-pyroscope")}
-    for name in re.findall(r"^  (\w+)", output(collect, "--help"), re.M):
+    for name in re.findall(r"^  ([\w-]+)", output(collect, "--help"), re.M):
         helps[f"collect-{name}"] = [collect, name]
     pages = {path.name.split(".")[0]: path for path in (package.usr / "share/man/man1").iterdir()}
     assert pages.keys() == helps.keys()
@@ -62,6 +62,17 @@ def test_man_pages_say_all_that_the_help_says(package):
         wording = re.sub(r"^(Usage|Options|Subcommands):|:$|`", "", usage, flags=re.M)
         for line in wording.splitlines():
             assert re.sub(r"\s", "", line) in flowing, name
+
+
+def test_a_commands_page_has_the_options_of_its_actions(package, commands):
+    actions = {words: usage for words, usage in commands.items() if len(words) == 2}
+    for (name, action), usage in actions.items():
+        path = package.usr / f"share/man/man1/collect-{name}.1.gz"
+        page = re.sub(r".\x08|\s", "", output("mandoc", "-T", "ascii", path))
+        _, heading, part = page.partition(f"Optionsof{name}{action}")
+        assert heading, (name, action)
+        for line in re.findall(r"^  -.*", usage, re.M):
+            assert re.sub(r"[\s`]", "", line) in part, (name, action)
 
 
 @pytest.mark.parametrize("name", ["collect-flight-recorder.service", "collect-profiler.service"])

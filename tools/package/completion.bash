@@ -52,6 +52,8 @@ _collect() {
     fi
     command+=("${words[2]}")
     usage=$("${command[@]}" --help 2>/dev/null)
+  elif [[ ${words[1]} == trace && ${words[2]} == record ]] && ((cword > 2)); then
+    command+=(record)
   fi
   usage=${usage%%$'\n'*}
   local -A takes=()
@@ -83,6 +85,8 @@ _collect() {
       while [[ $word ]]; do word=${word#"${COMP_WORDS[offset]}"} offset=$((offset + 1)); done
     done
     _command_offset "$offset"
+    # After `trace`, the word is a program to run, or else this action.
+    [[ ${words[1]} != trace || $cword != 2 || record != "$cur"* ]] || COMPREPLY+=(record)
   elif [[ $usage == *PATTERN* ]]; then
     _collect_value "$program" EVENTS
   elif [[ $usage == *FILE* ]]; then

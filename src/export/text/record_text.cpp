@@ -12,11 +12,6 @@
 namespace collect::text {
 namespace {
 
-/// As printf's %#x, which writes 0 without a prefix.
-std::string prefixed_hex(std::uint64_t value) {
-  return value == 0 ? "0" : fmt::format("{:#x}", value);
-}
-
 std::string map_text(const perf_event_header& header, format::Decoder body) {
   const auto [pid, tid] = body.take<std::array<int, 2>>();
   const auto [start, length, offset] = body.take<std::array<std::uint64_t, 3>>();
@@ -101,11 +96,24 @@ std::string text_after_prefix(const perf_event_header& header, format::Decoder b
       const auto [type, flags] = body.take<std::array<std::uint16_t, 2>>();
       return fmt::format("BPF_EVENT type {}, flags {}, id {}", type, flags, body.u32());
     }
+    case PERF_RECORD_LOST: {
+      const auto [id, count] = body.take<std::array<std::uint64_t, 2>>();
+      return fmt::format("LOST: id:{}: lost:{}", id, count);
+    }
+    case PERF_RECORD_LOST_SAMPLES: return fmt::format("LOST_SAMPLES: lost samples :{}", body.u64());
+    case PERF_RECORD_THROTTLE: return "THROTTLE";
+    case PERF_RECORD_UNTHROTTLE: return "UNTHROTTLE";
+    case PERF_RECORD_READ: return "READ";
+    case format::kFinishedRound: return "FINISHED_ROUND";
     default: return std::to_string(header.type);
   }
 }
 
 }  // namespace
+
+std::string prefixed_hex(std::uint64_t value) {
+  return value == 0 ? "0" : fmt::format("{:#x}", value);
+}
 
 std::string record_text(format::Bytes record) {
   return "PERF_RECORD_" + text_after_prefix(format::header_of(record),

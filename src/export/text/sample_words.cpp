@@ -38,16 +38,18 @@ std::string hit_or_miss(std::uint64_t bits) {
 
 std::string cache_level_text(const perf_mem_data_src& source) {
   std::vector<std::string> levels = items_of_bits(
-      "N/A;;;L1;LFB;L2;L3;Local RAM;Remote RAM (1 hop);Remote RAM (2 hops);Remote Cache (1 hop);"
+      "N/A;;;L1;LFB/MAB;L2;L3;Local RAM;Remote RAM (1 hop);Remote RAM (2 hops);Remote Cache (1 "
+      "hop);"
       "Remote Cache (2 hops);I/O;Uncached",
       source.mem_lvl);
   if (const unsigned number = source.mem_lvl_num; number != 0) {
     const std::string hops =
         item_at(";core, same node ;node, same socket ;socket, same board ;board ", source.mem_hops);
-    const std::string name = item_at(";;;;;;;;;CXL;I/O;Any cache;LFB;RAM;PMEM;N/A", number);
+    const std::string name = item_at(";;;;;;;;;CXL;I/O;Any cache;LFB/MAB;RAM;PMEM;N/A", number);
     levels.push_back(hops + (name.empty() ? fmt::format("L{}", number) : name));
   }
-  return (source.mem_remote ? "Remote " : "") + any_of_items(levels) + hit_or_miss(source.mem_lvl);
+  return (source.mem_remote ? "Remote " + os::join(levels, " or ") : any_of_items(levels)) +
+         hit_or_miss(source.mem_lvl);
 }
 
 std::string register_name(unsigned number, std::string_view architecture) {

@@ -5,6 +5,7 @@
 
 #include "commands/subcommands.h"
 #include "decode/record_decoder.h"
+#include "export/text/record_dump.h"
 #include "export/text/script_printer.h"
 #include "flags/filter_flags.h"
 #include "flags/script_refusals.h"
@@ -20,6 +21,9 @@ namespace {
 struct ScriptRequest {
   /// False if it printed the help.
   bool parse(const Words& words);
+  [[nodiscard]] bool keeps_file_order() const {
+    return shows_rounds || dump == Dump::in_file_order;
+  }
 
   Input input;
   text::Style style;
@@ -28,10 +32,12 @@ struct ScriptRequest {
   HeaderFlags header;
   bool shows_rounds = false;
   bool file_for_each_event = false;
+  enum class Dump { none, in_time_order, in_file_order } dump = Dump::none;
 
  private:
   void add_layout_flags(Flags& flags);
   void add_record_flags(Flags& flags);
+  void add_dump_flags(Flags& flags);
   void check() const;
 };
 
@@ -41,6 +47,7 @@ bool ScriptRequest::parse(const Words& words) {
   input.add_flags(flags, Input::Files::several);
   add_layout_flags(flags);
   header.add_to(flags);
+  add_dump_flags(flags);
   add_record_flags(flags);
   flags.group("Samples");
   filters.add_to(flags);
@@ -55,6 +62,15 @@ bool ScriptRequest::parse(const Words& words) {
   refuse_script_options(flags);
   if (!words.empty()) refuse_named_script(words.front());
   if (!input.parse(flags, words)) return false;
+  if (dump != Dump::none) {
+    // The words are read again, to refuse each option that would have no effect.
+    Flags dump_flags("script", "");
+    Input again;
+    again.add_flags(dump_flags, Input::Files::several);
+    add_dump_flags(dump_flags);
+    dump_flags.refuse_others_of(flags, "a raw dump has every record, as it is");
+    again.parse(dump_flags, words);
+  }
   check();
   view.code = filters.code();
   return true;
@@ -101,6 +117,13 @@ void ScriptRequest::add_record_flags(Flags& flags) {
              shows_rounds);
 }
 
+void ScriptRequest::add_dump_flags(Flags& flags) {
+  flags.flag("-D,--dump-raw-trace", "Print every record of the kernel's in hexadecimal instead",
+             [this] { dump = Dump::in_time_order; });
+  flags.flag("--dump-unsorted-raw-trace", "The same in the file's order",
+             [this] { dump = Dump::in_file_order; });
+}
+
 void ScriptRequest::check() const {
   const bool has_other_text =
       header.wanted() || !view.records.empty() || shows_rounds || style.latency_layout;
@@ -108,8 +131,8 @@ void ScriptRequest::check() const {
     throw UsageError("--json has no header, no layout, and no rows but samples and losses",
                      "leave out --json; `collect info --json` has the header");
   }
-  if (shows_rounds && !input.more_paths.empty())
-    throw UsageError("each file has rounds of its own", "name one file");
+  if (keeps_file_order() && !input.more_paths.empty())
+    throw UsageError("each file has an order of its own", "name one file");
   if (shows_rounds && style.time_base != text::Style::TimeBase::clock) {
     throw UsageError("with --show-round-events the rows are not in time order",
                      "leave out --reltime or --deltatime");
@@ -139,8 +162,8 @@ class EventDumps {
     return file.get();
   }
 
-  void list(Console& console) const {
-    for (const auto& [path, file] : files_) console.note("wrote " + os::printable(path));
+  void list() const {
+    for (const auto& [path, file] : files_) Console().note("wrote " + os::printable(path));
   }
 
  private:
@@ -159,6 +182,30 @@ Words script_warnings(Words warnings, text::Printer& printer, const decode::Tota
   return warnings;
 }
 
+Words dump_records(perfdata::Recording& recording) {
+  text::RecordDump dump(STDOUT_FILENO);
+  recording.replay(dump);
+  return recording.warnings();
+}
+
+/// Returns the warnings.
+Words print_rows(ScriptRequest& request, const decode::SampleFilter& filter,
+                 perfdata::Recording& recording) {
+  if (request.header.header) {
+    request.view.header = [&](const format::Metadata& metadata) {
+      return header_text(metadata, request.input, request.header);
+    };
+  }
+  EventDumps dumps(request.input.path);
+  if (request.file_for_each_event)
+    request.view.output_of = [&](const auto& event) { return dumps.open(event); };
+  text::ScriptPrinter printer(STDOUT_FILENO, request.style, std::move(request.view));
+  decode::RecordDecoder decoder(printer, filter);
+  const Words warnings = reading_warnings(recording, recording.replay(decoder), decoder);
+  dumps.list();
+  return script_warnings(warnings, printer, decoder.totals().all());
+}
+
 }  // namespace
 
 int script(const Words& words) {
@@ -170,28 +217,15 @@ int script(const Words& words) {
   }
   const decode::SampleFilter filter = request.filters.filter(request.input);
   perfdata::Recording recording = request.input.open();
-  if (request.shows_rounds) recording.keep_file_order();
-  if (request.header.header) {
-    request.view.header = [&](const format::Metadata& metadata) {
-      return header_text(metadata, request.input, request.header);
-    };
-  }
-  EventDumps dumps(request.input.path);
-  if (request.file_for_each_event)
-    request.view.output_of = [&](const auto& event) { return dumps.open(event); };
-
-  text::ScriptPrinter printer(STDOUT_FILENO, request.style, request.view);
-  decode::RecordDecoder decoder(printer, filter);
-  Words warnings;
+  if (request.keeps_file_order()) recording.keep_file_order();
   try {
-    warnings = reading_warnings(recording, recording.replay(decoder), decoder);
+    const Words warnings = request.dump == ScriptRequest::Dump::none
+                               ? print_rows(request, filter, recording)
+                               : dump_records(recording);
+    for (const std::string& warning : warnings) Console().note("warning: " + warning);
   } catch (const os::OutputClosed&) {
-    return 0;
+    // The reader has all that it wants.
   }
-  Console console;
-  dumps.list(console);
-  for (const std::string& warning : script_warnings(warnings, printer, decoder.totals().all()))
-    console.note("warning: " + warning);
   return 0;
 }
 

@@ -33,9 +33,6 @@ void refuse_script_options(Flags& flags) {
   flags.refuse(
       "--stitch-lbr",
       "collect does not guess beyond the LBR's depth; record with --call-graph fp or dwarf");
-  flags.refuse("-D,--dump-raw-trace,--dump-unsorted-raw-trace",
-               "collect prints no hex dump; use --json, --header, or --show-task-events and its "
-               "relatives");
   flags.refuse("-d,--debug-mode", "`collect info` checks the order of records and counts losses");
   flags.refuse("-v,--verbose",
                "collect always warns of what it cannot read or name; `collect info` tells more");
