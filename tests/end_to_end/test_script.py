@@ -17,7 +17,8 @@ pytestmark = pytest.mark.one_thread
 
 PERF_RECORD = ["unshare", "-m", "perf", "record", "-q", "-N", "--no-bpf-event"]
 DETAILS = ("-k mono -e cpu-clock,page-faults -F 2000 -d -W --phys-data --data-page-size "
-           "--code-page-size -I --user-regs --switch-events --namespaces --all-cgroups --sample-cpu")
+           "--code-page-size -I --user-regs --switch-events --namespaces --all-cgroups "
+           "--sample-cpu")
 STACKS = ("-g -e {cpu-clock,page-faults} -F 2000 -e sched:sched_process_exec "
           "-e sched:sched_process_exit")
 # Where several symbols share an address, the tools may choose different ones.
@@ -80,7 +81,8 @@ def refusal(lab, line):
 ])
 def test_script_prints_what_perf_prints(files, file, options):
     line = f"script -i {file} {options}"
-    expected = perfs(files, line)
+    # perf's header also lists BPF programs that anyone loaded meanwhile.
+    expected = re.sub(r"(?m)^# (btf info|bpf_prog_info|\tsub_prog).*\n", "", perfs(files, line))
     assert expected.count("\n") >= 3
     assert ours(files, line).splitlines() == expected.splitlines()
 

@@ -1,4 +1,4 @@
 collect_folder(HALF reading
-  USES os format event decode symbols analysis/profile analysis/waits
+  USES os format event stream decode symbols analysis/profile analysis/waits
   MODULES libtraceevent
   LIBRARIES nlohmann_json::nlohmann_json)

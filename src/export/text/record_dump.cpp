@@ -33,7 +33,7 @@ void RecordDump::print_bytes(format::Bytes record) {
     for (const char byte : row) (out_ << ' ').number<16>(static_cast<std::uint8_t>(byte), 2, '0');
     out_.padded("", static_cast<int>(3 * (kBytesInRow - row.size()) + 2));
     for (const char byte : row) out_ << (byte >= ' ' && byte <= '~' ? byte : '.');
-    out_ << '\n';
+    out_.padded("", static_cast<int>(kBytesInRow - row.size())) << '\n';
   }
   out_ << '\n';
 }
