@@ -184,6 +184,8 @@ def test_every_view_tells_of_loss(lab):
         out, warnings = report(lab, *view)
         assert told in warnings
         assert told in out or sum(stacks(out).values()) == 20_000 - lost
+    assert report(lab, "--stats")[0].split()[-6:] \
+        == f"SAMPLE events: {20_000 - lost} LOST_SAMPLES events: {lost}".split()
 
 
 def test_every_view_tells_missed_periods_from_loss(lab):

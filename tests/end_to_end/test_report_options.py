@@ -184,12 +184,12 @@ def test_payloads_and_cgroups_are_keys(files):
     assert "--all-cgroups" in files.run("-s cgroup", status=2).stderr
 
 
-def test_shares_of_one_thread_are_of_all_samples_unless_relative(files):
+def test_shares_of_one_thread_are_of_its_own_samples_unless_absolute(files):
     tid = json.loads(files.ours("--json -s tid"))["rows"][1]["tid"]
     for how, share in ("absolute", "8.60%"), ("relative", "100.00%"):
         line = f"-q --no-children -s comm --tid {tid} --percentage {how}"
         assert lines(files.ours(line)) == lines(files.perfs(line)) == [f"{share} se,cond"]
-    assert lines(files.ours(f"-q --no-children -s comm --tid {tid}")) == ["8.60% se,cond"]
+    assert lines(files.ours(f"-q --no-children -s comm --tid {tid}")) == ["100.00% se,cond"]
 
 
 def test_filters_by_name_reach_every_view(files):

@@ -118,14 +118,18 @@ void HotSpots::publish(bool last) {
     snapshot.events.push_back(snapshot_and_fade(event, span.count(), last));
   }
   const std::scoped_lock lock(mutex_);
-  snapshot_ = std::move(snapshot);
+  if (!options_.forgets) snapshots_.clear();
+  snapshots_.push_back(std::move(snapshot));
   wakeup_.signal();
 }
 
 std::optional<HotSpots::Snapshot> HotSpots::take_snapshot() {
   const std::scoped_lock lock(mutex_);
-  wakeup_.clear();
-  return std::exchange(snapshot_, std::nullopt);
+  if (snapshots_.size() <= 1) wakeup_.clear();
+  if (snapshots_.empty()) return std::nullopt;
+  Snapshot oldest = std::move(snapshots_.front());
+  snapshots_.pop_front();
+  return oldest;
 }
 
 }  // namespace collect::analysis

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -87,6 +88,7 @@ class HotSpots final : public decode::RecordVisitor {
   void request_snapshot() { snapshot_requested_ = true; }
   /// Polls readable while a snapshot is waiting to be taken.
   [[nodiscard]] int fd() const { return wakeup_.fd(); }
+  /// The oldest one that waits.
   std::optional<Snapshot> take_snapshot();
 
  private:
@@ -128,7 +130,8 @@ class HotSpots final : public decode::RecordVisitor {
 
   std::atomic<bool> snapshot_requested_ = false;
   std::mutex mutex_;
-  std::optional<Snapshot> snapshot_;
+  /// Only the newest, unless they forget: then each has samples that no other has.
+  std::deque<Snapshot> snapshots_;
   os::EventFd wakeup_;
 };
 

@@ -31,9 +31,16 @@ void RecordStats::add(format::Bytes record) {
   const std::uint32_t type = format::header_of(record).type;
   ++records_;
   ++by_type_[type];
-  if (type != PERF_RECORD_SAMPLE) return;
+  const bool is_loss =
+      type == PERF_RECORD_LOST_SAMPLES && record.size() >= format::kHeaderBytes + 8;
+  if (type != PERF_RECORD_SAMPLE && !is_loss) return;
   if (std::exchange(events_, metadata_.events.size()) != metadata_.events.size()) schema_.update();
-  ++samples_[schema_.event_of(record)];
+  EventStats& stats = by_event_[schema_.event_of(record)];
+  if (is_loss) {
+    stats.lost += format::load<std::uint64_t>(&record[format::kHeaderBytes]);
+  } else {
+    ++stats.samples;
+  }
 }
 
 void RecordStats::print(TextOut& out) const {
@@ -47,10 +54,11 @@ void RecordStats::print(TextOut& out) const {
      << fmt::format("  ({:4.1f}%)", analysis::percent(records, records_)))
         .end_row();
   }
-  for (const auto& [event, samples] : samples_) {
+  for (const auto& [event, stats] : by_event_) {
     if (event == format::Schema::kUnknown) continue;
     (out.outside(metadata_.events[event].name) << " stats:").end_row();
-    count("SAMPLE", samples).end_row();
+    if (stats.samples != 0) count("SAMPLE", stats.samples).end_row();
+    if (stats.lost != 0) count("LOST_SAMPLES", stats.lost).end_row();
   }
 }
 

@@ -18,8 +18,7 @@ class TraceView {
   [[nodiscard]] bool needs_calls() const { return calls.summary || has_json_calls_; }
   /// Whether an option was given that is about stacks.
   [[nodiscard]] bool needs_stacks() const {
-    return calls.lines.min_stack != 0 ||
-           style.symbols.max_stack != 0;
+    return calls.lines.min_stack != 0 || style.symbols.max_stack != 0;
   }
   /// Opens the file of -o, if there is one, which is not emptied until the printer begins. `input`
   /// is the recording that will be read, or empty.

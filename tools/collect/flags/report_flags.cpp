@@ -307,8 +307,10 @@ class ReportFlags {
   void settle_profile() {
     const ViewFlags& view = request_.view;
     ProfileFlags& profile = request_.profile;
+    profile.counts_other_threads = relative_ == false;
     const decode::SampleFilter& tasks = profile.filters.live_filter();
-    if (profile.wall && relative_ == false && !(tasks.processes.empty() && tasks.threads.empty()))
+    if (profile.wall && profile.counts_other_threads &&
+        !(tasks.processes.empty() && tasks.threads.empty()))
       throw UsageError("shares of wall time are always of the chosen threads");
     refinements_.relative = relative_.value_or(view.folded || view.html);
     table_.code = profile.filters.code();

@@ -100,7 +100,7 @@ void TopLoop::run() {
 
 bool TopLoop::handle(const os::PollSet::Ready& ready) {
   if (ready.fd == spots_.fd()) {
-    on_snapshot();
+    on_snapshots();
   } else if (ready.fd == session_end_.fd()) {
     on_end();
   } else if (timer_ && ready.fd == timer_->fd()) {
@@ -122,10 +122,12 @@ bool TopLoop::handle(const os::PollSet::Ready& ready) {
   return true;
 }
 
-void TopLoop::on_snapshot() {
-  auto snapshot = spots_.take_snapshot();
-  if (!snapshot) return;
-  warnings_ = snapshot->warnings;
+void TopLoop::on_snapshots() {
+  while (auto snapshot = spots_.take_snapshot()) show(std::move(*snapshot));
+}
+
+void TopLoop::show(analysis::HotSpots::Snapshot snapshot) {
+  warnings_ = snapshot.warnings;
   if (quitting_) return;
   // The screen is opened only with the first snapshot, when the events are known to work. An error
   // in the options is then printed without the screen flashing first.
@@ -138,9 +140,9 @@ void TopLoop::on_snapshot() {
     }
   }
   if (terminal_) {
-    view_.show(std::move(*snapshot));
-  } else if (timer_fired_ || snapshot->last) {
-    print(*snapshot);
+    view_.show(std::move(snapshot));
+  } else if (timer_fired_ || snapshot.last) {
+    print(snapshot);
   }
 }
 
@@ -156,7 +158,7 @@ void TopLoop::on_signals(const SignalQueue& queue) {
 void TopLoop::on_end() {
   session_end_.clear();
   const bool first = !std::exchange(ended_, true);
-  on_snapshot();
+  on_snapshots();
   if (timer_) poll_.remove(timer_->fd(), Role::foreign);
   const std::string end_message = end_message_for(reason_);
   if (!screen_ || end_message.empty()) return quit();

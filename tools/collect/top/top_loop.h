@@ -49,7 +49,8 @@ class TopLoop {
   void run();
   /// Returns whether the screen needs drawing.
   bool handle(const os::PollSet::Ready& ready);
-  void on_snapshot();
+  void on_snapshots();
+  void show(analysis::HotSpots::Snapshot snapshot);
   void on_signals(const SignalQueue& queue);
   void on_end();
   void print(const analysis::HotSpots::Snapshot& snapshot);

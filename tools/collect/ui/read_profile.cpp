@@ -94,9 +94,11 @@ decode::RecordDecoder ReadProfile::make_decoder(const Input& input, const Profil
     refinements.code = flags.filters.code();
   } else {
     // The profiler must see what these reject, to count it in the whole.
-    refinements.tasks.processes.swap(filter.processes);
-    refinements.tasks.threads.swap(filter.threads);
     refinements.tasks.comms.swap(filter.comms);
+    if (flags.counts_other_threads) {
+      refinements.tasks.processes.swap(filter.processes);
+      refinements.tasks.threads.swap(filter.threads);
+    }
   }
   return decode::RecordDecoder(samples_.emplace(std::move(options)), std::move(filter));
 }

@@ -20,6 +20,8 @@ struct ProfileFlags {
   FilterFlags filters;
   /// Unless its refinements are `relative`, the caller applies `filters.code()` to the rows.
   analysis::Profiler::Options options;
+  /// Shares also count the samples that --pid and --tid reject. The refinements are not `relative`.
+  bool counts_other_threads = false;
   bool wall = false;
   /// With `wall`, each stack ends in a frame that names its state.
   bool state_frames = false;
@@ -77,7 +79,7 @@ class ReadProfile {
   std::optional<analysis::Findings> findings_;
 };
 
-/// Adds --percentage, which sets `relative`.
+/// Adds --percentage, whose value goes to `set`.
 void add_percentage_flag(Flags& flags, const std::function<void(bool relative)>& set);
 
 /// Prints those that are not empty, on standard error.
