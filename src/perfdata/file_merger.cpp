@@ -127,7 +127,7 @@ bool FileMerger::is_repeated(const OpenFile& open) {
   if (open.time() != now_ && !records_now_.empty()) records_now_ = decltype(records_now_)();
   if (open_.size() == 1 && records_now_.empty()) return false;
   const format::Bytes record = open.record();
-  const std::string bytes(reinterpret_cast<const char*>(record.data()), record.size());
+  const std::string bytes(format::as_text(record));
   return records_now_.try_emplace(bytes, open.number()).first->second != open.number();
 }
 

@@ -39,7 +39,7 @@ SharedLink link_in(const os::ElfFile& file, std::string_view section) {
   link.bytes(is_standard ? 3 : 0);
   SharedLink found{link.text(), {}};
   link.bytes(is_standard ? 1 : 0);
-  found.id.assign(reinterpret_cast<const char*>(link.rest().data()), link.rest().size());
+  found.id = format::as_text(link.rest());
   return found;
 }
 

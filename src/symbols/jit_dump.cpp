@@ -75,7 +75,7 @@ void JitDump::take(std::uint32_t kind, std::uint64_t time, format::Bytes body) {
     const std::uint64_t search_table = fields.u64();
     fields.u64();  // How much of it is mapped.
     const format::Bytes frames = fields.bytes(all - search_table);
-    next_frames_.assign(reinterpret_cast<const char*>(frames.data()), frames.size());
+    next_frames_ = format::as_text(frames);
   }
   if (kind != kCodeLoad && kind != kCodeMove) return;
   fields.bytes(16);  // The pid, the tid, and the address again.

@@ -50,20 +50,20 @@ struct FieldSource {
 };
 constexpr std::array<FieldSource, 15> kFieldSources = {{
     {kPid | kTid, PERF_SAMPLE_TID, nullptr},
-    {kCpu, PERF_SAMPLE_CPU, "with_cpu"},
+    {kCpu, PERF_SAMPLE_CPU, "`Sampling::with_cpu`"},
     {kTime | kTod, PERF_SAMPLE_TIME, nullptr},
-    {kAddr, PERF_SAMPLE_ADDR, "with_data_address"},
+    {kAddr, PERF_SAMPLE_ADDR, "`Sampling::with_data_address`"},
     {kIp | kSrcline, PERF_SAMPLE_IP, nullptr},
-    {kDataSrc, PERF_SAMPLE_DATA_SRC, "with_data_address"},
-    {kWeight, PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, "with_weight"},
+    {kDataSrc, PERF_SAMPLE_DATA_SRC, "`Sampling::with_data_address`"},
+    {kWeight, PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, "`Sampling::with_weight`"},
     {kInsLat, PERF_SAMPLE_WEIGHT_STRUCT, nullptr},
-    {kCgroup, PERF_SAMPLE_CGROUP, "all_cgroups"},
-    {kIregs, PERF_SAMPLE_REGS_INTR, "interrupt_registers"},
-    {kUregs, PERF_SAMPLE_REGS_USER, "user_registers"},
-    {kBrstack | kBrstacksym, PERF_SAMPLE_BRANCH_STACK, "branch_filter"},
-    {kPhysAddr, PERF_SAMPLE_PHYS_ADDR, "with_physical_address"},
-    {kDataPageSize, PERF_SAMPLE_DATA_PAGE_SIZE, "with_data_page_size"},
-    {kCodePageSize, PERF_SAMPLE_CODE_PAGE_SIZE, "with_code_page_size"},
+    {kCgroup, PERF_SAMPLE_CGROUP, "`Sampling::all_cgroups`"},
+    {kIregs, PERF_SAMPLE_REGS_INTR, "`Sampling::interrupt_registers`"},
+    {kUregs, PERF_SAMPLE_REGS_USER, "`Sampling::user_registers`"},
+    {kBrstack | kBrstacksym, PERF_SAMPLE_BRANCH_STACK, "`Sampling::branch_filter`"},
+    {kPhysAddr, PERF_SAMPLE_PHYS_ADDR, "`Sampling::with_physical_address`"},
+    {kDataPageSize, PERF_SAMPLE_DATA_PAGE_SIZE, "`Sampling::with_data_page_size`"},
+    {kCodePageSize, PERF_SAMPLE_CODE_PAGE_SIZE, "`Sampling::with_code_page_size`"},
 }};
 
 /// Throws UsageError for those of perf's fields that collect does not print.
@@ -141,12 +141,11 @@ unsigned Style::fields_for(const format::EventDescription& event) const {
     lacking |= fields;
     const unsigned missing = choice.added & fields;
     if (missing == 0 || never_samples) continue;
-    throw UsageError(
-        fmt::format("samples of {} have no field '{}'", os::quote(event.name),
-                    kFieldNames.at(static_cast<std::size_t>(__builtin_ctz(missing)))),
-        setting == nullptr
-            ? "leave that field out"
-            : fmt::format("leave that field out, or record with `Sampling::{}`", setting));
+    throw UsageError(fmt::format("samples of {} have no field '{}'", os::quote(event.name),
+                                 kFieldNames.at(static_cast<std::size_t>(__builtin_ctz(missing)))),
+                     setting == nullptr
+                         ? "leave that field out"
+                         : fmt::format("leave that field out, or record with {}", setting));
   }
   unsigned wanted = ((choice.replaces ? 0 : usual) | choice.added) & ~choice.removed;
   // A line is printed under the address that it belongs to.

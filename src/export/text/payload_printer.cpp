@@ -173,7 +173,7 @@ inline void PayloadPrinter::print_step(Step& step, format::Bytes payload, TextOu
   if (step.kind == Step::Kind::none) return;
   if (step.kind == Step::Kind::text) {
     const format::Bytes bytes = step.field->bytes_in(payload).value_or(format::Bytes{});
-    const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    const std::string_view text = format::as_text(bytes);
     out.outside_until_nul(text);
     return;
   }
