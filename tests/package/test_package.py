@@ -38,8 +38,9 @@ def test_it_depends_on_just_the_libraries_that_it_links(package):
               for name in re.findall(r"NEEDED.*\[(.*)\]", output("readelf", "-d", program))}
     owners = {row.split(":")[0] for name in needed
               for row in output("dpkg", "--search", f"*/lib/*-linux-*/{name}").splitlines()}
+    # libpfm4 is loaded only for a vendor's event, and so is not among them.
     depends = output("dpkg-deb", "--field", package.file, "Depends")
-    assert {entry.split()[0] for entry in depends.split(",")} == owners
+    assert {entry.split()[0] for entry in depends.split(",")} == owners | {"libpfm4"}
 
 
 @pytest.mark.parametrize("word", ["--version", "-v", "version"])

@@ -11,7 +11,7 @@ _collect_offer() {
 }
 
 _collect_events() {
-  "$1" list 2>/dev/null | awk '/^$/ { exit } { print $1 } $2 == "OR" { print $3 }'
+  "$1" list --no-desc 2>/dev/null | awk '/^$/ { exit } { print $1 } $2 == "OR" { print $3 }'
 }
 
 # Prints a line for each name of each option: the name, and what it takes as the next word.

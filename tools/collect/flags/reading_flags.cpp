@@ -86,8 +86,8 @@ void add_symbol_flags(Flags& flags, symbols::SymbolOptions& options) {
   flags.flag("--no-inline", "Leave inlined calls out", [&] { options.inlines = false; });
   flags.flag("--no-demangle", "Names as the linker has them", [&] { options.demangle = false; });
   flags.flag("--demangle", "Names as the source has them (the default)", options.demangle);
-  flags.flag("--demangle-kernel", "The same, since the kernel's names are treated as all others",
-             options.demangle);
+  flags.refuse("--demangle-kernel",
+               "the kernel's names are demangled with all others, unless --no-demangle is given");
   flags.option("--max-stack", "FRAMES", "Keep only so many of each stack's innermost frames",
                [&](const std::string& text) {
                  options.max_stack = static_cast<std::size_t>(parse_integer(text, 1, INT_MAX));
