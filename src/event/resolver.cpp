@@ -148,13 +148,7 @@ Events Resolver::expand(const EventSyntax& syntax) {
 }
 
 Events Resolver::named(const EventSyntax& syntax) {
-  if (auto tool = make_tool_event(syntax.name)) {
-    for (const Term& term : syntax.terms) {
-      if (term.name != "name") throw_at(text_, term.offset, syntax.name + " takes only name=");
-    }
-    apply_terms(*tool, syntax);
-    return {*tool};
-  }
+  if (const auto tool = make_tool_event(syntax.name)) return {with_name_term(*tool, syntax)};
   Events events;
   if (const auto generic = find_generic_event(syntax.name)) {
     Event event = make_event(syntax.text, generic->type, generic->config);
@@ -198,6 +192,14 @@ Events Resolver::named(const EventSyntax& syntax) {
     }
   }
   return events;
+}
+
+Event Resolver::with_name_term(Event event, const EventSyntax& syntax) {
+  for (const Term& term : syntax.terms) {
+    if (term.name != "name") throw_at(text_, term.offset, syntax.name + " takes only name=");
+  }
+  apply_terms(event, syntax);
+  return event;
 }
 
 Events Resolver::from_vendor(const EventSyntax& syntax, const std::string& name) {
@@ -271,13 +273,9 @@ void Resolver::apply_pmu_term(Event& event, const Pmu& pmu, const Term& term,
     event.attr.type = generic->type;
     event.attr.config = generic->config;
     if (!core_types_.empty()) place_on_core_type(event, *generic, pmu);
+  } else if (const auto encoding = vendor_term(pmu, term)) {
+    add_encoding(event.attr, *encoding);
   } else {
-    const bool is_only_core = pmu.is_core_type() && core_types_.empty();
-    for (const VendorEncoding& encoding :
-         term.value ? std::vector<VendorEncoding>{} : encode_vendor_event(term.name)) {
-      if (encoding.type == pmu.type() || (encoding.type == PERF_TYPE_RAW && is_only_core))
-        return add_encoding(event.attr, encoding);
-    }
     for (auto names : {pmu.aliases(), common_term_names()}) {
       known.insert(known.end(), names.begin(), names.end());
     }
@@ -286,6 +284,16 @@ void Resolver::apply_pmu_term(Event& event, const Pmu& pmu, const Term& term,
         fmt::format("PMU {} has no term {}", os::quote(pmu.name()), os::quote(term.name)),
         near.empty() ? "its terms are " + os::printable(os::join(known, ", ")) : near);
   }
+}
+
+std::optional<VendorEncoding> Resolver::vendor_term(const Pmu& pmu, const Term& term) const {
+  if (term.value) return std::nullopt;
+  const bool is_only_core = pmu.is_core_type() && core_types_.empty();
+  for (const VendorEncoding& encoding : encode_vendor_event(term.name)) {
+    if (encoding.type == pmu.type() || (encoding.type == PERF_TYPE_RAW && is_only_core))
+      return encoding;
+  }
+  return std::nullopt;
 }
 
 Events Resolver::tracepoints(const EventSyntax& syntax) {

@@ -33,6 +33,10 @@ class Resolver {
   Event on_pmu(const Pmu& pmu, const EventSyntax& syntax, const std::vector<Term>& terms,
                const VendorEncoding& start = {});
   void apply_pmu_term(Event& event, const Pmu& pmu, const Term& term, const EventSyntax& syntax);
+  /// For a term such as the one in `cpu/mem_load_retired.l3_miss/`.
+  [[nodiscard]] std::optional<VendorEncoding> vendor_term(const Pmu& pmu, const Term& term) const;
+  /// Refuses any other term.
+  Event with_name_term(Event event, const EventSyntax& syntax);
   void apply_terms(Event& event, const EventSyntax& syntax);
   [[noreturn]] void unknown_event(const EventSyntax& syntax);
   /// Runs `step`, and makes a UsageError from it point at `offset`.

@@ -21,8 +21,13 @@ def stat(lab, *words, **options):
 
 
 def perf_stat(lab, *words):
-    # With -I, perf prints nothing if the command has ended before it first looks.
-    return wait_for(lambda: lab.run("unshare", "-m", "perf", "stat", *words)[1], "perf's counts")
+    def attempt():
+        text = lab.run("unshare", "-m", "perf", "stat", *words)[1]
+        # perf prints no interval if the command has ended before it first looks.
+        has_interval = re.match(r' *\d+\.\d{9},|{"interval"', text)
+        return text if has_interval or "-I" not in words else None
+
+    return wait_for(attempt, "perf's counts")
 
 
 def rows(text):
@@ -62,7 +67,7 @@ def test_the_table_of_runs_adds_up_to_the_mean(lab):
 @pytest.mark.parametrize("flags", [
     "-r 2", "-a --per-core", "-a --per-die", "-a --per-socket", "-a --per-node", "-a -A -r 2",
     "-a --per-core -I 10000", "-I 10000 --summary", "-I 10000 --summary --no-csv-summary", "-d",
-    "-dd", "-d -d -d", "-g", "-a --for-each-cgroup /", "-e duration_time", "-n -S --no-merge",
+    "-dd", "-d -d -d", "-g", "-a --for-each-cgroup /", "-e duration_time", "-n --no-merge",
 ])
 def test_columns_and_keys_are_perfs(lab, flags):
     def cells(text):

@@ -100,7 +100,7 @@ def test_every_spelling_is_the_raw_event_with_its_modifiers(lab):
         "mem_load_retired:l3_miss:k": "r20d1:k",
         "skl::mem_load_retired:l3_miss:c=2:i:u": "r28020d1:u",
     }
-    attrs = recorded(lab, environment(lab, "skl"), "-e", ",".join(same),
+    attrs = recorded(lab, environment(lab, "skl"), "--pfm-events", ",".join(same),
                      "-e", ",".join(same.values()))
     assert {name: attrs[name] for name in same} == {name: attrs[raw] for name, raw in same.items()}
 
