@@ -35,7 +35,7 @@ subprocess.run("true")
 # The workload is a child of the shell that ftrace follows, in the test's own tracefs instance.
 FTRACE = """
 set -e
-mount -t tracefs none /sys/kernel/tracing
+mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing
 instance=/sys/kernel/tracing/instances/collect-test-$$
 mkdir $instance
 trap 'echo 0 >$instance/events/enable; rmdir $instance' EXIT

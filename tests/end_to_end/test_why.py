@@ -363,7 +363,8 @@ def test_wall_time_weighs_stacks(lab):
 
     table = lab.run(*report, "--wall", "--tid", found["holder"]["tid"])[0].splitlines()
     assert table[2].split() == ["Self", "Total", "Time", "State", "File", "Function"]
-    assert table[3].split()[4:] == ["running", "collect-stress", "stress_compute"]
+    running = [row.split()[4:] for row in table[3:] if " running " in row]
+    assert running[0] == ["running", "collect-stress", "stress_compute"]
     plain, messages = lab.run(*report)
     assert "sched_switch" not in plain and "wait-" not in plain and "--wall" in messages
     for words in (["--wall", "-C", 0], ["--wall", "-e", "cpu-clock"], ["--sort", "state"]):

@@ -57,6 +57,8 @@ bool parse_why(const Words& words, WhyRequest& request) {
                  request.names.insert(request.names.end(), names.begin(), names.end());
                });
   add_symbol_flags(flags, request.symbols);
+  flags.remove("--max-stack");
+  flags.refuse("--max-stack", "the kind of a wait is judged by its whole stack");
   if (!request.input.parse(flags, words)) return false;
   if (has_rows && request.json)
     throw UsageError("--rows is for the text, not for --json", "leave one of them out");
