@@ -65,7 +65,7 @@ def test_each_member_in_a_message_has_a_flag():
 
 
 def test_each_flag_in_the_table_exists(lab):
-    commands = re.findall(r"^  (\w+)", lab.run(lab.collect, "--help")[0], re.M)
+    commands = re.findall(r"^  ([\w-]+)", lab.run(lab.collect, "--help")[0], re.M)
     usage = "".join(lab.run(lab.collect, command, "--help")[0] for command in commands)
     known = set(",".join(re.findall(r"^  (-[\w,-]+)", usage, re.M)).split(","))
     assert {flag for flags in TABLE.values() for flag in FLAG.findall(flags)} <= known

@@ -51,7 +51,6 @@ NEOVERSE_N1 = {"l1i_cache_refill": 1, "L1D_TLB_REFILL": 5, "mem_access": 19,
 # libpfm4 has the tables of only one architecture. To check Arm's on x86, run `make -C lib
 # ARCH=arm64` in libpfm4's source, and name that folder lib in this variable.
 ARM_LIBPFM = os.environ.get("COLLECT_TEST_ARM_LIBPFM")
-ARM = [("arm_n1", NEOVERSE_N1)] if ARM_LIBPFM or platform.machine() == "aarch64" else []
 
 
 def environment(lab, cpu):
@@ -63,6 +62,8 @@ def environment(lab, cpu):
         return {**machine.env, **extra}
     if ARM_LIBPFM:
         extra["LD_LIBRARY_PATH"] = ARM_LIBPFM
+    elif platform.machine() != "aarch64":
+        pytest.skip("this libpfm4 has no tables for Arm; see COLLECT_TEST_ARM_LIBPFM")
     pmu = fake_machines.Pmu("armv8_pmuv3_0", "arm", 108, 6, CPUS, fake_machines.ARM_EVENTS)
     return {**fake_machines.Machine(lab, [pmu]).env, **extra}
 
@@ -79,7 +80,7 @@ def listed(lab, *words, **options):
 
 @pytest.mark.parametrize("cpu, table", [
     ("skl", SKYLAKE | FIXED), ("icl", LATER_INTEL | FIXED), ("spr", LATER_INTEL | FIXED),
-    ("amd64_fam19h_zen4", ZEN4), *ARM,
+    ("amd64_fam19h_zen4", ZEN4), ("arm_n1", NEOVERSE_N1),
 ])
 def test_encodings_are_the_vendors(lab, cpu, table):
     env = environment(lab, cpu)
