@@ -196,6 +196,7 @@ def test_filters_by_name_reach_every_view(files):
     assert sum(reports.stacks(files.ours("--folded -S late")).values()) == 30
     assert sum(reports.stacks(files.ours("--folded -d libc.so.6")).values()) == 7
     assert sum(reports.stacks(files.ours("--folded -c branches")).values()) == 457
+    assert sum(reports.stacks(files.ours("--folded -x -p recurse")).values()) == 120
     [row] = json.loads(files.ours("--json -S late"))["rows"]
     assert (row["self_percent"], row["total_percent"]) == (6, 70)
     assert lines(files.ours("-q --no-children -S late -s comm")) == ["6.00% branches"]
@@ -244,6 +245,7 @@ def test_collects_own_layout_takes_the_same_columns(files):
     ("--hierarchy -g", "leave out -g"),
     ("--no-children -F overhead_children", "leave out --no-children"),
     ("--wall -s trace", "leave out --wall"),
+    ("--wall --max-stack 2", "leave out --max-stack"),
     ("--folded -S lat", "did you mean 'late'"),
 ])
 def test_what_cannot_be_done_names_the_fix(files, line, told):

@@ -120,7 +120,7 @@ class ReportFlags {
            [this](Value text) { table_.least_percent = parse_percent(text); });
     flag(Scope::table, "--hierarchy", "Nest each key's rows under those of the key before it",
          [this] { table_.hierarchy = true; });
-    option(Scope::rows, "-p,--parent", "REGEX",
+    option(Scope::all, "-p,--parent", "REGEX",
            "Add the key parent: the innermost function in the stack that matches",
            [this](Value text) {
              refinements_.parent = checked_regex(text);
@@ -219,6 +219,7 @@ class ReportFlags {
 
   void settle_views() {
     const ViewFlags& view = request_.view;
+    if (has_parent_ && !refinements_.needs_parent) note_use("--parent", Scope::rows);
     if (request_.header.header) note_use("--header", Scope::table);
     view.check(view.json ? table_option_ : rows_option_);
     if (request_.stats) {

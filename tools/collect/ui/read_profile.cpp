@@ -38,6 +38,8 @@ void ProfileFlags::check() const {
                      "leave out --wall; or -U, -p, -x, --ignore-callees, --show-cpu-utilization "
                      "and the keys time, trace, parent, cgroup and mode");
   }
+  if (options.symbols.max_stack != 0)
+    throw UsageError("the kind of a wait is judged from its whole stack", "leave out --max-stack");
   if (!filters.live_filter().comms.empty())
     throw UsageError("wall time is chosen by thread, and not by name", "use --pid or --tid");
   if (!filters.live_filter().switch_events.empty())
