@@ -155,6 +155,16 @@ Event process_event(const Events& events, const Sampling& sampling, const Kernel
   return event;
 }
 
+/// At a switch between a task and a child that has inherited all of its events, the kernel may swap
+/// their events. A child that exits with the originals leaves no counts. One event that is not
+/// inherited rules such swaps out.
+Event uninherited_event() {
+  Event event{"dummy:u", dummy_attr(), Event::Role::process_records};
+  event.attr.sample_period = 1;
+  event.overrides.inherit = false;
+  return event;
+}
+
 void set_attachment(Event& event, const AttachMode& attachment, bool stays_off_at_exec) {
   perf_event_attr& attr = event.attr;
   attr.size = sizeof attr;
@@ -213,7 +223,11 @@ void configure(Events& events, const Sampling& sampling, const AttachMode& attac
     }
     carrier->attr.context_switch = 1;
   }
-  events.insert(events.begin() + static_cast<std::ptrdiff_t>(recorded), std::move(tracking));
+  const auto tracker =
+      events.insert(events.begin() + static_cast<std::ptrdiff_t>(recorded), std::move(tracking));
+  if (sampling.thread_counts && attachment.inherit && !attachment.cpu_wide) {
+    events.insert(tracker + 1, uninherited_event());
+  }
 
   for (Event& event : events) {
     perf_event_attr& attr = event.attr;

@@ -75,8 +75,9 @@ void note_surprises(const Event& event, bool cpu_wide, os::Notes& notes) {
               " empty, since it is not sampled in the kernel");
   }
   if (attr.inherit_stat && (cpu_wide || !attr.inherit)) {
-    notes.add("`Sampling::thread_counts` has no counts of " + os::quote(event.name) +
-              ", since only the threads and children that inherit an event from a task leave any");
+    notes.add(
+        "`Sampling::thread_counts` gives counts only for the threads and children that inherit an "
+        "event from a task target");
   }
   if (event.overrides.reads_counts && !attr.inherit && !cpu_wide) {
     notes.add(

@@ -39,7 +39,8 @@ def test_the_attrs_are_perfs(lab, flags):
     keys = ("sample_period", "read_format", "disabled", "inherit_stat", "sample_regs_intr",
             "sample_regs_user", "exclude_callchain_user", "exclude_callchain_kernel")
     theirs, ours = map(viewers.attrs, record_with_both(lab, "-e", "cpu-clock", *flags, "true"))
-    assert [(name, parts_of(attr), [attr.get(key) for key in keys]) for name, attr in ours[:-1]] \
+    ours = [event for event in ours if event[0] != "dummy:u"]
+    assert [(name, parts_of(attr), [attr.get(key) for key in keys]) for name, attr in ours] \
         == [(name, parts_of(attr), [attr.get(key) for key in keys]) for name, attr in theirs]
 
 
@@ -55,7 +56,7 @@ def test_registers_and_pages_hold_what_perfs_do(lab):
             shape = (r" *(\w+) +.*?(\w+) stress_touch_page +ABI:2 +IP:0x\2 +ABI:2 +DI:0x\1"
                      r" +IP:0x\2 +0 N/A [42][KM]")
             assert re.fullmatch(shape, row), row
-    out, _ = lab.run(lab.collect, "script", "-F", "ip,sym")
+    out, _ = lab.run(lab.collect, "script", "-i", lab.data, "-F", "ip,sym")
     assert out.count("stress_touch_page") == 300
     listed = lab.run("perf", "record", "-I?", status=129)[1].splitlines()[0].split()
     for flag in ("-I?", "--user-regs=?"):
@@ -66,8 +67,8 @@ def test_registers_and_pages_hold_what_perfs_do(lab):
 def test_dwarf_keeps_the_registers_that_it_unwinds_with(lab):
     lab.record("-N", *FAULTS, "--call-graph", "dwarf", "--user-regs=ax", "-I", "--transaction",
                *PARTS, lab.stress, "faults", "-n", 50)
-    assert {"TRANSACTION", "REGS_INTR"} <= parts_of(viewers.attrs(lab.data)[0][1])
-    ours = lab.run(lab.collect, "script", "-F", "ip,sym")[0]
+    assert "... transaction: 0" in viewers.perf("report", "-D", path=lab.data, quiet=False)
+    ours = lab.run(lab.collect, "script", "-i", lab.data, "-F", "ip,sym")[0]
     for text in (ours, viewers.perf("script", "-F", "ip,sym", "--no-inline", path=lab.data)):
         stacks = [stack for stack in text.split("\n\n") if "stress_touch_page" in stack]
         assert len(stacks) == 50 and all("start_thread" in stack for stack in stacks)
@@ -76,7 +77,7 @@ def test_dwarf_keeps_the_registers_that_it_unwinds_with(lab):
 @pytest.mark.parametrize("flag, in_kernel", [("--user-callchains", False),
                                              ("--kernel-callchains", True)])
 def test_call_graphs_keep_to_one_side(lab, flag, in_kernel):
-    lab.record("-N", "-e", EVENT, flag, lab.stress, "syscalls", "-n", 20)
+    lab.record("-N", "-e", "raw_syscalls:sys_enter", flag, lab.stress, "syscalls", "-n", 20)
     frames = [row for row in viewers.script(lab.data, "ip,dso") if row.strip()]
     assert len(frames) >= 20 and {"kernel.kallsyms" in row for row in frames} == {in_kernel}
 
@@ -86,7 +87,7 @@ def test_each_thread_leaves_its_count(lab, flags, samples):
     summary = lab.record("-N", "-s", *flags, "-e", EVENT, lab.stress, "syscalls", "-n", 1000,
                          "-t", 4)
     assert (summary["recorded"], summary["lost"]) == (samples, 0)
-    # With no samples, perf report prints no table.
+    # Not the table of `perf report -T`, which is left out when there are no samples.
     dump = viewers.perf("report", "-D", path=lab.data, quiet=False)
     counts = {}
     for tid, value in re.findall(r"PERF_RECORD_READ\b.*?: \d+ (\d+) \S+ (\d+)", dump, re.S):

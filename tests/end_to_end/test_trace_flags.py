@@ -43,6 +43,11 @@ def test_max_events_ends_the_run_and_the_summary_counts_those(lab):
     assert out.count("getppid()") == 7 and re.search(r"^getppid +7 +0 ", out, re.M)
 
 
+def test_what_is_left_after_the_last_event_is_no_loss(lab):
+    out, messages = lab.run(lab.collect, "trace", "--max-events", 1, "true")
+    assert (len(out.splitlines()), messages) == (1, "")
+
+
 def test_stacks_are_cut_and_lines_are_chosen_by_their_depth(lab):
     calls = ("-e", "getppid", lab.stress, "syscalls", "-n", 4)
     assert trace(lab, "--max-stack", 2, "--min-stack", 2, *calls).count("\n\t") == 8

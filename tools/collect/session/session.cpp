@@ -116,9 +116,14 @@ void add_process_facts(Outcome& outcome, bool command_is_target, int stop_signal
 void print_outcome(const Outcome& outcome, bool wrote_output, bool verbose, Console& console) {
   if (wrote_output || verbose) {
     console.print(summary_text(outcome, verbose));
-  } else if (outcome.summary.stop_reason != StopReason::output_closed) {
-    for (const std::string& advice : loss_advice(outcome)) console.note(advice);
+    return;
   }
+  // A view may also end after the run has, and then nobody wants the samples that are left.
+  const Summary& summary = outcome.summary;
+  const bool view_ended = summary.stop_reason == StopReason::output_closed ||
+                          (!summary.error && summary.total.samples.lost_in_output != 0);
+  if (view_ended) return;
+  for (const std::string& advice : loss_advice(outcome)) console.note(advice);
 }
 
 }  // namespace
