@@ -153,7 +153,7 @@ void OffCpuEvents::move_clock_to_cpus(event::Events& events,
   event::Event& clock = events.front();
   if (clock.attr.type != PERF_TYPE_SOFTWARE || clock.attr.config != PERF_COUNT_SW_CPU_CLOCK) return;
   // The counts must be those of the target's threads.
-  if (clock.attr.inherit_stat || clock.attr.sample_period == 0) return;
+  if (options_.sampling.thread_counts || clock.attr.sample_period == 0) return;
   widen_to_machine(clock);
   clock.attr.exclude_idle = 1;
   clock.filter_program = programs->target_filter();

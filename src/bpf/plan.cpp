@@ -52,7 +52,6 @@ std::string why_not_for_event(const event::Events& events, std::size_t index) {
     return "it is limited to user or kernel mode, or leaves out idle";
   }
   if ((attr.sample_type & ~kExpanded) != 0) return "its samples need more than the payload";
-  if (attr.inherit_stat) return "its threads leave their counts";
   if (attr.context_switch) return "it carries the flight recorder's switch records";
   if (event.overrides.inherit) return "it has an inheritance term";
   if (events.front().traces_calls && !event.traces_calls && event.tracepoint &&

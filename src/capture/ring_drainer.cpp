@@ -271,7 +271,6 @@ bool RingDrainer::process_record(std::span<std::byte> record, Cpu cpu, Dispositi
       store(word_of(record, 1), account.id);
       store(word_of(record, 2), account.id);
       break;
-    case PERF_RECORD_READ: process_thread_counts(record, *kernel_event, disposition); break;
     case PERF_RECORD_LOST_SAMPLES: {
       // The hardware's own buffer overflowed. If this record is kept, it tells the file so.
       const auto lost = load<std::uint64_t>(word_of(record, 0));
@@ -305,20 +304,6 @@ void RingDrainer::process_lost_record(std::span<std::byte> record,
                                : pipeline_.config.ids.id(0, account.cpu);
   store(word_of(record, 0), id);
   store(&record[record.size() - 8], id);
-}
-
-/// The counts that an exiting thread leaves follow its pid and tid. They are no sample, so their
-/// loss counts among the process records.
-void RingDrainer::process_thread_counts(std::span<std::byte> record,
-                                        const KernelEvent& kernel_event, Disposition disposition) {
-  const Account& account = *kernel_event.account;
-  const format::ReadLayout layout(kernel_event.event->attr.read_format);
-  store(word_of(record, 1) + layout.entry(0).id, account.id);
-  if (disposition != Disposition::drop) return;
-  const event::Events& events = pipeline_.config.events;
-  const auto carrier = std::ranges::find(events, Role::process_records, &event::Event::role);
-  const auto index = static_cast<std::size_t>(carrier - events.begin());
-  ++pipeline_.ledger[pipeline_.config.ids.id(index, account.cpu)].lost_in_buffer;
 }
 
 bool RingDrainer::is_duplicate(format::Bytes record, const KernelEvent& kernel_event) {

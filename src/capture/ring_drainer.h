@@ -100,8 +100,6 @@ class RingDrainer {
   /// record stays in the batch.
   bool process_record(std::span<std::byte> record, Cpu cpu, Disposition disposition);
   void process_lost_record(std::span<std::byte> record, const KernelEvent& kernel_event);
-  void process_thread_counts(std::span<std::byte> record, const KernelEvent& kernel_event,
-                             Disposition disposition);
   bool process_sample(std::span<std::byte> record, KernelEvent& kernel_event,
                       Disposition disposition);
   void take_process_record(std::span<std::byte> record, const KernelEvent& kernel_event);

@@ -89,11 +89,12 @@ void set_extra_parts(perf_event_attr& attr, const Sampling& sampling) {
 }
 
 void set_counts(perf_event_attr& attr, const Sampling& sampling) {
-  attr.inherit_stat = sampling.thread_counts;
   if (sampling.thread_counts || sampling.with_running_time) {
     attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   }
-  if (sampling.no_samples) attr.sample_period = attr.freq = 0;
+  if (!sampling.no_samples) return;
+  attr.sample_period = attr.freq = 0;
+  attr.precise_ip = 0;
 }
 
 void set_contents(Event& event, const Sampling& sampling, const KernelSupport& support) {
@@ -155,16 +156,6 @@ Event process_event(const Events& events, const Sampling& sampling, const Kernel
   return event;
 }
 
-/// At a switch between a task and a child that has inherited all of its events, the kernel may swap
-/// their events. A child that exits with the originals leaves no counts. One event that is not
-/// inherited rules such swaps out.
-Event uninherited_event() {
-  Event event{"dummy:u", dummy_attr(), Event::Role::process_records};
-  event.attr.sample_period = 1;
-  event.overrides.inherit = false;
-  return event;
-}
-
 void set_attachment(Event& event, const AttachMode& attachment, bool stays_off_at_exec) {
   perf_event_attr& attr = event.attr;
   attr.size = sizeof attr;
@@ -223,11 +214,7 @@ void configure(Events& events, const Sampling& sampling, const AttachMode& attac
     }
     carrier->attr.context_switch = 1;
   }
-  const auto tracker =
-      events.insert(events.begin() + static_cast<std::ptrdiff_t>(recorded), std::move(tracking));
-  if (sampling.thread_counts && attachment.inherit && !attachment.cpu_wide) {
-    events.insert(tracker + 1, uninherited_event());
-  }
+  events.insert(events.begin() + static_cast<std::ptrdiff_t>(recorded), std::move(tracking));
 
   for (Event& event : events) {
     perf_event_attr& attr = event.attr;

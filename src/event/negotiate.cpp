@@ -74,11 +74,6 @@ void note_surprises(const Event& event, bool cpu_wide, os::Notes& notes) {
     notes.add("`Sampling::kernel_frames_only` leaves the call graphs of " + os::quote(event.name) +
               " empty, since it is not sampled in the kernel");
   }
-  if (attr.inherit_stat && (cpu_wide || !attr.inherit)) {
-    notes.add(
-        "`Sampling::thread_counts` gives counts only for the threads and children that inherit an "
-        "event from a task target");
-  }
   if (event.overrides.reads_counts && !attr.inherit && !cpu_wide) {
     notes.add(
         "events with :S do not follow new threads and children; `Target::cpus` records those too");

@@ -138,6 +138,9 @@ void Run::arm() {
   const bool starts_paused = options_.start_paused || options_.delay.count() > 0;
   if (starts_paused) set_sampling(false);
   create_attachments();
+  // Before the rings of the samples, which shrink to fit what may be locked.
+  if (options_.sampling.thread_counts)
+    thread_counts_.emplace(options_, events_, starts_paused, notes_);
   if (options_.off_cpu) own_samples_.emplace(options_, events_, pipeline_, readers_);
   if (options_.output.flight_recorder) {
     flight_recorder_.emplace(
@@ -202,6 +205,7 @@ Clock::duration Run::do_due_work() {
   if (Clock::now() >= next_tick_) {
     readers_.watch();
     for (const auto& attachment : attachments_) attachment->follow();
+    send_thread_counts();
     if (options_.output.flight_recorder) snapshots_->trim_history();
     next_tick_ = Clock::now() + capture::kTick;
   }
@@ -216,6 +220,7 @@ void Run::set_sampling(bool on) {
   resume_at_.reset();
   if (!on) send_thread_states(format::ThreadState::kBeforePause);
   if (flight_recorder_) flight_recorder_->set_sampling(on);
+  if (thread_counts_) thread_counts_->set_counting(on);
   opener_.set_sampling(on);
   for (const auto& attachment : attachments_) attachment->set_sampling(on);
   readers_.on_each([on](capture::Reader& reader) { reader.set_sampling(on); });
@@ -241,6 +246,14 @@ void Run::send_thread_states(std::uint16_t flags) {
         "threads that sleep throughout; raise `Rotation::bytes`");
   }
   own_samples_->send(states);
+}
+
+void Run::send_thread_counts() {
+  if (!thread_counts_) return;
+  auto records = std::make_shared<const format::Buffer>(thread_counts_->take_records());
+  if (records->empty()) return;
+  if (!pipeline_.config.ordered) pipeline_.size_limit.spend(records->size());
+  writer_.post([this, records] { sink_chain_->entrance().describe(*records); });
 }
 
 void Run::rotate(sinks::Rotator& rotator) {
@@ -294,6 +307,7 @@ Summary Run::finish() {
   }
   const auto elapsed = Clock::now() - began_;
   attempt([&] { drain_and_close(); });
+  attempt([&] { send_thread_counts(); });
   writer_.post([this] { sink_chain_->entrance().finish(); }).get();
   Summary summary = summarize();
   summary.total.elapsed = elapsed;

@@ -7,6 +7,7 @@
 #include "record/flight_recorder.h"
 #include "record/sink_chain.h"
 #include "record/snapshots.h"
+#include "record/thread_counts.h"
 
 namespace collect::record {
 
@@ -42,6 +43,7 @@ class Run {
   void end_window();
   /// In a recording of waits, says which threads there are and what each is doing.
   void send_thread_states(std::uint16_t flags = 0);
+  void send_thread_counts();
   void rotate(sinks::Rotator& rotator);
   /// Returns when the ordered stream has delivered all that happened before the call.
   void catch_up();
@@ -71,6 +73,7 @@ class Run {
   std::vector<std::unique_ptr<attach::Attachment>> attachments_;
   std::optional<Snapshots> snapshots_;
   std::optional<OwnSamples> own_samples_;
+  std::optional<ThreadCounts> thread_counts_;
   std::optional<FlightRecorder> flight_recorder_;
 
   bool sampling_ = true;

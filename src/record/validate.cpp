@@ -160,6 +160,8 @@ void validate(const CountOptions& options) {
 void validate(const Options& options, bool has_receivers) {
   require(!has_receivers || !options.output.flight_recorder,
           "a flight recorder has no records to deliver", "read its dumps instead");
+  require(!options.sampling.thread_counts || !options.output.flight_recorder,
+          "`Output::flight_recorder` keeps only samples", "leave out `Sampling::thread_counts`");
   validate_sampling(options.sampling);
   validate_target(options.target);
   validate_output(options.output);

@@ -36,11 +36,10 @@ def touches(path, fields):
     ["-s", "-n", "-c", 1000, "-g", "--kernel-callchains", "--group", "-e", "cs"],
     pytest.param(["-Iax,R15", "--user-regs=SP,ip", "--strict-freq", "-F", 99], marks=on_x86)])
 def test_the_attrs_are_perfs(lab, flags):
-    keys = ("sample_period", "read_format", "disabled", "inherit_stat", "sample_regs_intr",
+    keys = ("sample_period", "read_format", "disabled", "sample_regs_intr",
             "sample_regs_user", "exclude_callchain_user", "exclude_callchain_kernel")
     theirs, ours = map(viewers.attrs, record_with_both(lab, "-e", "cpu-clock", *flags, "true"))
-    ours = [event for event in ours if event[0] != "dummy:u"]
-    assert [(name, parts_of(attr), [attr.get(key) for key in keys]) for name, attr in ours] \
+    assert [(name, parts_of(attr), [attr.get(key) for key in keys]) for name, attr in ours[:-1]] \
         == [(name, parts_of(attr), [attr.get(key) for key in keys]) for name, attr in theirs]
 
 
@@ -82,17 +81,24 @@ def test_call_graphs_keep_to_one_side(lab, flag, in_kernel):
     assert len(frames) >= 20 and {"kernel.kallsyms" in row for row in frames} == {in_kernel}
 
 
-@pytest.mark.parametrize("flags, samples", [([], 1000), (["-n"], 0), (["--overwrite"], 1000)])
+@pytest.mark.parametrize("flags, samples", [([], 20_000), (["-n"], 0)])
 def test_each_thread_leaves_its_count(lab, flags, samples):
-    summary = lab.record("-N", "-s", *flags, "-e", EVENT, lab.stress, "syscalls", "-n", 1000,
-                         "-t", 4)
+    summary = lab.record("-N", "-s", *flags, "-e", EVENT, lab.stress, "syscalls", "-n", 20_000,
+                         "-t", 16)
     assert (summary["recorded"], summary["lost"]) == (samples, 0)
     # Not the table of `perf report -T`, which is left out when there are no samples.
     dump = viewers.perf("report", "-D", path=lab.data, quiet=False)
-    counts = {}
-    for tid, value in re.findall(r"PERF_RECORD_READ\b.*?: \d+ (\d+) \S+ (\d+)", dump, re.S):
-        counts[tid] = counts.get(tid, 0) + int(value)
-    assert [count for count in counts.values() if count] == [250] * 4
+    counts = re.findall(r"PERF_RECORD_READ: \d+ \d+ \S+ (\d+)", dump)
+    assert counts == ["1250"] * 16
+
+
+def test_the_threads_of_an_attached_process_show_in_perfs_table(lab):
+    target = lab.gated("threads", "-n", 30, "-t", 3)
+    recorder = lab.start("-N", "-s", "-e", EVENT, "-p", target.pid)
+    target.tell()
+    assert recorder.finish()["recorded"] == 30
+    table = viewers.perf("report", "-T", "--stdio", path=lab.data, quiet=False).split("TID")[1]
+    assert re.findall(rf"{target.pid} +\d+ +(\d+)", table) == ["10"] * 3
 
 
 def test_bpf_steps_aside_for_parts_that_it_lacks(lab):
@@ -186,6 +192,7 @@ def test_an_ordinary_user_is_told_what_is_off_limits(user):
     ("--synth maps", "'maps' is no kind of record"),
     ("-D 30-40,10-20", "must be in order"),
     ("--no-buffering --overwrite", "keeps its samples until a dump"),
+    ("-s --overwrite", "keeps only samples"),
     ("--tail-synthesize", "needs --overwrite"),
     ("-s -e cs/name=a/ -e faults/on=a/", "`collect stat` counts toggled events")])
 def test_a_contradiction_is_refused(lab, words, message):

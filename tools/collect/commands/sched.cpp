@@ -70,14 +70,15 @@ int sched_timehist(const Words& words) {
   flags.flag("--state", "Show the state in which the task left", style.states);
   flags.flag("-g,--call-graph", "Show the switches' stacks, if they have any (the default)", [] {});
   flags.flag("--no-call-graph", "Leave the stacks out", [&] { style.most_frames = 0; });
-  flags.option("--max-stack", "N", "Show this many functions of a stack (default: 5)",
-               [&](const std::string& text) {
-                 style.most_frames = static_cast<std::size_t>(parse_integer(text, 0, INT32_MAX));
-               });
   flags.refuse("-V,--cpu-visual", "the second column gives the CPU");
   flags.refuse("-I,--idle-hist", "the rows of <idle> give the idle times, and -s their sums");
   filters.add_to(flags, FilterFlags::Variant::with_short_ids);
   add_symbol_flags(flags, style.symbols);
+  flags.remove("--max-stack");
+  flags.option("--max-stack", "N", "Show this many functions of a stack (default: 5)",
+               [&](const std::string& text) {
+                 style.most_frames = static_cast<std::size_t>(parse_integer(text, 0, INT32_MAX));
+               });
   if (!input.parse(flags, words)) return 0;
   if (!style.rows && (style.wakeups || style.migrations || style.next_tasks || style.states)) {
     throw UsageError("-s prints no rows, so -w, -M, -n and --state would show nothing",
