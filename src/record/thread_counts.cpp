@@ -10,8 +10,8 @@
 namespace collect::record {
 namespace {
 
-/// For all the rings together. Alone, a ring of this size takes some 30,000 exits a second.
-constexpr std::uint64_t kCountRingBytes = 512 * kKiB;
+/// For all the rings of one CPU. Alone, a ring of this size takes some 15,000 exits a second.
+constexpr std::uint64_t kCountRingBytes = 256 * kKiB;
 /// The counts follow the header, the pid and the tid.
 constexpr std::size_t kCountsOffset = format::kHeaderBytes + 8;
 
@@ -30,8 +30,7 @@ event::Event counting_copy(event::Event event) {
   attr.sample_period = attr.branch_sample_type = 0;
   attr.precise_ip = 0;
   attr.freq = attr.pinned = attr.exclusive = 0;
-  attr.disabled = 1;
-  attr.enable_on_exec = attr.inherit = 0;
+  attr.disabled = attr.inherit_stat = 1;
   return event;
 }
 
@@ -39,10 +38,7 @@ event::Event counting_copy(event::Event event) {
 
 ThreadCounts::ThreadCounts(const Options& options, const attach::EventSet& events, bool paused,
                            os::Notes& notes)
-    : events_(events),
-      notes_(notes),
-      may_skip_(options.target.user.has_value()),
-      cpu_(*os::online_cpus().begin()) {
+    : events_(events), notes_(notes), may_skip_(options.target.user.has_value()) {
   std::vector<std::size_t> counted;
   for (std::size_t i = 0; i < events.process_event(); ++i) {
     const event::Event& event = events.events()[i];
@@ -59,21 +55,22 @@ ThreadCounts::ThreadCounts(const Options& options, const attach::EventSet& event
   const std::uint64_t ring_bytes = std::max<std::uint64_t>(
       os::page_size(), std::bit_floor(kCountRingBytes / (counted.size() * threads.size())));
   const bool awaits_exec = options.target.launched.has_value();
-  for (const Tid thread : threads) {
-    for (const std::size_t index : counted) open(index, thread, ring_bytes, awaits_exec && !paused);
+  for (const Cpu cpu : os::present_cpus()) {
+    for (const std::size_t index : counted) {
+      if (!events.events()[index].runs_on(cpu)) continue;
+      for (const Tid thread : threads)
+        open(index, {thread, cpu}, ring_bytes, awaits_exec && !paused);
+    }
   }
   if (!awaits_exec && !paused) set_counting(true);
 }
 
-void ThreadCounts::open(std::size_t index, Tid thread, std::uint64_t ring_bytes,
+void ThreadCounts::open(std::size_t index, event::Place place, std::uint64_t ring_bytes,
                         bool enable_on_exec) {
   event::Event copy = counting_copy(events_.events()[index]);
-  const event::Place place{thread};
   // The ring's owner is not inherited. That also keeps the kernel from swapping the thread's events
   // with a child's at a switch, after which that child would leave no counts.
-  auto ring = capture::Ring::map(place, {ring_bytes, ring_bytes, false, events_.clock(),
-                                         copy.hardware ? std::optional(copy.attr) : std::nullopt});
-  copy.attr.inherit = copy.attr.inherit_stat = 1;
+  auto ring = capture::Ring::map(place, {ring_bytes, ring_bytes, false, events_.clock()});
   copy.attr.enable_on_exec = enable_on_exec;
   os::Fd fd = ring ? event::open_event(copy, place, -1) : os::Fd();
   if (!fd) {
@@ -104,20 +101,20 @@ format::Buffer ThreadCounts::take_records() {
     format::for_each_record(taken, [&](format::Bytes record) {
       if (format::header_of(record).type != PERF_RECORD_READ) return;
       records.insert(records.end(), record.begin(), record.end());
-      relabel(std::span(records).last(record.size()), counter.event);
+      relabel(std::span(records).last(record.size()), counter);
     });
   }
   return records;
 }
 
-void ThreadCounts::relabel(std::span<std::byte> record, std::size_t index) const {
-  const perf_event_attr& attr = events_.events()[index].attr;
+void ThreadCounts::relabel(std::span<std::byte> record, const Counter& counter) const {
+  const perf_event_attr& attr = events_.events()[counter.event].attr;
   const format::Layout layout(attr.sample_type);
   format::Stamp stamp = layout.stamp_of(record);
   // A real time could be older than the FINISHED_ROUNDs allow.
   stamp.time = 0;
-  stamp.cpu = cpu_;
-  stamp.id = events_.ids().id(index, cpu_);
+  stamp.cpu = counter.ring->cpu();
+  stamp.id = events_.ids().id(counter.event, stamp.cpu);
   format::store(&record[kCountsOffset + format::ReadLayout(attr.read_format).entry(0).id],
                 stamp.id);
   layout.store_trailer(record.last(layout.trailer_bytes()).data(), stamp);

@@ -7,7 +7,7 @@ namespace collect::record {
 
 /// Gathers the PERF_RECORD_READs of `Sampling::thread_counts`, on the control thread.
 ///
-/// The kernel writes such a record from the CPU on which the thread exits, though a ring allows for
+/// An exiting thread writes such a record into the ring of every CPU, though a ring allows for
 /// writers on only one CPU at a time. With `inherit_stat` on the sampling events, samples would
 /// vanish uncounted. So each event gets a copy that only counts, with a ring to itself, where the
 /// event's mutex keeps the writers apart.
@@ -28,14 +28,13 @@ class ThreadCounts {
     os::Fd fd;
   };
 
-  void open(std::size_t index, Tid thread, std::uint64_t ring_bytes, bool enable_on_exec);
-  void relabel(std::span<std::byte> record, std::size_t index) const;
+  void open(std::size_t index, event::Place place, std::uint64_t ring_bytes, bool enable_on_exec);
+  void relabel(std::span<std::byte> record, const Counter& counter) const;
 
   const attach::EventSet& events_;
   os::Notes& notes_;
   /// Another user's set-uid programs cannot be opened, and are left out.
   bool may_skip_;
-  Cpu cpu_;
   std::vector<Counter> counters_;
 };
 

@@ -1,5 +1,6 @@
 """The flags of perf record that choose parts of a recording, beside perf's own recordings."""
 
+import collections
 import itertools
 import os
 import platform
@@ -88,8 +89,10 @@ def test_each_thread_leaves_its_count(lab, flags, samples):
     assert (summary["recorded"], summary["lost"]) == (samples, 0)
     # Not the table of `perf report -T`, which is left out when there are no samples.
     dump = viewers.perf("report", "-D", path=lab.data, quiet=False)
-    counts = re.findall(r"PERF_RECORD_READ: \d+ \d+ \S+ (\d+)", dump)
-    assert counts == ["1250"] * 16
+    counts = collections.Counter()
+    for tid, count in re.findall(r"PERF_RECORD_READ: \d+ (\d+) \S+ (\d+)", dump):
+        counts[tid] += int(count)
+    assert list(counts.values()) == [1250] * 16
 
 
 def test_the_threads_of_an_attached_process_show_in_perfs_table(lab):
