@@ -117,8 +117,8 @@ def recordings(tmp_path_factory, session_home):
                  "-o flat.data -e page-faults:u -c 1 -k mono --switch-events ./app",
                  "-o sched.data -e sched:sched_process_fork,sched:sched_process_exit "
                  "sh -c './app; ./app'"):
-        subprocess.run(["unshare", "-m", "perf", "record", "-o", "perf.data", "-qN", "--no-bpf-event",
-                        *shlex.split(line)], cwd=folder, check=True)
+        words = shlex.split(f"unshare -m perf record -qN --no-bpf-event -o perf.data {line}")
+        subprocess.run(words, cwd=folder, check=True)
     return folder
 
 

@@ -197,6 +197,8 @@ bool parse_export(const Words& words, ExportRequest& request) {
   request.filters.add_to(flags);
   add_label_flags(flags, request.labels);
   add_symbol_flags(flags, request.symbols);
+  flags.remove("--max-stack");
+  flags.refuse("--max-stack", "the kind of a wait is judged by its whole stack");
   if (!request.input.parse(flags, words)) return false;
 
   if (request.format == nullptr)
