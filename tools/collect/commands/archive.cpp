@@ -28,8 +28,8 @@ int archive(const Words& words) {
   perfdata::Recording recording(input.path, input.force);
   const symbols::Archived archived = symbols::archive(recording, options, folder);
   Console console;
-  for (const std::string& warning : recording.warnings()) console.note("warning: " + warning);
-  for (const std::string& warning : archived.warnings) console.note("warning: " + warning);
+  console.warn(recording.warnings());
+  console.warn(archived.warnings);
   console.note(fmt::format("wrote {} files, {}; read them with --symfs {}",
                            format_count(archived.files), os::format_bytes(archived.bytes),
                            os::printable(folder)));

@@ -45,8 +45,7 @@ void print_recorded_ids(const Input& input, bool only_sampled) {
   if (only_sampled || recording.metadata().build_ids.empty()) {
     SampledBinaries sampled;
     decode::RecordDecoder decoder(sampled);
-    for (const std::string& warning : replay_with_progress(recording, decoder))
-      Console().note("warning: " + warning);
+    Console().warn(replay_with_progress(recording, decoder));
     binaries = std::move(sampled.binaries);
   } else {
     for (const auto& [path, id] : recording.metadata().build_ids) binaries.emplace(path, id.bytes);

@@ -143,7 +143,7 @@ int info(const Words& words) {
   decode::RecordDecoder decoder(counts_only);
   const Order order = recording.replay(decoder);
   (json ? print_json : print_text)(recording, decoder.totals(), order);
-  for (const std::string& warning : recording.warnings()) Console().note("warning: " + warning);
+  Console().warn(recording.warnings());
   return 0;
 }
 

@@ -23,8 +23,7 @@ void print_sched_warnings(Words warnings, const decode::RecordDecoder& decoder) 
         text::count_of(lost, "sample") +
         " lost while recording, and the runs and delays around the loss are left out");
   }
-  Console console;
-  for (const std::string& warning : warnings) console.note("warning: " + warning);
+  Console().warn(warnings);
 }
 
 int sched_latency(const Words& words) {

@@ -222,7 +222,7 @@ int script(const Words& words) {
     const Words warnings = request.dump == ScriptRequest::Dump::none
                                ? print_rows(request, filter, recording)
                                : dump_records(recording);
-    for (const std::string& warning : warnings) Console().note("warning: " + warning);
+    Console().warn(warnings);
   } catch (const os::OutputClosed&) {
     // The reader has all that it wants.
   }

@@ -169,7 +169,7 @@ int top(const Words& words) {
                                   .starting = [&] { loop.start(); },
                                   .ended = [&](StopReason reason) { loop.session_ended(reason); }});
   loop.finish();
-  for (const std::string& warning : loop.warnings()) console.note("warning: " + warning);
+  console.warn(loop.warnings());
   // A command that was ended by quitting has not failed.
   return loop.stopped_the_run() && status != kExitFailure ? 0 : status;
 }

@@ -72,10 +72,6 @@ Words with_bare_time_as_letter(Words words) {
   return words;
 }
 
-void print_warnings(Console& console, const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) console.note("warning: " + warning);
-}
-
 int record_calls(const Words& words) {
   CallFlags calls;
   Flags flags("trace record [OPTIONS] [--] [COMMAND...]",
@@ -121,11 +117,11 @@ int trace_recording(const Words& words, const Flags& live) {
   decode::RecordDecoder decoder(*printer);
   Console console(quiet, false);
   try {
-    print_warnings(console, reading_warnings(recording, recording.replay(decoder), decoder));
+    console.warn(reading_warnings(recording, recording.replay(decoder), decoder));
   } catch (const os::OutputClosed&) {
     return 0;
   }
-  print_warnings(console, printer->symbolizer().warnings());
+  console.warn(printer->symbolizer().warnings());
   return 0;
 }
 
@@ -192,7 +188,7 @@ int trace_run(RecordRequest request, TraceView& view, CallFlags& calls, const Li
   decode::RecordDecoder decoder(*printer, filter);
   Console console(request.quiet, false);
   const int status = run_session(std::move(request), &decoder);
-  print_warnings(console, printer->symbolizer().warnings());
+  console.warn(printer->symbolizer().warnings());
   return status;
 }
 

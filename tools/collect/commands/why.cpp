@@ -127,8 +127,7 @@ int why(const Words& words) {
        {symbolizer.warnings(), text::wait_notes(reader, decoder.totals().all())}) {
     warnings.insert(warnings.end(), more.begin(), more.end());
   }
-  Console console;
-  for (const std::string& warning : warnings) console.note("warning: " + warning);
+  Console().warn(warnings);
   return 0;
 }
 

@@ -78,6 +78,12 @@ void Console::note(std::string_view text) {
   print(fmt::format("collect: {}\n", with_flag_names(text)));
 }
 
+void Console::warn(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) {
+    if (!warning.empty()) note("warning: " + warning);
+  }
+}
+
 void Console::print(std::string_view text) {
   clear_status();
   if (!quiet_) say(text);

@@ -5,6 +5,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "os/text.h"
 
@@ -29,6 +30,8 @@ class Console {
   /// Shows one line, which the next status or message replaces.
   void status(std::string_view line);
   void note(std::string_view text);
+  /// A note for each warning that is not empty.
+  void warn(const std::vector<std::string>& warnings);
   void print(std::string_view text);
   /// Prints even when quiet.
   void error(const Error& error);

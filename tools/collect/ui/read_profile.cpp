@@ -145,11 +145,6 @@ void add_percentage_flag(Flags& flags, const std::function<void(bool relative)>&
                });
 }
 
-void print_warnings(const Words& warnings) {
-  Console console;
-  for (const std::string& warning : warnings) {
-    if (!warning.empty()) console.note("warning: " + warning);
-  }
-}
+void print_warnings(const Words& warnings) { Console().warn(warnings); }
 
 }  // namespace collect::tool
