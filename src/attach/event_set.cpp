@@ -47,15 +47,6 @@ void add_cpu_samples(event::Events& events, const Sampling& sampling, event::Loo
   }
 }
 
-/// Where the events need different PMUs, there is a group for each.
-event::Events as_one_group(event::Events events) {
-  for (Event& event : events) {
-    event.is_member = &event != events.data();
-    event.group_name.clear();
-  }
-  return event::split_by_pmu(std::move(events));
-}
-
 bool is_caused_by_recording(const Event& event) {
   const std::string system = event.tracepoint ? event.tracepoint->system : "";
   return system == "raw_syscalls" || system == "syscalls" || system == "io_uring";
@@ -112,7 +103,7 @@ EventSet::EventSet(const Options& options, event::Events resolved, bool owns_pro
 
 void EventSet::resolve(const Options& options) {
   if (!options.events.empty()) events_ = lookup_.resolve(options.events);
-  if (options.sampling.one_group) events_ = as_one_group(std::move(events_));
+  if (options.sampling.one_group) events_ = event::as_one_group(std::move(events_));
   if (options.off_cpu) add_cpu_samples(events_, options.sampling, lookup_);
   if (events_.empty() && options.system_calls) return;
   if (events_.empty()) events_ = default_events(lookup_);

@@ -14,14 +14,6 @@ namespace {
 
 using Breakdown = CountOptions::Breakdown;
 
-event::Events as_one_group(event::Events events) {
-  for (event::Event& event : events) {
-    event.is_member = &event != &events.front();
-    if (event.is_member) event.attr.pinned = event.attr.exclusive = 0;
-  }
-  return event::split_by_pmu(std::move(events));
-}
-
 }  // namespace
 
 CountingRun::CountingRun(CountOptions wanted) : options_(std::move(wanted)) {
@@ -65,7 +57,7 @@ CountingRun::CountingRun(CountOptions wanted) : options_(std::move(wanted)) {
 void CountingRun::resolve_events() {
   if (options_.events.empty()) options_.events = {{kDefaultEvents}};
   events_ = lookup_.resolve(options_.events, event::Lookup::Purpose::counting);
-  if (options_.one_group) events_ = as_one_group(std::move(events_));
+  if (options_.one_group) events_ = event::as_one_group(std::move(events_));
   event::wire_toggles(events_);
   for (const event::Event& event : events_) {
     if (event.toggling == event::Toggling{}) continue;

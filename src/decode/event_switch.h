@@ -27,6 +27,10 @@ class EventSwitch {
   void begin(const format::Metadata& metadata);
   /// Takes the next sample, and says whether to show it.
   bool passes(std::size_t event);
+  [[nodiscard]] bool is_on() const { return is_on_; }
+  [[nodiscard]] bool is_switch(std::size_t event) const {
+    return turns_on_[event] || turns_off_[event];
+  }
 
  private:
   SwitchEvents events_;

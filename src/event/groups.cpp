@@ -43,6 +43,16 @@ Event make_slots(const Event& metric, const std::vector<Pmu>& pmus) {
 
 }  // namespace
 
+Events as_one_group(Events events) {
+  for (Event& event : events) {
+    event.is_member = &event != &events.front();
+    event.group_name.clear();
+    // Only a leader may have these.
+    if (event.is_member) event.attr.pinned = event.attr.exclusive = 0;
+  }
+  return split_by_pmu(std::move(events));
+}
+
 Events split_by_pmu(Events group) {
   // The first event of each PMU.
   std::vector<const Event*> firsts;

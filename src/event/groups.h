@@ -16,6 +16,9 @@ inline constexpr std::uint64_t kGenericConfigMask = 0xffff'ffff;
 /// A group cannot span hardware PMUs, so this makes one group for each PMU that `group` uses.
 Events split_by_pmu(Events group);
 
+/// Puts all the events into one group, or into one for each PMU that they use.
+Events as_one_group(Events events);
+
 /// Sets `Hardware::topdown` from the event's encoding, if its PMU has a `slots` counter.
 void classify_topdown(Event& event, const std::vector<Pmu>& pmus);
 

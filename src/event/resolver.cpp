@@ -365,6 +365,10 @@ void Resolver::unknown_event(const EventSyntax& syntax) {
     // Without tracefs, the other names are still worth suggesting.
   }
   const std::string typed = syntax.scope.empty() ? syntax.name : syntax.scope + ":" + syntax.name;
+  if (syntax.has_slashes && typed == "cpu") {
+    throw_at(text_, syntax.offset, "this machine has no PMU called cpu",
+             "that is usual in a virtual machine; `collect list pmu` shows what there is");
+  }
   std::string fix = os::suggest(typed, known);
   if (fix.empty()) {
     fix = "`collect list` shows the events of this machine";

@@ -1,5 +1,7 @@
 #include "record/thread_counts.h"
 
+#include <collect/error.h>
+
 #include <bit>
 
 #include "event/open.h"
@@ -71,6 +73,13 @@ void ThreadCounts::open(std::size_t index, event::Place place, std::uint64_t rin
   // The ring's owner is not inherited. That also keeps the kernel from swapping the thread's events
   // with a child's at a switch, after which that child would leave no counts.
   auto ring = capture::Ring::map(place, {ring_bytes, ring_bytes, false, events_.clock()});
+  // An open that is not permitted gives EACCES, and a map beyond the limit EPERM.
+  if (!ring && errno == EPERM) {
+    throw Error(ErrorKind::resources,
+                "`Sampling::thread_counts` needs more locked memory: a ring for each thread, event "
+                "and CPU",
+                "raise `ulimit -l`, or run as root", EPERM);
+  }
   copy.attr.enable_on_exec = enable_on_exec;
   os::Fd fd = ring ? event::open_event(copy, place, -1) : os::Fd();
   if (!fd) {

@@ -121,7 +121,7 @@ def test_rows_are_perfs(files, line):
 
 @pytest.mark.parametrize("line", [
     "--no-children", "--no-children -F sym,sample", "--no-children -F sample,comm -s sym",
-    "--hierarchy -s comm,sym"])
+    "--hierarchy -s comm,sym", "--no-children -s sym,overhead"])
 def test_the_order_of_rows_is_perfs(files, line):
     assert lines(files.ours("-q " + line)) == lines(files.perfs("-q " + line))
 

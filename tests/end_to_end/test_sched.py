@@ -53,6 +53,11 @@ def test_they_agree_with_perf(lab):
             columns = (0, 1, 2, 3, 5) if before[6] == "R" else (0, 1, 2, 3, 4, 5)
             assert [row[i] for i in columns] == [perfs[i] for i in columns]
 
+    # Each row's time and CPU, and its letter with the spaces around that.
+    ours, theirs = ({*re.findall(r"^ *[\d.]+ \[\d+\] +[si] +(?=\S)", text, re.M)}
+                    for text in both(lab, "timehist", "-V"))
+    assert len(theirs) > 20 and theirs <= ours
+
     client = rf" client\[{tids['client']}\] +(\S+ +\S+ +\S+ +\S+ +\S+ +\S+) "
     ours, theirs = (re.search(client, text)[1].split() for text in both(lab, "timehist", "-s"))
     assert ours == theirs
@@ -76,5 +81,6 @@ def test_their_options(lab):
 
     assert "the keys are" in sched("latency", "-s", "size", status=2)[1]
     assert "the actions are" in sched("replay", status=2)[1]
+    assert "sched:sched_switch" in sched("script")[0]
     lab.record("true")
     assert "collect sched record" in sched("latency", status=2)[1]

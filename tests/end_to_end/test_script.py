@@ -21,6 +21,8 @@ DETAILS = ("-k mono -e cpu-clock,page-faults -F 2000 -d -W --phys-data --data-pa
            "--sample-cpu")
 STACKS = ("-g -e {cpu-clock,page-faults} -F 2000 -e sched:sched_process_exec "
           "-e sched:sched_process_exit")
+# It ends by the clock, so it must get the CPU.
+SPIN = "nice -n -20 {} spin --ms 50"
 # Where several symbols share an address, the tools may choose different ones.
 PLAIN = "-F comm,pid,tid,time,event,ip"
 
@@ -31,7 +33,7 @@ def files(programs, session_home):
     if os.geteuid() != 0:
         pytest.skip("these tests use tracepoints and namespaces, which need root")
     with Lab(programs) as lab:
-        workload = ["--", "sh", "-c", f"{lab.stress} spin --ms 30; sleep 0.01; true"]
+        workload = ["--", "sh", "-c", f"{SPIN.format(lab.stress)}; sleep 0.01; true"]
         lab.run(*PERF_RECORD, "-o", "details", *DETAILS.split(), *workload)
         lab.run(*PERF_RECORD, "-o", "stacks", *STACKS.split(), *workload)
         lab.record("-o", "ours", "--switch-events", *STACKS.split(), *workload)
@@ -159,7 +161,7 @@ def test_rows_of_whole_cpus_and_bpf_programs_are_perfs(lab):
 def test_samples_with_every_part_unwind_and_threads_counts_are_skipped(lab):
     lab.run(*PERF_RECORD, *DETAILS.replace(",page-faults", ":u").split(), "--transaction", "-s",
             "-o", "perf.data", "--call-graph", "dwarf,4096",
-            "--", "sh", "-c", f"{lab.stress} spin --ms 20; true")
+            "--", "sh", "-c", f"{SPIN.format(lab.stress)}; true")
     line = "script -i perf.data -G -F tid,time,ip,iregs,uregs,phys_addr,code_page_size"
     assert ours(lab, line) == perfs(lab, line)
     assert re.search(r"\w;\w+;stress_hot_function", ours(lab, "report -i perf.data --folded"))

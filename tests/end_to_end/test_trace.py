@@ -8,7 +8,7 @@ import signal
 import pytest
 
 import straces
-from harness import ENDLESS, EVENT, children, scale, threads, wait_for
+from harness import ENDLESS, EVENT, children, scale, threads, wait_for, without_chance_notes
 
 
 def times(rows):
@@ -87,8 +87,7 @@ def test_it_ends_cleanly_under_head(lab, busy):
     out, messages = lab.run("bash", "-o", "pipefail", "-c",
                             f"{lab.collect} trace {command} | head -3")
     assert len(out.splitlines()) == 3
-    # Another collect's readers may be such a task, as when two sanitizers run side by side.
-    assert [line for line in messages.splitlines() if "a real-time task holds" not in line] == []
+    assert without_chance_notes(messages) == ""
 
 
 def test_a_system_wide_trace_does_not_feed_on_what_reads_it(lab):

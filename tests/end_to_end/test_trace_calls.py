@@ -4,12 +4,13 @@ import ast
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 import straces
 import viewers
-from harness import scale
+from harness import scale, without_chance_notes
 
 PYTHON = "/usr/bin/python3"
 BOTH_PATHS = pytest.mark.parametrize("capture", ["bpf", "perf"])
@@ -266,12 +267,16 @@ def test_summary_is_the_table_unless_a_file_follows(lab):
     assert re.search(r"^execve +1 +0 ", out, re.M) and " = " not in out
     assert not list(lab.dir.iterdir())
     assert "exit_group(0) = ?" in trace(lab, "--summary", "run.json", "true")
+    program = Path(shutil.copy("/bin/true", lab.dir))
+    for name in ("true", "./true"):
+        assert re.search(r"^execve +1 ", lab.run(lab.collect, "trace", "--summary", name)[0], re.M)
+    assert program.read_bytes() == Path("/bin/true").read_bytes()
     assert json.loads((lab.dir / "run.json").read_text())["lost"] == 0
 
 
 def test_a_bare_duration_gets_a_note(lab):
     assert "--slower-than 5ms" in lab.run(lab.collect, "trace", "--duration", 5, "true")[1]
-    assert lab.run(lab.collect, "trace", "--duration", "5s", "true")[1] == ""
+    assert without_chance_notes(lab.run(lab.collect, "trace", "--duration", "5s", "true")[1]) == ""
 
 
 def test_the_old_meanings_of_json_and_i_hold(lab):

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import straces
-from harness import ENDLESS, EVENT
+from harness import ENDLESS, EVENT, without_chance_notes
 
 WINDOWS = ("-e", "syscalls:sys_enter_getuid,syscalls:sys_enter_getgid",
            "--switch-on", "syscalls:sys_enter_getuid", "--switch-off", "syscalls:sys_enter_getgid")
@@ -19,7 +19,7 @@ def test_page_faults_are_printed_as_perf_prints_them(lab):
     words = ("--no-syscalls", "-F", "all", lab.stress, "faults", "-n", 40)
     touch = r"minfault \[stress_touch_page\+0x\w+\] => //anon@0x\w+000 \(d\.\)$"
     ours = trace(lab, *words)
-    for text in (ours, lab.run("perf", "trace", *words)[1]):
+    for text in (ours, lab.run("perf", "trace", "-m", 1024, *words)[1]):
         assert len(re.findall(touch, text, re.M)) == 40
     assert all(re.search(r": m(in|aj)fault \[", line) for line in ours.splitlines())
 
@@ -45,7 +45,7 @@ def test_max_events_ends_the_run_and_the_summary_counts_those(lab):
 
 def test_what_is_left_after_the_last_event_is_no_loss(lab):
     out, messages = lab.run(lab.collect, "trace", "--max-events", 1, "true")
-    assert (len(out.splitlines()), messages) == (1, "")
+    assert (len(out.splitlines()), without_chance_notes(messages)) == (1, "")
 
 
 def test_stacks_are_cut_and_lines_are_chosen_by_their_depth(lab):
@@ -59,6 +59,10 @@ def test_switches_turn_the_lines_on_and_off(lab):
     out = trace(lab, "--show-on-off-events", *words)
     assert re.findall(r"get(?:uid|ppid|gid)", out) == ["getuid", *["getppid"] * 3, "getgid"] * 10
     assert re.findall(r"get(?:uid|ppid|gid)", trace(lab, *words)) == ["getppid"] * 30
+    getuid = "syscalls:sys_enter_getuid"
+    out = trace(lab, "-e", f"{getuid},{EVENT}", "--switch-on", getuid, "--switch-off", getuid,
+                lab.stress, "windows", "-n", 2)
+    assert out.count("getppid") == 8
 
 
 def test_a_recording_takes_the_same_flags(lab):
@@ -79,7 +83,9 @@ def test_a_recording_takes_the_same_flags(lab):
     ("--no-syscalls -e openat", "contradicts"),
     ("-F some", "'some' is no kind of fault"),
     ("-s -F all", "the summary counts no page faults"),
-    (f"-e cs --switch-on {EVENT}", "cannot switch the lines"),
+    (f"-e cs --switch-on {EVENT}", "has no event"),
+    ("--switch-on raw_syscalls:sys_enter", "cannot switch the lines"),
+    ("--show-on-off-events", "has nothing to show"),
     ("--sched", "use `collect sched latency`"),
     ("record -I", "have no registers")])
 def test_what_cannot_be_done_is_refused(lab, words, message):

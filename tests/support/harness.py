@@ -30,6 +30,12 @@ def wait_for(condition, what, seconds=60):
     return value
 
 
+def without_chance_notes(messages):
+    """Without the note that a busy machine, or another collect's readers, can add to any run."""
+    return "".join(line for line in messages.splitlines(True)
+                   if "a real-time task holds" not in line)
+
+
 def state(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0].decode()
@@ -140,6 +146,9 @@ class Lab(contextlib.AbstractContextManager):
     def spawn(self, *words, kind=Process, **options):
         defaults = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True}
         words = [word if isinstance(word, bytes) else str(word) for word in words]
+        if words[0] == "perf" and not self.user:
+            # perf mounts tracefs and leaves it there.
+            words = ["unshare", "-m", *words]
         self.processes.append(kind(words, cwd=self.dir, **{**defaults, **self.user, **options}))
         return self.processes[-1]
 

@@ -34,7 +34,7 @@ constexpr std::array<KeyNames, 15> kKeyNames = {{{"comm", "Command", "Command"},
 
 constexpr const char* kKnownKeys =
     "the keys are comm, pid, tid, cpu, dso, path, sym, srcline, srcfile, time, trace, parent, "
-    "cgroup and mode";
+    "cgroup and mode; trace is all of a tracepoint's fields";
 
 const KeyNames& names_of(SortKey key) { return kKeyNames.at(static_cast<std::size_t>(key)); }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "analysis/profile/tally.h"
 #include "analysis/waits/stack_table.h"
@@ -45,47 +46,57 @@ void HistoryPrinter::connect(analysis::SchedTracker::Options& options) {
   if (!style_.rows) return;
   options.on_begin = [this](const format::Metadata& metadata) {
     metadata_ = &metadata;
+    // A damaged file may claim any number.
+    constexpr std::size_t kMostCpus = 8192;
+    if (style_.cpu_columns)
+      cpu_columns_ = std::min<std::size_t>(metadata.cpus_available, kMostCpus) + 1;
     symbolizer_.begin(metadata);
   };
   options.on_run = [this](const analysis::SchedTracker::Run& run) { print_run(run); };
   if (style_.wakeups) {
     options.on_wakeup = [this](const auto& stamp, const auto& current, const SchedTask& woken) {
-      print_remark(stamp, current, "awakened: " + task_label(woken));
+      print_remark(stamp, ' ', current, "awakened: " + task_label(woken));
     };
   }
   if (style_.migrations) {
     options.on_migration = [this](const auto& stamp, const auto& current, const SchedTask& moved,
                                   Cpu from, Cpu to) {
       print_remark(
-          stamp, current,
+          stamp, 'm', current,
           fmt::format("migrated: {} cpu {} => {}", task_label(moved), number(from), number(to)));
     };
   }
 }
 
-void HistoryPrinter::start_row(const format::Stamp& stamp, const std::string& task) {
-  if (!std::exchange(has_heading_, true)) {
-    const auto heading = [this](std::string_view text, std::string_view state) {
-      (out_ << text << (style_.states ? state : "")).end_row();
-    };
-    heading(
-        "           time    cpu  task name                       wait time  sch delay   run time",
-        "  state");
-    heading(
-        "                        [tid/pid]                          (msec)     (msec)     (msec)",
-        "");
-    heading(
-        "--------------- ------  ------------------------------  ---------  ---------  ---------",
-        "  -----");
-  }
+void HistoryPrinter::print_heading() {
+  std::string digits;
+  for (std::size_t cpu = 0; cpu < cpu_columns_; ++cpu) digits += fmt::format("{:x}", cpu % 16);
+  const auto heading = [this](std::string_view start, const std::string& cpus,
+                              std::string_view rest, std::string_view state) {
+    out_ << start << cpus << (cpus.empty() ? "" : "  ") << rest;
+    (out_ << (style_.states ? state : "")).end_row();
+  };
+  heading("           time    cpu  ", digits,
+          "task name                       wait time  sch delay   run time", "  state");
+  heading("                        ", std::string(cpu_columns_, ' '),
+          "[tid/pid]                          (msec)     (msec)     (msec)", "");
+  heading("--------------- ------  ", std::string(cpu_columns_, '-'),
+          "------------------------------  ---------  ---------  ---------", "  -----");
+}
+
+void HistoryPrinter::start_row(const format::Stamp& stamp, char mark, const std::string& task) {
+  if (!std::exchange(has_heading_, true)) print_heading();
   (out_.number(stamp.time / 1'000'000'000, 8) << '.').number(stamp.time / 1000 % 1'000'000, 6, '0');
-  ((out_ << " [").number(number(stamp.cpu), 4, '0') << "]  ").outside(task, -kTaskWidth);
+  (out_ << " [").number(number(stamp.cpu), 4, '0') << "]  ";
+  for (std::size_t cpu = 0; cpu < cpu_columns_; ++cpu)
+    out_ << (std::cmp_equal(cpu, number(stamp.cpu)) ? mark : ' ');
+  (out_ << (cpu_columns_ == 0 ? "" : "  ")).outside(task, -kTaskWidth);
 }
 
 void HistoryPrinter::print_run(const analysis::SchedTracker::Run& run) {
   format::Stamp stamp = run.view.sample.stamp;
   stamp.cpu = decode::cpu_of(metadata_->events[run.view.event], stamp);
-  start_row(stamp, task_label(run.task));
+  start_row(stamp, run.task.tid == Tid{0} ? 'i' : 's', task_label(run.task));
   for (const std::uint64_t ns : {run.wait_ns, run.delay_ns, run.run_ns}) {
     print_milliseconds(out_ << ' ', ns, 10);
   }
@@ -105,10 +116,10 @@ void HistoryPrinter::print_stack(const decode::SampleView& view) {
   }
 }
 
-void HistoryPrinter::print_remark(const format::Stamp& stamp, const SchedTask& current,
+void HistoryPrinter::print_remark(const format::Stamp& stamp, char mark, const SchedTask& current,
                                   const std::string& remark) {
   constexpr int kFiguresWidth = 35;
-  start_row(stamp, task_label(current));
+  start_row(stamp, mark, task_label(current));
   out_.padded("", kFiguresWidth).outside(remark).end_row();
 }
 

@@ -13,6 +13,7 @@ struct HistoryStyle {
   bool migrations = false;
   bool states = false;
   bool next_tasks = false;
+  bool cpu_columns = false;
   /// How many functions of a switch's stack to show.
   std::size_t most_frames = 5;
   symbols::SymbolOptions symbols;
@@ -30,10 +31,12 @@ class HistoryPrinter {
   [[nodiscard]] const symbols::Symbolizer& symbolizer() const { return symbolizer_; }
 
  private:
-  void start_row(const format::Stamp& stamp, const std::string& task);
+  void print_heading();
+  /// `mark` goes in the CPU's own column.
+  void start_row(const format::Stamp& stamp, char mark, const std::string& task);
   void print_run(const analysis::SchedTracker::Run& run);
   void print_stack(const decode::SampleView& view);
-  void print_remark(const format::Stamp& stamp, const analysis::SchedTask& current,
+  void print_remark(const format::Stamp& stamp, char mark, const analysis::SchedTask& current,
                     const std::string& remark);
   void print_tasks(const analysis::SchedTracker& tracker, bool exited);
 
@@ -41,6 +44,8 @@ class HistoryPrinter {
   const HistoryStyle& style_;
   symbols::Symbolizer symbolizer_;
   const format::Metadata* metadata_ = nullptr;
+  /// With `cpu_columns`, as many as perf has: one more than the machine has CPUs.
+  std::size_t cpu_columns_ = 0;
   bool has_heading_ = false;
 };
 

@@ -12,16 +12,22 @@ namespace collect::trace {
 
 void EventPrinter::begin(const format::Metadata& metadata) {
   events_ = &metadata.events;
-  kinds_.clear();
+  is_fault_.clear();
   std::uint64_t all_parts = 0;
   for (const format::EventDescription& event : metadata.events) {
     const bool is_fault = (event.name == kMinorFaultEvent || event.name == kMajorFaultEvent) &&
                           (event.attr.sample_type & PERF_SAMPLE_ADDR);
-    kinds_.push_back(is_fault ? Kind::fault : Kind::other);
+    is_fault_.push_back(is_fault);
     all_parts |= event.attr.sample_type;
   }
-  mark_switch(choice_.switch_on, Kind::switch_on);
-  mark_switch(choice_.switch_off, Kind::switch_off);
+  switch_.begin(metadata);
+  for (std::size_t event = 0; event < metadata.events.size(); ++event) {
+    const std::string& name = metadata.events[event].name;
+    if (switch_.is_switch(event) && name.starts_with("raw_syscalls:")) {
+      throw UsageError(os::quote(name) + " cannot switch the lines on or off",
+                       "name one of the call's own events, such as syscalls:sys_enter_read");
+    }
+  }
   if (choice_.min_stack != 0 && !(all_parts & PERF_SAMPLE_CALLCHAIN)) {
     throw UsageError("the recording has no stacks to choose by",
                      "record with `CallGraph::Mode::frame_pointer`");
@@ -29,25 +35,12 @@ void EventPrinter::begin(const format::Metadata& metadata) {
   Printer::begin(metadata);
 }
 
-void EventPrinter::mark_switch(const std::string& name, Kind kind) {
-  if (name.empty()) return;
-  const auto found = std::ranges::find(*events_, name, &format::EventDescription::name);
-  if (found == events_->end() || name.starts_with("raw_syscalls:")) {
-    throw UsageError(os::quote(name) + " cannot switch the lines on or off",
-                     "name an event that `Options::events` has, other than raw_syscalls:*");
-  }
-  kinds_[static_cast<std::size_t>(found - events_->begin())] = kind;
-}
-
 void EventPrinter::on_sample(const decode::SampleView& view) {
   if (follow_switches(view)) print_event(view);
 }
 
 bool EventPrinter::follow_switches(const decode::SampleView& view) {
-  if (hides(view.sample.stamp)) return false;
-  if (kinds_[view.event] != (is_on_ ? Kind::switch_off : Kind::switch_on)) return is_on_;
-  is_on_ = !is_on_;
-  return choice_.shows_switches;
+  return !hides(view.sample.stamp) && switch_.passes(view.event);
 }
 
 bool EventPrinter::has_stack(const decode::SampleView& view) const {
@@ -57,7 +50,7 @@ bool EventPrinter::has_stack(const decode::SampleView& view) const {
 void EventPrinter::print_event(const decode::SampleView& view) {
   if (choice_.min_stack != 0 && has_stack(view) && !is_deep_enough(symbolizer().stack(view)))
     return;
-  if (kinds_[view.event] == Kind::fault && !style().json) {
+  if (is_fault_[view.event] && !style().json) {
     print_fault(view);
   } else {
     Printer::on_sample(view);

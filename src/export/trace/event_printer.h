@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "decode/event_switch.h"
 #include "export/text/printer.h"
 
 namespace collect::trace {
@@ -18,10 +19,7 @@ struct LineChoice {
   std::uint64_t max_events = 0;
   /// Those whose stack has fewer frames are left out.
   std::size_t min_stack = 0;
-  /// The names of the events after which lines start and stop. Either may be empty.
-  std::string switch_on{};
-  std::string switch_off{};
-  bool shows_switches = false;
+  decode::SwitchEvents switches{};
 };
 
 /// Prints the samples of a trace as `Printer` does, and page faults as perf trace does. Once it has
@@ -29,7 +27,7 @@ struct LineChoice {
 class EventPrinter : public text::Printer {
  public:
   EventPrinter(int fd, const text::Style& style, LineChoice choice)
-      : Printer(fd, style), choice_(std::move(choice)), is_on_(choice_.switch_on.empty()) {}
+      : Printer(fd, style), choice_(std::move(choice)), switch_(choice_.switches) {}
 
   /// Throws UsageError if the choice needs an event or stacks that are not there.
   void begin(const format::Metadata& metadata) override;
@@ -41,7 +39,9 @@ class EventPrinter : public text::Printer {
   void print_event(const decode::SampleView& view);
   void print_stack(std::span<const symbols::Frame> frames);
 
-  [[nodiscard]] bool admits(const format::Stamp& stamp) const { return is_on_ && !hides(stamp); }
+  [[nodiscard]] bool admits(const format::Stamp& stamp) const {
+    return switch_.is_on() && !hides(stamp);
+  }
   [[nodiscard]] bool is_deep_enough(std::span<const symbols::Frame> stack) const {
     return stack.size() >= choice_.min_stack;
   }
@@ -51,21 +51,18 @@ class EventPrinter : public text::Printer {
   virtual void print_ending() {}
 
  private:
-  enum class Kind { other, fault, switch_on, switch_off };
-
   [[nodiscard]] bool hides(const format::Stamp& stamp) const {
     const std::set<int>& hidden = choice_.hidden_tasks;
     return hidden.contains(number(stamp.pid)) || hidden.contains(number(stamp.tid));
   }
-  void mark_switch(const std::string& name, Kind kind);
   [[nodiscard]] bool has_stack(const decode::SampleView& view) const;
   void print_fault(const decode::SampleView& view);
 
   LineChoice choice_;
   const std::vector<format::EventDescription>* events_ = nullptr;
   /// By event.
-  std::vector<Kind> kinds_;
-  bool is_on_;
+  std::vector<bool> is_fault_;
+  decode::EventSwitch switch_;
   std::uint64_t shown_ = 0;
 };
 

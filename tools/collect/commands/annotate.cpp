@@ -51,7 +51,8 @@ bool parse_annotate(const Words& words, AnnotateRequest& request) {
   flags.flag("--no-children", "Self only, which needs no unwinding",
              [&] { request.profile.options.stacks = false; });
   flags.flag("--stdio,--stdio2", "Print text (the default)", [] {});
-  flags.flag("--source", "Show the source (the default)", [] {});
+  flags.flag("-l,--source,--print-line", "Show the source, with its line numbers (the default)",
+             [] {});
   add_stdio_color_flag(flags);
   flags.flag("-q,--quiet", "Print no warnings", request.quiet);
   request.profile.add_to(flags);

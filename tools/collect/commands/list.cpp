@@ -194,6 +194,7 @@ int list(const Words& words) {
   flags.flag("--details", "Also give each PMU's or vendor's event as PMU/TERMS/", style.terms);
   flags.flag("--deprecated", "Not needed: deprecated events are always listed", [] {});
   flags.refuse("--cputype", "give the PMU's name as the pattern, as in `collect list cpu_atom`");
+  flags.refuse("--raw-dump", "for a program, use --json");
   flags.refuse("--debug", "it has no debugging output; --details shows how events are encoded");
   const auto patterns = flags.parse_anywhere(words);
   if (!patterns) return 0;

@@ -66,10 +66,11 @@ int sched_timehist(const Words& words) {
   flags.flag("-w,--wakeups", "Also a row for each wake-up", style.wakeups);
   flags.flag("-M,--migrations", "Also a row for each move to another CPU", style.migrations);
   flags.flag("-n,--next", "Name the task that ran next", style.next_tasks);
+  flags.flag("-V,--cpu-visual", "A column for each CPU, with a letter in that of the row",
+             style.cpu_columns);
   flags.flag("--state", "Show the state in which the task left", style.states);
   flags.flag("-g,--call-graph", "Show the switches' stacks, if they have any (the default)", [] {});
   flags.flag("--no-call-graph", "Leave the stacks out", [&] { style.most_frames = 0; });
-  flags.refuse("-V,--cpu-visual", "the second column gives the CPU");
   flags.refuse("-I,--idle-hist", "the rows of <idle> give the idle times, and -s their sums");
   filters.add_to(flags, FilterFlags::Variant::with_short_ids);
   add_symbol_flags(flags, style.symbols);
@@ -79,8 +80,9 @@ int sched_timehist(const Words& words) {
                  style.most_frames = static_cast<std::size_t>(parse_integer(text, 0, INT32_MAX));
                });
   if (!input.parse(flags, words)) return 0;
-  if (!style.rows && (style.wakeups || style.migrations || style.next_tasks || style.states)) {
-    throw UsageError("-s prints no rows, so -w, -M, -n and --state would show nothing",
+  if (!style.rows && (style.wakeups || style.migrations || style.next_tasks || style.states ||
+                      style.cpu_columns)) {
+    throw UsageError("-s prints no rows, so -w, -M, -n, -V and --state would show nothing",
                      "use -S for the rows and the sums");
   }
 
@@ -139,6 +141,12 @@ int sched(const Words& words) {
       return 0;
     }
   }
+  if (*word == "script") return script(rest);
+  if (*word == "map") {
+    throw UsageError("map is not supported: collect draws no map of the CPUs in text",
+                     "use `collect sched timehist -V`, or `collect export --to perfetto`");
+  }
+  if (*word == "replay") throw UsageError("replay is not supported: collect only observes", fix);
   throw UsageError("unknown action " + os::quote(*word), fix);
 }
 

@@ -60,6 +60,7 @@ bool ScriptRequest::parse(const Words& words) {
                    style.last_functions.insert(name);
                });
   refuse_script_options(flags);
+  input.if_not_a_file = "choose fields with -F";
   if (!words.empty()) refuse_named_script(words.front());
   if (!input.parse(flags, words)) return false;
   if (dump != Dump::none) {

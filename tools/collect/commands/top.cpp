@@ -108,8 +108,11 @@ void add_delay_letter(Flags& flags, const Words& words, TopSettings& settings, S
   const auto is_time = [](Text word) {
     return os::parse_duration(word, std::chrono::seconds(1)) || os::parse_whole_number(word);
   };
-  const bool attaches = std::ranges::any_of(
-      words, [&](Text word) { return word.starts_with("-d") && is_time(word.substr(2)); });
+  // As in -d1 or -gd1. The words after "--" are the command's.
+  const bool attaches = std::any_of(words.begin(), std::ranges::find(words, "--"), [&](Text word) {
+    const std::size_t letter = word.find('d');
+    return word.starts_with('-') && letter != std::string::npos && is_time(word.substr(letter + 1));
+  });
   flags.remove("-d");
   flags.group("Options");
   flags.option_or_flag(

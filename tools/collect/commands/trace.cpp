@@ -104,7 +104,7 @@ int trace_recording(const Words& words, const Flags& live) {
                        "a recording's other events are always printed");
     }
   });
-  view.add_flags(flags, [](const std::string&) {
+  view.add_flags(flags, words, [](const std::string&) {
     throw UsageError("a FILE is for the counts of a run", "for the table, use -s and -o FILE");
   });
   flags.refuse_others_of(live, "it is for a run, and -i reads a recording");
@@ -212,7 +212,7 @@ int trace(const Words& words) {
                [&] { live.has_no_calls = true; });
     live.faults.add_to(flags, unparsed.options.sampling);
     flags.remove("--summary");
-    view.add_flags(flags, [&unparsed](const std::string& text) {
+    view.add_flags(flags, words, [&unparsed](const std::string& text) {
       if (text.empty()) throw UsageError("the name is empty");
       unparsed.summary_path = text;
     });

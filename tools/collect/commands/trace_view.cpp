@@ -2,17 +2,20 @@
 
 #include <collect/error.h>
 
+#include <algorithm>
 #include <climits>
 
+#include "flags/filter_flags.h"
 #include "flags/reading_flags.h"
 #include "flags/record_refusals.h"
 #include "flags/values.h"
 #include "os/text.h"
+#include "tasks/command.h"
 #include "ui/document_file.h"
 
 namespace collect::tool {
 
-void TraceView::add_flags(Flags& flags, const Flags::Handler& summary_file) {
+void TraceView::add_flags(Flags& flags, const Words& words, const Flags::Handler& summary_file) {
   using Mode = analysis::CallSummary::Mode;
   const auto summarize = [this](bool has_lines) {
     calls.summary = calls.summary.value_or(Mode::thread);
@@ -37,10 +40,13 @@ void TraceView::add_flags(Flags& flags, const Flags::Handler& summary_file) {
                  if (!calls.summary) calls.has_lines = false;
                  calls.summary = mode == "total" ? Mode::total : Mode::thread;
                });
-  flags.option_or_flag(
-      "--summary", "FILE", "As -s; or with a FILE, write the run's counts there as JSON",
-      [](const std::string& word) { return word == "-" || !word.starts_with('-'); }, summary_file,
-      [=] { summarize(false); });
+  // A program is the command, as it is for perf, unless "--" marks where the command starts.
+  const auto is_file = [marks_command = std::ranges::count(words, "--") != 0](const auto& word) {
+    return word == "-" || (!word.starts_with('-') && (marks_command || !tasks::is_program(word)));
+  };
+  flags.option_or_flag("--summary", "FILE",
+                       "As -s; or with a FILE, write the run's counts there as JSON", is_file,
+                       summary_file, [=] { summarize(false); });
   add_style_flags(flags, style, false);
   flags.flag("--comm", "Each line has its thread's name (the default)",
              [this] { style.choose_fields("+comm"); });
@@ -85,13 +91,14 @@ void TraceView::add_line_flags(Flags& flags) {
                  lines.min_stack = static_cast<std::size_t>(parse_integer(text, 0, INT_MAX));
                });
   flags.option("--switch-on", "EVENT", "Only what comes after this event of -e",
-               event_into(lines.switch_on));
+               event_into(lines.switches.on));
   flags.option("--switch-off", "EVENT", "Nothing after this one, until the next --switch-on event",
-               event_into(lines.switch_off));
-  flags.flag("--show-on-off-events", "Also print those two events", lines.shows_switches);
+               event_into(lines.switches.off));
+  flags.flag("--show-on-off-events", "Also print those two events", lines.switches.shows_switches);
 }
 
 int TraceView::open_output(const std::string& input) {
+  check_switches(calls.lines.switches);
   if (path_ == "-") return STDOUT_FILENO;
   if (is_a_recording(path_, input)) {
     throw UsageError("writing " + os::quote(path_) + " would destroy a recording",

@@ -11,8 +11,9 @@ class TraceView {
  public:
   TraceView() { style.show_loss = true; }
 
-  /// `summary_file` gets the FILE of --summary, which without one asks for the table.
-  void add_flags(Flags& flags, const Flags::Handler& summary_file);
+  /// `summary_file` gets the FILE of --summary, which without one asks for the table. `words` is
+  /// the command line.
+  void add_flags(Flags& flags, const Words& words, const Flags::Handler& summary_file);
 
   /// Whether an option was given that only a trace of calls has.
   [[nodiscard]] bool needs_calls() const { return calls.summary || has_json_calls_; }

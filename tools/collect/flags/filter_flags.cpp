@@ -73,6 +73,11 @@ void FilterFlags::add_names_to(Flags& flags, ShortNames short_names) {
   add(short_names.symbols, "--symbols", "Only samples in these functions", code_.symbols);
 }
 
+void check_switches(const decode::SwitchEvents& events) {
+  if (events.shows_switches && events.empty())
+    throw UsageError("--show-on-off-events has nothing to show", "add --switch-on or --switch-off");
+}
+
 void FilterFlags::add_switches_to(Flags& flags) {
   const auto add = [&](const std::string& name, const char* help, std::string& events) {
     add_option(flags, name, "EVENT", help, [&events](const std::string& text) {
@@ -87,8 +92,7 @@ void FilterFlags::add_switches_to(Flags& flags) {
 }
 
 decode::SampleFilter FilterFlags::filter(const Input& input) const {
-  if (filter_.switch_events.shows_switches && filter_.switch_events.empty())
-    throw UsageError("--show-on-off-events has nothing to show", "add --switch-on or --switch-off");
+  check_switches(filter_.switch_events);
   decode::SampleFilter filter = filter_;
   if (!times_) return filter;
   filter.times = decode::parse_time_ranges(*times_, [&]() -> decode::RecordedTime {

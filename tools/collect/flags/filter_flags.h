@@ -49,4 +49,7 @@ class FilterFlags {
   Words given_;
 };
 
+/// Throws UsageError for --show-on-off-events alone.
+void check_switches(const decode::SwitchEvents& events);
+
 }  // namespace collect::tool

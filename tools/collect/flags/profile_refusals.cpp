@@ -25,7 +25,7 @@ void refuse_file_options(Flags& flags) {
   refuse_missing(flags, "-m,--modules",
                  "modules always get their names from kallsyms; see --kallsyms");
   refuse_missing(flags, "-D,--dump-raw-trace",
-                 "collect prints no raw records; use `collect script` or `collect report --stats`");
+                 "use `collect script -D`, or `collect report --stats`");
   refuse_missing(flags, "--itrace", "collect has no AUX tracing; use perf for such a recording");
 }
 
@@ -102,9 +102,7 @@ void refuse_for_annotate(Flags& flags) {
   refuse_missing(flags, "--prefix,--prefix-strip", "give the sources' folder with --source-dir");
   refuse_missing(flags, "-n,--show-nr-samples,--show-total-period,--percent-type",
                  "annotate's columns are fixed; use `collect report --sort srcline`");
-  refuse_missing(flags, "-l,--print-line,-P,--full-paths",
-                 "annotate always shows source lines; for a summary, use `collect report --sort "
-                 "srcline --full-source-path`");
+  refuse_missing(flags, "-P,--full-paths", "each source file's heading has its whole path");
   refuse_missing(flags, "--group", "each event is annotated by itself; choose one with -e");
   refuse_missing(flags, "--skip-missing", "code that cannot be read is shown by its offsets");
   refuse_missing(flags, "-v,--verbose", "annotate has no further messages; --asm shows addresses");

@@ -2,11 +2,13 @@
 
 #include <collect/error.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <climits>
 
 #include "export/text/report_notes.h"
 #include "flags/values.h"
+#include "os/fd.h"
 #include "os/limits.h"
 #include "os/text.h"
 
@@ -40,7 +42,12 @@ bool Input::parse(const Flags& flags, const Words& words) {
   if (!rest) return false;
   if (rest->size() > 1 && files_ == Files::one)
     throw UsageError("only one recording can be read, not also " + os::quote(rest->at(1)));
-  for (const std::string& word : *rest) add_path(word);
+  for (const std::string& word : *rest) {
+    const bool is_missing = word != "-" && ::access(word.c_str(), F_OK) != 0 && errno == ENOENT;
+    if (is_missing && !if_not_a_file.empty())
+      os::throw_errno("cannot open " + os::quote(word), "name a recording, or " + if_not_a_file);
+    add_path(word);
+  }
   return true;
 }
 

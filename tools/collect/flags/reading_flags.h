@@ -25,6 +25,8 @@ struct Input {
   /// The other files of a rotation, or the other dumps.
   Words more_paths;
   bool force = false;
+  /// What to do if a word that names no file was meant as perf takes it; may be empty.
+  std::string if_not_a_file;
 
  private:
   void add_path(const std::string& text);

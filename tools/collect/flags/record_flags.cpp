@@ -329,7 +329,8 @@ std::optional<RecordRequest> parse_capture_flags(
   }
   add_timing_flags(flags, request, true);
   if (writes_file)
-    flags.flag("--dry-run", "Check the options and events, and exit", request.dry_run);
+    flags.flag("--dry-run", "Only read the options and find the events; open nothing",
+               request.dry_run);
   add_reporting_flags(flags, request);
   flags.group("Resources");
   add_buffer_flags(flags, options.resources);

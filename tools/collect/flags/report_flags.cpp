@@ -56,6 +56,7 @@ class ReportFlags {
     request_.profile.add_to(flags_);
     add_filters();
     refuse_for_report(flags_);
+    request_.input.if_not_a_file = "choose functions with --symbol-filter";
     if (!request_.input.parse(flags_, with_default_graph(words))) return false;
     settle_views();
     settle_columns();
@@ -71,6 +72,7 @@ class ReportFlags {
   void note_use(const std::string& names, Scope scope) {
     const std::string name = names.substr(names.find("--"));
     if (scope != Scope::all) rows_option_ = name;
+    if (name != "--stdio") shapes_profile_ = true;
     if (scope == Scope::table) table_option_ = name;
   }
   void flag(Scope scope, const std::string& names, std::string help,
@@ -131,9 +133,12 @@ class ReportFlags {
              const auto quantum = os::parse_short_duration(text, std::chrono::nanoseconds(1));
              if (!quantum) throw UsageError(os::quote(text) + " is not a time such as 10ms");
              refinements_.time_quantum = *quantum;
+             time_option_ = "--time-quantum";
            });
-    flag(Scope::rows, "--ns", "The key time has nanoseconds",
-         [this] { refinements_.nanoseconds = true; });
+    flag(Scope::rows, "--ns", "The key time has nanoseconds", [this] {
+      refinements_.nanoseconds = true;
+      time_option_ = "--ns";
+    });
     flags_.flag("--skip-empty", "Leave out the events without samples, as always", [] {});
   }
 
@@ -222,12 +227,14 @@ class ReportFlags {
     if (has_parent_ && !refinements_.needs_parent) note_use("--parent", Scope::rows);
     if (request_.header.header) note_use("--header", Scope::table);
     view.check(view.json ? table_option_ : rows_option_);
+    if (request_.header.only) view.check("--header-only");
     if (request_.stats) {
       view.check("--stats");
-      if (!request_.profile.filters.given().empty() || request_.profile.wall ||
+      if (shapes_profile_ || refinements_.resolved_only || refinements_.needs_parent ||
+          !request_.profile.filters.given().empty() || request_.profile.wall ||
           !request_.profile.options.events.empty() || !request_.input.more_paths.empty()) {
         throw UsageError("--stats counts all records of one file",
-                         "give it no filter or other file");
+                         "give it no filter, other file or option of the table");
       }
     }
     if (inverted_ && !has_graph_option_) table_.graph.emplace();
@@ -284,12 +291,19 @@ class ReportFlags {
     const bool by_total =
         children_.value_or(table_.for_scripts || has_column(sorted, Measure::total));
     if (table_.totals && by_total) table_.order = analysis::Profile::Order::total;
+    // As in perf, the keys that come before "overhead" order the rows first.
+    const bool keys_lead =
+        has_column(sorted, Measure::self) && sorted[0] != text::Column(Measure::self);
+    if (keys_lead && !has_all_fields && table_.order != analysis::Profile::Order::total)
+      table_.order_by = sorted;
 
     if (verbose_) {
       for (Columns* list : {&columns, &table_.order_by})
         std::ranges::replace(*list, text::Column(SortKey::dso), text::Column(SortKey::path));
     }
     table_.keys = text::keys_among(columns);
+    if (!time_option_.empty() && std::ranges::count(table_.keys, SortKey::time) == 0)
+      throw UsageError(time_option_ + " is for the key time", "add --sort time");
     if (table_.hierarchy && table_.keys.empty())
       throw UsageError("--hierarchy needs keys", "give some with --sort");
     if (table_.for_scripts && !has_all_fields && !table_.hierarchy) drop_filtered_columns();
@@ -313,6 +327,10 @@ class ReportFlags {
     if (profile.wall && profile.counts_other_threads &&
         !(tasks.processes.empty() && tasks.threads.empty()))
       throw UsageError("shares of wall time are always of the chosen threads");
+    if (relative_ == true && !table_.name_part.empty()) {
+      throw UsageError("--symbol-filter only hides rows, so shares cannot be relative to it",
+                       "name the functions with -S");
+    }
     refinements_.relative = relative_.value_or(view.folded || view.html);
     table_.code = profile.filters.code();
 
@@ -340,11 +358,13 @@ class ReportFlags {
   /// The last options given of those scopes, for the error if another view is chosen.
   std::string rows_option_;
   std::string table_option_;
+  std::string time_option_;
   ColumnList sort_;
   std::optional<ColumnList> fields_;
   std::optional<bool> children_;
   std::optional<bool> relative_;
   std::optional<std::size_t> most_rows_;
+  bool shapes_profile_ = false;
   bool has_parent_ = false;
   bool has_graph_option_ = false;
   bool inverted_ = false;

@@ -164,6 +164,8 @@ void check_stat_flags(const StatRequest& request, const StatChoices& choices) {
           "-B is for the table, not for -x or --json");
   require(request.most_intervals == 0 || output.intervals, "--interval-count needs -I");
   require(!output.clears || output.intervals, "--interval-clear needs -I");
+  require(!output.clears || output.style.is_table(),
+          "--interval-clear is for the table, not for -x or --json");
   require(!output.append || !output.path.empty() || output.fd, "--append needs -o");
   require(output.path.empty() || !output.fd, "-o and --log-fd are different places",
           "give one of them");
