@@ -48,7 +48,7 @@ RECORD = [
     f"record -e cpu-clock -g --user-callchains {DD}",
     f"record -e cpu-clock -g --kernel-callchains --all-kernel {DD}",
     f"record -e cpu-clock --intr-regs=ax,bx --user-regs=sp {DD}",
-    f"record -s -e cpu-clock {DD}",
+    f"record -e cpu-clock,page-faults --group -T -P {DD}",
     f"record -e syscalls:sys_enter_write --filter 'count == 1' -g {DD}",
     f"record -e sched:sched_process_exec -e syscalls:sys_enter_write -- sh -c '{DD}; {DD}'",
     "record -F 49 -a -- sleep 0.05",
@@ -158,7 +158,7 @@ def test_stat_counts_the_same(lab, line):
 def recorded(path):
     """The attrs, but for the differences that the manual lists, and the tracepoints' samples."""
     chosen = ("type", "config", "sample_period", "freq", "exclude_user", "exclude_kernel",
-              "inherit_stat", "exclude_callchain_user", "exclude_callchain_kernel",
+              "exclude_callchain_user", "exclude_callchain_kernel",
               "sample_regs_user", "sample_regs_intr", "sample_stack_user")
     events = [({key: attr.get(key) for key in chosen},
                set(attr["sample_type"].split("|")) - {"IDENTIFIER", "ID", "TIME", "CPU"})

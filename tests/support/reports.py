@@ -52,15 +52,16 @@ FAULTS = r"""
 #include <sys/prctl.h>
 
 char* fresh(int pages) {
-  void* start = mmap(nullptr, pages * 4096L, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* start = mmap(nullptr, pages * 4096L, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
   madvise(start, pages * 4096L, MADV_NOHUGEPAGE);
   return static_cast<char*>(start);
 }
 void touch(int pages) { for (char* at = fresh(pages); pages-- > 0; at += 4096) *at = 1; }
-void clear(int pages) { memset(fresh(pages), 0, pages * 4096L); }
+// Nothing else calls this function of the C library.
+void scramble(int pages) { memfrob(fresh(pages), pages * 4096L); }
 void parse() { touch(700); }
 void render() { touch(300); for (char* at = fresh(200), i = 0; i < 100; ++i) at[i * 8192] = 1; }
-void* work(void*) { prctl(PR_SET_NAME, "worker"); clear(500); return nullptr; }
+void* work(void*) { prctl(PR_SET_NAME, "worker"); scramble(250); return nullptr; }
 
 int main() {
   parse();
