@@ -1,5 +1,6 @@
 """The Debian package, and the man pages and the units in it."""
 
+import gzip
 import re
 import shlex
 import signal
@@ -19,12 +20,24 @@ def output(*words):
     return subprocess.check_output(words, text=True)
 
 
-def test_it_records_without_the_checkout(lab, package):
+def run_without_the_checkout(lab, package, line):
     hidden = f"mount -t tmpfs none {lab.collect.parents[1]} && mount -t tmpfs none {CHECKOUT}"
-    lab.run("unshare", "-m", "sh", "-c",
-            f"{hidden} && collect record -e {EVENT} collect-stress syscalls -n 5000 -t 4",
-            env={"PATH": f"{package.usr}/bin:/usr/bin:/bin"})
+    return lab.run("unshare", "-m", "sh", "-c", f"{hidden} && {line}", stdin=subprocess.DEVNULL,
+                   env={"PATH": f"{package.usr}/bin:/usr/bin:/bin"})[0]
+
+
+def test_it_records_without_the_checkout(lab, package):
+    run_without_the_checkout(lab, package,
+                             f"collect record -e {EVENT} collect-stress syscalls -n 5000 -t 4")
     assert viewers.distinct(lab.data) == 5000
+
+
+def test_it_explains_and_exports_without_the_checkout(lab, package):
+    answer = run_without_the_checkout(
+        lab, package, "collect record --off-cpu --call-graph dwarf collect-stress lock-sleep "
+        "--ms 200 && collect why --comm waiter && collect export -o profile.pb.gz")
+    assert "for holder, which was in usleep, from stress_sleep" in answer
+    assert b"stress_take_lock" in gzip.decompress((lab.dir / "profile.pb.gz").read_bytes())
 
 
 def test_it_holds_the_library(package):
