@@ -74,10 +74,19 @@ def test_timer_wakeups_on_a_cpu_that_floods_with_calls_are_all_there(lab):
     workload.wait()
     assert recorder.interrupt()["lost"] == 0
     # The sleeper's own sequence: each time it goes to sleep, a wake-up follows.
-    rows = viewers.script(lab.data, "trace:event,trace")
-    steps = "".join("S" if "sched_switch" in row else "W" for row in rows if re.search(
-        rf"prev_pid={workload.pid} prev_prio=\d+ prev_state=S|waking: .* pid={workload.pid} ", row))
-    assert steps.count("SW") >= wakeups
+    steps, current = "", {}
+    for row in viewers.script(lab.data, "trace:cpu,event,trace"):
+        switch = re.match(r" *(\S+).* prev_pid=(\d+).* prev_state=(\S+) .* next_pid=(\d+)", row)
+        if re.search(rf"waking: .* pid={workload.pid} ", row):
+            steps += "W"
+        elif switch:
+            cpu, leaving, left_in, coming = switch.groups()
+            # Some hosts hide all that happens while one of their own tasks has the CPU.
+            steps += "?" * (current.get(cpu, leaving) != leaving)
+            steps += "S" * (leaving == str(workload.pid) and left_in in "SD")
+            current[cpu] = coming
+    hidden = len(re.findall(r"S\?+(?=S)", steps))
+    assert hidden < wakeups // 100 and len(re.findall(r"S\?*W", steps)) + hidden >= wakeups
     assert "SS" not in steps
 
 
