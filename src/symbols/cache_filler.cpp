@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "decode/sample_view.h"
 #include "os/files.h"
 #include "os/text.h"
 #include "os/units.h"
