@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "event/open.h"
+#include "format/record.h"
 #include "os/procfs.h"
 #include "os/units.h"
 #include "tasks/tasks.h"
