@@ -3,30 +3,18 @@
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
 #include <thread>
 
 #include "os/cgroup.h"
 #include "os/fd.h"
 #include "os/files.h"
+#include "os/scheduling_attributes.h"
 
 namespace collect::os {
 namespace {
 
 using namespace std::chrono_literals;
-
-/// The argument of sched_setattr(2), which older C libraries do not declare.
-struct SchedulingAttributes {
-  std::uint32_t size = sizeof(SchedulingAttributes);
-  std::uint32_t policy = SCHED_OTHER;
-  std::uint64_t flags = 0;
-  std::int32_t nice = 0;
-  std::uint32_t priority = 0;
-  std::uint64_t runtime_ns = 0;
-  std::uint64_t deadline_ns = 0;
-  std::uint64_t period_ns = 0;
-};
 
 bool set_realtime(int priority) {
   const sched_param parameter{priority};
@@ -43,11 +31,8 @@ int set_best_nice() {
 /// Returns whether the kernel took the slice; before 6.12 it accepts and ignores it.
 bool set_short_slice(int nice) {
   constexpr std::uint64_t kSliceNs = 100'000;
-  SchedulingAttributes attributes{.nice = nice, .runtime_ns = kSliceNs};
-  if (::syscall(SYS_sched_setattr, 0, &attributes, 0) != 0) return false;
-  attributes = {};
-  ::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0);
-  return attributes.runtime_ns == kSliceNs;
+  const SchedulingAttributes wanted{.nice = nice, .runtime_ns = kSliceNs};
+  return wanted.set() && SchedulingAttributes::get().runtime_ns == kSliceNs;
 }
 
 }  // namespace

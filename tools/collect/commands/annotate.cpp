@@ -11,6 +11,7 @@
 #include "flags/values.h"
 #include "os/output_closed.h"
 #include "os/text.h"
+#include "ui/console.h"
 #include "ui/read_profile.h"
 
 namespace collect::tool {
@@ -138,7 +139,7 @@ int annotate(const Words& words) {
   Words warnings = read.warnings(false);
   warnings.push_back(text::loss_note(findings.recorded(), findings.finished));
   // These may be why the function is not found.
-  if (!request.quiet) print_warnings(warnings);
+  if (!request.quiet) Console().warn(warnings);
   warnings.clear();
 
   const symbols::SymbolOptions& options = request.profile.options.symbols;
@@ -165,7 +166,7 @@ int annotate(const Words& words) {
   } catch (const os::OutputClosed&) {
     // A reader such as `head` has left. The warnings on standard error are still due.
   }
-  if (!request.quiet) print_warnings(warnings);
+  if (!request.quiet) Console().warn(warnings);
   return 0;
 }
 

@@ -188,7 +188,7 @@ int diff(const Words& words) {
     // A reader such as `head` has left. The warnings on standard error are still due.
   }
   if (request.quiet) return 0;
-  print_warnings(comparisons.warnings);
+  Console().warn(comparisons.warnings);
   if (view.html.value_or("-") != "-") Console().note("wrote " + os::printable(*view.html));
   return 0;
 }

@@ -236,7 +236,7 @@ int export_recording(const Words& words) {
   }
   run.file.publish();
   if (request.quiet) return 0;
-  print_warnings(run.warnings);
+  Console().warn(run.warnings);
   Console console;
   for (const std::string& note : run.notes) console.note(note);
   if (request.output != "-") {

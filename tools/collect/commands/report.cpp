@@ -49,7 +49,7 @@ void print_stats(const ReportRequest& request) {
     out << header_text(recording.metadata(), request.input, request.header);
   stats.print(out);
   out.flush();
-  if (!request.table.quiet) print_warnings(recording.warnings());
+  if (!request.table.quiet) Console().warn(recording.warnings());
 }
 
 std::string make_report_page(const ReportRequest& request, const ReadProfile& read,
@@ -114,7 +114,7 @@ int report(const Words& words) {
   }
   if (request.table.quiet) return 0;
   warnings.push_back(text::loss_note(findings.recorded(), findings.finished));
-  print_warnings(warnings);
+  Console().warn(warnings);
   if (request.view.html.value_or("-") != "-")
     Console().note("wrote " + os::printable(*request.view.html));
   if (request.profile.options.events.empty() && decode::is_recording_of_waits(findings.metadata))

@@ -35,7 +35,6 @@ class FilterFlags {
   /// The options that were given, as they might be typed again.
   [[nodiscard]] const Words& given() const { return given_; }
   [[nodiscard]] bool has_cpus() const { return !filter_.cpus.empty(); }
-  [[nodiscard]] bool has_names() const { return !filter_.comms.empty() || !code_.empty(); }
 
  private:
   /// Adds an option that shows in `given`.

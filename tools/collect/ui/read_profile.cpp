@@ -145,6 +145,4 @@ void add_percentage_flag(Flags& flags, const std::function<void(bool relative)>&
                });
 }
 
-void print_warnings(const Words& warnings) { Console().warn(warnings); }
-
 }  // namespace collect::tool

@@ -82,7 +82,4 @@ class ReadProfile {
 /// Adds --percentage, whose value goes to `set`.
 void add_percentage_flag(Flags& flags, const std::function<void(bool relative)>& set);
 
-/// Prints those that are not empty, on standard error.
-void print_warnings(const Words& warnings);
-
 }  // namespace collect::tool
